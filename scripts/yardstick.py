@@ -35,10 +35,14 @@ def time_ours(
     with tempfile.TemporaryDirectory() as home:
         environment = {**os.environ, "CRITERION_HOME": home}
         command += ["--quiet", pattern]
-        output = subprocess.check_output(command, cwd=ROOT, env=environment, text=True)
+        done = subprocess.run(
+            command, cwd=ROOT, env=environment, text=True, capture_output=True, check=False
+        )
+        if done.returncode:
+            sys.exit(done.stderr)
         files = sorted(Path(home).glob("*/*/new/estimates.json"), key=os.path.getmtime)
         medians = {f.parts[-3]: json.loads(f.read_text())["median"] for f in files}
-    return output.splitlines(), {
+    return done.stdout.splitlines(), {
         name: m["point_estimate"] / 1e6 for name, m in medians.items()
     }
 
