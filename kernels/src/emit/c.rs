@@ -2,7 +2,7 @@
 
 use super::{entry_point, library, unsupported};
 use crate::ir::{
-    Binary, Block, Builtin, Compare, Kernel, Memory, Param, Rvalue, Stmt, Ty, Unary, Value,
+    Binary, Block, Builtin, Compare, Kernel, Memory, Param, Rvalue, Stmt, Ty, Unary, Value, visit,
 };
 
 /// A kind of C.
@@ -35,6 +35,9 @@ __device__ __forceinline__ ushort to_half(float x) {
     return h;
 }
 "#;
+
+/// The error function of an `f64`, for the CUDA kernels that need it.
+const CUDA_ERF: &str = concat!(include_str!("erf_tables.cuh"), include_str!("erf.cuh"));
 
 /// The source of a kernel.
 pub fn c_source(kernel: &Kernel, dialect: Dialect) -> Result<String, String> {
@@ -105,6 +108,11 @@ impl Writer<'_> {
         let params = params.collect::<Vec<_>>().join(", ");
         let head = if self.cuda {
             self.text += CUDA_PRELUDE;
+            let mut has_erf = false;
+            visit(&kernel.body, &mut |stmt| {
+                has_erf |= matches!(*stmt, Stmt::Let(x, Rvalue::Unary(Unary::Erf, _)) if kernel.ty(x) == Ty::F64);
+            });
+            self.text += if has_erf { CUDA_ERF } else { "" };
             let bounds = kernel.group_size.map(|size| format!("__launch_bounds__({size}) "));
             format!("extern \"C\" __global__ void {}", bounds.unwrap_or_default())
         } else {
@@ -313,6 +321,9 @@ impl Writer<'_> {
             Rvalue::Param(i) => format!("p{i}"),
             Rvalue::Builtin(builtin) => format!("({name}){}", self.builtin(builtin)),
             Rvalue::Get(var) => format!("x{}", var.0),
+            Rvalue::Unary(Unary::Erf, a) if self.cuda && ty == Ty::F64 => {
+                format!("rational_erf({})", v(a))
+            }
             Rvalue::Unary(op, a) => match library::unary(op) {
                 Some(function) => self.call(function, ty, rvalue),
                 None if op == Unary::CountOnes => {
