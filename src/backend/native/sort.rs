@@ -13,8 +13,20 @@ const CACHED: usize = 1 << 15;
 /// The most bits in a digit. More buckets than this would not stay in the first cache.
 const DIGIT: u32 = 10;
 
-trait Word: PrimInt + WrappingNeg + AsPrimitive<usize> + Send + Sync {}
-impl<U: PrimInt + WrappingNeg + AsPrimitive<usize> + Send + Sync> Word for U {}
+/// Elements go through each step of a pass this many at a time. Buckets are then found by SIMD,
+/// and no load waits behind a store whose address has yet to come from a counter.
+const BATCH: usize = 64;
+
+/// Some bits of a key's distance from the least key.
+#[derive(Clone, Copy)]
+struct Digit<U> {
+    least: U,
+    shift: usize,
+    width: u32,
+}
+
+trait Word: PrimInt + WrappingNeg + AsPrimitive<u16> + Send + Sync {}
+impl<U: PrimInt + WrappingNeg + AsPrimitive<u16> + Send + Sync> Word for U {}
 
 /// The host's form of `usm_kernels::ops::sort_key`.
 #[derive(Clone, Copy)]
@@ -34,6 +46,19 @@ impl<U: Word> Order<U> {
         let key = std::hint::select_unpredictable(bits == size, size, size.wrapping_neg()) ^ sign;
         std::hint::select_unpredictable(size > infinity, self.nan, key ^ self.flip)
     }
+
+    /// The float with this key, unless that is NaN or a negative zero.
+    #[inline(always)]
+    fn float(self, key: U) -> U {
+        let sign = !(U::max_value() >> 1);
+        let signed = key ^ self.flip ^ sign;
+        std::hint::select_unpredictable(signed < sign, signed, signed.wrapping_neg() | sign)
+    }
+}
+
+/// Gives `f` the parts of a row, on several threads if it is long. Says whether it was true of all.
+fn in_parts<U: Word>(values: &mut [U], f: impl Fn(&mut [U]) -> bool + Sync + Send) -> bool {
+    if values.len() > CACHED { values.par_chunks_mut(CACHED).all(f) } else { f(values) }
 }
 
 /// Takes the number of a part of a row, and that part's counter for each bucket.
@@ -107,7 +132,7 @@ where
     let spans = &[0, 1].map(|i| Span(job.values[i] as *mut U, indices[i] as *mut P));
     // SAFETY: `run`'s caller promises the memory, and each row has its own part of it.
     let row = |row: usize| unsafe {
-        order.sort(spans.map(|span| span.after(row * job.len)), job.len, false)
+        order.sort_row(spans.map(|span| span.after(row * job.len)), job.len)
     };
     if job.rows * job.len <= CACHED {
         (0..job.rows).for_each(row);
@@ -119,6 +144,32 @@ where
 // In all of these, the first span holds `len` elements, the second has room for as many, and
 // nothing else uses either.
 impl<U: Word> Order<U> {
+    /// Floats are replaced by their keys meanwhile, if they can be had back or are not wanted. That
+    /// saves computing a key in every pass.
+    unsafe fn sort_row<P: Copy>(self, spans: [Span<U, P>; 2], len: usize) {
+        // SAFETY: as said above, and each slice ends before the span is used again.
+        let values = || unsafe { std::slice::from_raw_parts_mut(spans[0].0, len) };
+        let needs_values = size_of::<P>() == 0;
+        let is_reversible =
+            |part: &mut [U]| part.iter().fold(true, |all, &x| all & (self.float(self.key(x)) == x));
+        if self.infinity.is_none() || needs_values && !in_parts(values(), is_reversible) {
+            // SAFETY: as said above.
+            return unsafe { self.sort(spans, len, false) };
+        }
+        in_parts(values(), |part| {
+            part.iter_mut().for_each(|x| *x = self.key(*x));
+            true
+        });
+        // SAFETY: as said above.
+        unsafe { Self { infinity: None, flip: U::zero(), ..self }.sort(spans, len, false) };
+        if needs_values {
+            in_parts(values(), |part| {
+                part.iter_mut().for_each(|x| *x = self.float(*x));
+                true
+            });
+        }
+    }
+
     /// Leaves the result in the second span if it `moves`, else in the first.
     unsafe fn sort<P: Copy>(self, mut spans: [Span<U, P>; 2], len: usize, mut moves: bool) {
         // SAFETY: as said above. Each pass leaves all the elements in the other span.
@@ -132,7 +183,7 @@ impl<U: Word> Order<U> {
             let passes = bits.div_ceil(width);
             if passes > if len > CACHED { 1 } else { 3 } {
                 let shift = (bits - width) as usize;
-                let ends = &self.deal(spans, len, 1 << width, |key| ((key - least) >> shift).as_());
+                let ends = &self.deal(spans, len, Digit { least, shift, width });
                 let spans = &[spans[1], spans[0]];
                 let finish = |bucket: usize| {
                     let start = bucket.checked_sub(1).map_or(0, |before| ends[before]);
@@ -145,9 +196,7 @@ impl<U: Word> Order<U> {
             }
             let width = bits.div_ceil(passes.max(1));
             for shift in (0..passes).map(|pass| (pass * width) as usize) {
-                self.deal(spans, len, 1 << width, |key| {
-                    ((key - least) >> shift).as_() & ((1 << width) - 1)
-                });
+                self.deal(spans, len, Digit { least, shift, width });
                 (spans, moves) = ([spans[1], spans[0]], !moves);
             }
             if moves {
@@ -186,27 +235,42 @@ impl<U: Word> Order<U> {
         }
     }
 
+    /// Calls `f` with the position of each batch of values, and their buckets.
+    #[inline(always)]
+    fn in_batches(self, values: &[U], digit: Digit<U>, mut f: impl FnMut(usize, &[u16])) {
+        let mut buckets = [0; BATCH];
+        for (number, batch) in values.chunks(BATCH).enumerate() {
+            for (bucket, &x) in buckets.iter_mut().zip(batch) {
+                let high: u16 = ((self.key(x) - digit.least) >> digit.shift).as_();
+                *bucket = high & ((1 << digit.width) - 1);
+            }
+            f(number * BATCH, &buckets[..batch.len()]);
+        }
+    }
+
     /// Moves the elements to the second span in order of their buckets, and gives where each ends.
     unsafe fn deal<P: Copy>(
         self,
         spans: [Span<U, P>; 2],
         len: usize,
-        buckets: usize,
-        bucket: impl Fn(U) -> usize + Sync,
+        digit: Digit<U>,
     ) -> Vec<usize> {
         let parts =
             if len > CACHED { (len / CACHED).min(4 * rayon::current_num_threads()) } else { 1 };
         let (size, spans) = (len.div_ceil(parts), &spans);
         let range = |part: usize| (part * size).min(len)..((part + 1) * size).min(len);
+        let buckets = 1 << digit.width;
         let mut places = vec![0; parts * buckets];
         let each_part = |places: &mut [usize], work: &PartWork<'_>| match parts {
             1 => work((0, places)),
             _ => places.par_chunks_mut(buckets).enumerate().for_each(work),
         };
+        // SAFETY: as said above.
+        let values = |part: usize| &unsafe { spans[0].values(len) }[range(part)];
         each_part(&mut places, &|(part, counts)| {
-            // SAFETY: as said above.
-            let values = unsafe { spans[0].values(len) };
-            values[range(part)].iter().for_each(|&x| counts[bucket(self.key(x))] += 1);
+            self.in_batches(values(part), digit, |_, buckets| {
+                buckets.iter().for_each(|&bucket| counts[usize::from(bucket)] += 1);
+            });
         });
         let mut total = 0;
         for at in
@@ -215,16 +279,18 @@ impl<U: Word> Order<U> {
             total += std::mem::replace(&mut places[at], total);
         }
         each_part(&mut places, &|(part, places)| {
-            let [from, to] = *spans;
-            for at in range(part) {
-                // SAFETY: as said above, and the counts give each element a place of its own.
-                unsafe {
-                    let element = from.get(at);
-                    let place = &mut places[bucket(self.key(element.0))];
-                    to.set(*place, element);
-                    *place += 1;
+            let ([from, to], first) = (*spans, range(part).start);
+            self.in_batches(values(part), digit, |done, buckets| {
+                let mut targets = [0; BATCH];
+                for (target, &bucket) in targets.iter_mut().zip(buckets) {
+                    *target = places[usize::from(bucket)];
+                    places[usize::from(bucket)] += 1;
                 }
-            }
+                for (i, &target) in targets[..buckets.len()].iter().enumerate() {
+                    // SAFETY: as said above, and the counts give each element a place of its own.
+                    unsafe { to.set(target, from.get(first + done + i)) };
+                }
+            });
         });
         places.drain(..(parts - 1) * buckets);
         places
