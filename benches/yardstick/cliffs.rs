@@ -47,10 +47,12 @@ fn any_type<T: Numeric + Ordered>(
         let square =
             |queue: &Queue| Ok((make(queue)?, operand::<T>(queue, (shape.1, shape.0), lie)?));
         bench.cliff("add_transposed", case, square, |(a, b)| (a + b.t()).eval());
+        bench.cliff("sum_transposed", case, square, |(a, b)| (a + b.t()).sum().eval());
         bench.cliff("sum", case, make, |a| a.sum().eval());
     }
     bench.cliff("sum_axis0", case, make, |a| a.sum_axis(Axis(0)).eval());
     bench.cliff("sum_axis1", case, make, |a| a.sum_axis(Axis(1)).eval());
+    bench.cliff("cumsum_axis1", case, make, |a| a.cumsum(Axis(1)).eval());
     bench.cliff("argmax_axis1", case, make, |a| a.argmax_axis(Axis(1)).eval());
 }
 

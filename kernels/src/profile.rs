@@ -23,6 +23,8 @@ pub struct Profile {
     pub local_bytes: usize,
     /// The width of a sub-group whose work-items can shuffle values, a power of two.
     pub subgroup: Option<usize>,
+    /// Whether a group that has started keeps running, so that a later one may wait for it.
+    pub groups_can_wait: bool,
     /// Bytes of arguments that one kernel may take.
     pub argument_bytes: usize,
     /// Multiprocessors on a GPU. Results depend on it, so a CPU's thread count never goes here.
@@ -43,6 +45,7 @@ impl Profile {
             max_group: 1024,
             local_bytes: 48 << 10,
             subgroup: Some(32),
+            groups_can_wait: true,
             argument_bytes: 4096,
             compute_units,
             f64: true,

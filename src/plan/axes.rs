@@ -2,7 +2,7 @@
 
 use super::draft::{Axis, Draft, Operand, Purpose};
 use crate::layout::members;
-use usm_kernels::templates::Term;
+use usm_kernels::templates::{Role, Term};
 
 /// The longest reduction that is unrolled. Its length is then part of the kernel.
 pub(super) const MAX_FOLD: usize = 8;
@@ -112,6 +112,10 @@ impl Draft {
         at
     }
 
+    pub fn scatters(&self) -> bool {
+        self.operands.iter().any(|operand| operand.role == Role::Scatter)
+    }
+
     /// Unrolls a short row if the kernel stays within `max_cost`, which turns it into a map.
     pub fn fold_short_row(&mut self, max_cost: usize) {
         let (row, len) = (self.set_of(Purpose::Row), self.points(Purpose::Row));
@@ -119,7 +123,7 @@ impl Draft {
             return;
         }
         let body = self.body();
-        if body.cost() * len > max_cost || self.stores.iter().any(|&(to, _)| body.spans_row(to)) {
+        if body.cost() * len > max_cost || body.scans() || self.scatters() {
             return;
         }
         members(row).for_each(|axis| self.axes[axis].purpose = Purpose::Fold);

@@ -251,7 +251,7 @@ impl Fuser<'_, '_> {
         group.has_room(share, more, self.profile)
             && match node.kind {
                 Kind::Reduce { axes, .. } => {
-                    group.fusion(&row_of(node, axes).1, map, is_in_row).is_some()
+                    group.fusion(&row_of(node, axes).1, map, is_in_row, self.profile).is_some()
                 }
                 Kind::Scan { axis, .. } => {
                     group.scan_fusion(node.shape[axis], axis, map, is_in_row).is_some()
@@ -440,8 +440,10 @@ impl Fuser<'_, '_> {
             }
             Kind::Custom(f) => Term::Custom(f, self.inputs(node, 0..node.inputs.len(), place)),
             Kind::Reduce { reducer, axes, keep } => {
-                let ((long, row), group) = (row_of(node, axes), self.group(*step));
-                let fusion = group.fusion(&row, map, *is_in_row).expect("it was found to fit");
+                let ((long, row), profile, group) =
+                    (row_of(node, axes), self.profile, self.group(*step));
+                let fusion =
+                    group.fusion(&row, map, *is_in_row, profile).expect("it was found to fit");
                 let own = group.admit(fusion, &row, map);
                 let rank = node.inputs[0].shape.len();
                 let left = (0..rank).filter(|axis| keep || axes >> axis & 1 == 0).enumerate();

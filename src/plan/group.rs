@@ -2,6 +2,7 @@
 
 use super::axes::MAX_FOLD;
 use super::draft::{Axis, Draft, Purpose};
+use super::schedule::{RESIDENT_ROW, longest_resident};
 use crate::layout::{AxisMap, AxisSet, Shape, members};
 use usm_kernels::templates::Term;
 use usm_kernels::{DType, Profile};
@@ -11,11 +12,6 @@ pub(super) const MAX_COST: usize = 512;
 
 /// The most arrays that one kernel reads. A GPU holds a pack of each in registers.
 const MAX_READS: usize = 48;
-
-/// The longest row that is walked several times, since it stays in registers or in a cache: one
-/// that is contiguous, and one that is not.
-const MAX_RESIDENT: usize = 16 << 10;
-const MAX_RESIDENT_STRIDED: usize = 256;
 
 /// The axes that a reduction removes, apart from those of length 1.
 #[derive(Clone, Debug, PartialEq)]
@@ -106,14 +102,19 @@ impl Group {
 
     /// How a reduction over `row` can be done here, if at all, when it is wanted at `map`.
     /// `is_in_row` says that it is needed at each element of the kernel's row.
-    pub fn fusion(&self, row: &Row, map: &AxisMap, is_in_row: bool) -> Option<Fusion> {
+    pub fn fusion(
+        &self,
+        row: &Row,
+        map: &AxisMap,
+        is_in_row: bool,
+        profile: &Profile,
+    ) -> Option<Fusion> {
         let draft = &self.draft;
         let (len, moves) = (row.extents.iter().product::<usize>(), map.moves());
         let repeats = draft.set_of(Purpose::Outer) & !moves;
         let is_outer = !self.scatters && moves & !draft.set_of(Purpose::Outer) == 0;
-        let is_small = len.saturating_mul(draft.points(Purpose::Outer)) <= MAX_RESIDENT;
-        let fits =
-            is_small || len <= if row.is_inner { MAX_RESIDENT } else { MAX_RESIDENT_STRIDED };
+        let is_small = len.saturating_mul(draft.points(Purpose::Outer)) <= RESIDENT_ROW;
+        let fits = is_small || len <= longest_resident(profile, row.is_inner);
         let repeated = members(repeats).map(|axis| draft.axes[axis].extent);
         match &self.row {
             _ if len == 1 => Some(Fusion::Fold),

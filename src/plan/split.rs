@@ -1,9 +1,10 @@
 //! Cuts long rows into pieces. A first kernel reduces each piece, and what follows combines those
 //! totals in a fixed order.
 
-use super::draft::{Draft, Operand, Purpose};
+use super::draft::{Axis, Draft, Operand, Purpose, Source};
 use crate::layout::Strides;
 use smallvec::SmallVec;
+use usm_kernels::DType;
 use usm_kernels::ops::Reducer;
 use usm_kernels::templates::{Role, Term};
 
@@ -81,9 +82,10 @@ impl Split {
         draft
     }
 
-    /// For reductions: the draft that reduces the totals and does all that comes after.
-    pub fn second(&self) -> Draft {
-        along_pieces(self.with_totals(|operands, totals| *operands = totals))
+    /// For reductions: the draft that reduces the totals and does all that comes after. So many of
+    /// the last outer axes number the totals of one result.
+    pub fn second(&self, axes: usize) -> Draft {
+        along_pieces(self.with_totals(|operands, totals| *operands = totals), axes)
     }
 
     /// For scans: the draft that turns each total, in place, into that of the pieces before it.
@@ -98,7 +100,7 @@ impl Split {
                 draft.stores.push((first + i, scan));
             }
         }
-        along_pieces(draft)
+        along_pieces(draft, 1)
     }
 
     /// For scans: the whole draft, with each piece starting from its carry.
@@ -107,19 +109,35 @@ impl Split {
     }
 }
 
+/// For a draft whose pieces pass on their totals within one kernel: adds the memory for that, and
+/// gives the draft that must clear it first.
+pub(super) fn add_board(draft: &mut Draft, buffer: &mut dyn FnMut(usize) -> usize) -> Draft {
+    let (extent, dtype) = (draft.body().board_len(draft.points(Purpose::Outer)), DType::U64);
+    let (slot, nowhere) = (buffer(extent * dtype.size()), Strides::from_elem(0, draft.axes.len()));
+    draft
+        .push_operand(Operand { reach: extent, ..Operand::new(slot, nowhere, dtype, Role::Board) });
+    Draft {
+        axes: vec![Axis { extent, purpose: Purpose::Outer }],
+        operands: vec![Operand::new(slot, Strides::from_elem(1, 1), dtype, Role::Write)],
+        scalars: vec![Source::Constant(0)],
+        terms: vec![(Term::Scalar(0), dtype)],
+        stores: vec![(0, 0)],
+    }
+}
+
 /// What gives each element of a reducer's state, and from which of its operands.
 fn parts(reducer: Reducer, operands: &[usize]) -> impl Iterator<Item = (Reducer, &[usize])> {
     reducer.keyed().map(|(keys, _)| (keys, &operands[..1])).into_iter().chain([(reducer, operands)])
 }
 
-/// Makes the pieces the row of a draft that no longer moves along its old one.
-fn along_pieces(mut draft: Draft) -> Draft {
-    let piece = draft.axes_for(Purpose::Outer).count() - 1;
+/// Makes the last outer axes the row of a draft that no longer moves along its old one.
+fn along_pieces(mut draft: Draft, axes: usize) -> Draft {
+    let outer = draft.axes_for(Purpose::Outer).count();
     draft
         .axes
         .iter_mut()
         .filter(|axis| axis.purpose == Purpose::Row)
         .for_each(|axis| axis.extent = 1);
-    draft.axes[piece].purpose = Purpose::Row;
+    draft.axes[outer - axes..outer].iter_mut().for_each(|axis| axis.purpose = Purpose::Row);
     draft
 }

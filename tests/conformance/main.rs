@@ -10,5 +10,6 @@ mod fusion;
 mod load;
 mod programs;
 mod reductions;
+mod schedules;
 #[path = "../support/mod.rs"]
 mod support;

@@ -234,6 +234,8 @@ pub struct Kernel {
     /// Whether to mark loads of memory that can change as volatile. It changes no meaning, but
     /// stops a faulty compiler from repeating them later.
     pub volatile_loads: bool,
+    /// Whether it is known to write no element of a buffer twice.
+    pub writes_once: bool,
     /// The code.
     pub body: Block,
 }

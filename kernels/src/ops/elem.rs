@@ -2,7 +2,7 @@
 
 use super::half;
 use crate::DType;
-use crate::ir::{Builder, Ty, Val, Variable};
+use crate::ir::{Buffer, Builder, Ty, Val, Variable};
 use smallvec::SmallVec;
 
 /// An array element as IR values: a `bool`, a number, the bits of a 16-bit float, or the two
@@ -41,6 +41,19 @@ impl<'b> Elem<'b> {
     /// Its parts as they lie in memory.
     pub fn stored(self) -> SmallVec<[Val<'b>; 2]> {
         std::iter::once(self.re.convert(self.dtype.storage())).chain(self.im).collect()
+    }
+
+    /// Reads the element at an index, which counts whole elements.
+    pub fn load(dtype: DType, buffer: Buffer<'b>, at: Val<'b>) -> Self {
+        let parts = (0..dtype.parts()).map(|part| buffer.load(at * dtype.parts() + part));
+        Self::from_stored(dtype, &parts.collect::<SmallVec<[_; 2]>>())
+    }
+
+    /// Writes it likewise.
+    pub fn store(self, buffer: Buffer<'b>, at: Val<'b>) {
+        for (part, value) in self.stored().into_iter().enumerate() {
+            buffer.store(at * self.dtype.parts() + part, value);
+        }
     }
 
     /// The value to compute with, which is an `f32` for a 16-bit float.

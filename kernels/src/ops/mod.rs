@@ -18,5 +18,5 @@ mod table;
 pub use bits::sort_key;
 pub use custom::{Custom, Elementwise};
 pub use elem::{Elem, ElemVar};
-pub use reducer::{Reducer, State};
+pub use reducer::{Reducer, State, StateVar};
 pub use table::Op;

@@ -1,6 +1,6 @@
 //! The reductions: what each starts from, and how two partial results combine.
 
-use super::{Elem, Op};
+use super::{Elem, ElemVar, Op};
 use crate::DType;
 use crate::ir::{Binary, Builder, Ty};
 use smallvec::SmallVec;
@@ -8,6 +8,26 @@ use smallvec::SmallVec;
 /// A partial result: one element, or a key and the element that goes with it. The last is the
 /// result.
 pub type State<'b> = SmallVec<[Elem<'b>; 2]>;
+
+/// Variables that hold a state.
+pub struct StateVar<'b>(SmallVec<[ElemVar<'b>; 2]>);
+
+impl<'b> StateVar<'b> {
+    /// Declares them.
+    pub fn new(first: &[Elem<'b>]) -> Self {
+        Self(first.iter().map(|elem| elem.var()).collect())
+    }
+
+    /// What they hold now.
+    pub fn get(&self) -> State<'b> {
+        self.0.iter().map(|var| var.get()).collect()
+    }
+
+    /// Assigns to them.
+    pub fn set(&self, state: &[Elem<'b>]) {
+        self.0.iter().zip(state).for_each(|(var, &elem)| var.set(elem));
+    }
+}
 
 /// A way to combine many elements into one. None depends on their order, apart from rounding.
 /// Operands are never 16-bit floats: those are widened first.
@@ -120,6 +140,22 @@ impl Reducer {
         let Some((_, rest)) = self.keyed() else { return [first][..].into() };
         let chosen: Vec<_> = states.iter().map(|state| rest.if_best(state, first)).collect();
         [first, rest.tree(&chosen)].into()
+    }
+
+    /// Likewise, for `ArgMin` or `ArgMax` of up to 256 states whose indices go up by one.
+    pub fn combine_run<'b>(self, states: &[State<'b>]) -> State<'b> {
+        let (key, index) = (states[0][0], states[0][1]);
+        if states.len() < 4 || key.dtype.size() > 2 {
+            return self.combine_all(states);
+        }
+        // A small key and its place fit in one word, whose order then decides both.
+        let flip = if self == Self::ArgMax { 0xff } else { 0 };
+        let word = |(place, state): (usize, &State<'b>)| {
+            Elem::new(DType::I32, state[0].stored()[0].convert(Ty::I32) << 8 | (place ^ flip))
+        };
+        let best = self.tree(&states.iter().enumerate().map(word).collect::<Vec<_>>()).re;
+        let key = Elem::from_stored(key.dtype, &[(best >> 8).convert(key.dtype.storage())]);
+        [key, index.map(|first| first + ((best & 0xff) ^ flip).convert(first.ty()))].into()
     }
 
     fn tree<'b>(self, elems: &[Elem<'b>]) -> Elem<'b> {

@@ -25,8 +25,12 @@ pub enum Size {
     Origin(usize),
     /// [`Geometry::piece`]
     Piece,
+    /// [`Geometry::lag`]
+    Lag,
     /// [`Geometry::team`], as a power of two.
     TeamBits,
+    /// The number of teams in a group, likewise.
+    SpacingBits,
 }
 
 /// The meaning of an argument.
@@ -57,6 +61,9 @@ pub struct Geometry {
     pub stretch: usize,
     /// How many packs, or blocks, make one piece of a row.
     pub piece: usize,
+    /// By how many pieces each stage of a relay follows the one before. Unless it is a scan, that
+    /// is at least a row.
+    pub lag: usize,
     /// How many work-items share a row, a power of two.
     pub team: usize,
     /// The number of work-groups.
@@ -78,6 +85,8 @@ impl Geometry {
             Size::Stride(access, axis) => self.strides[access][axis] as i64,
             Size::Origin(access) => self.origins[access] as i64,
             Size::Piece => self.piece as i64,
+            Size::Lag => self.lag as i64,
+            Size::SpacingBits => (self.group_size / self.team).ilog2().into(),
             Size::TeamBits => self.team.ilog2().into(),
         }
     }
@@ -122,7 +131,7 @@ impl<'b> Frame<'b> {
                     args.push(Arg::Address(i));
                     b.buffer_param(
                         access.dtype.storage(),
-                        matches!(access.role, Role::Write | Role::Scatter),
+                        matches!(access.role, Role::Write | Role::Scatter | Role::Board),
                     )
                 })
             })

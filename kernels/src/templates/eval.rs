@@ -91,11 +91,6 @@ impl<'f, 'b> Site<'f, 'b> {
         self.compute(term, place, &self.no_folds())
     }
 
-    /// The values of a term's operands at one place of the pack.
-    pub fn operands(&mut self, term: usize, place: usize) -> State<'b> {
-        self.compute_operands(term, place, &self.no_folds())
-    }
-
     fn compute_operands(&mut self, term: usize, place: usize, folds: &Folds) -> State<'b> {
         let operands = self.f.spec.body.terms[term].0.operands();
         operands.iter().map(|&operand| self.compute(operand, place, folds)).collect()
@@ -187,6 +182,13 @@ impl<'f, 'b> Site<'f, 'b> {
         self.compute_early(roots, is_direct);
     }
 
+    /// Issues all such loads of the body. Those that stay unused are dropped.
+    pub fn load_all_early(&mut self) {
+        let terms = &self.f.spec.body.terms;
+        let loads = (0..terms.len()).filter(|&term| matches!(terms[term].0, Term::Load(_)));
+        self.load_early(&loads.collect::<Vec<_>>());
+    }
+
     /// The position of an access, in elements.
     fn position(&self, access: usize, place: usize, folds: &Folds) -> Val<'b> {
         let f = self.f;
@@ -224,25 +226,25 @@ impl<'f, 'b> Site<'f, 'b> {
     }
 
     fn read(&self, access: usize, position: Val<'b>) -> Elem<'b> {
-        let (buffer, dtype) = (self.f.buffer(access), self.f.spec.body.accesses[access].dtype);
-        let parts = (0..dtype.parts()).map(|part| buffer.load(position * dtype.parts() + part));
-        Elem::from_stored(dtype, &parts.collect::<Vec<_>>())
+        Elem::load(self.f.spec.body.accesses[access].dtype, self.f.buffer(access), position)
     }
 
-    /// Computes some of the body's stores, and then makes them if `is_inside`.
+    /// Computes some of the body's stores, at each point of the folds that they move along, and
+    /// then makes them if `is_inside`.
     pub fn store(&mut self, stores: &[(usize, usize)], is_inside: Option<Val<'b>>) {
-        let (terms, places) = (&self.f.spec.body.terms, 0..self.width);
-        let mut at = |term: usize, place| match terms[term].0 {
-            Term::Scatter(_) => self.operands(term, place),
-            _ => [self.value(term, place)][..].into(),
-        };
-        let values: Vec<Vec<_>> = stores
-            .iter()
-            .map(|&(_, term)| places.clone().map(|place| at(term, place)).collect())
-            .collect();
-        let write = || {
-            stores.iter().zip(&values).for_each(|(&(access, _), values)| self.write(access, values))
-        };
+        let (body, places, mut writes) = (&self.f.spec.body, 0..self.width, Vec::new());
+        for &(access, term) in stores {
+            for point in self.fold_points(&self.no_folds(), body.moves(access)) {
+                let at = |place| match body.terms[term].0 {
+                    Term::Scatter(_) => self.compute_operands(term, place, &point),
+                    _ => [self.compute(term, place, &point)][..].into(),
+                };
+                let values: Vec<_> = places.clone().map(at).collect();
+                writes.push((access, point, values));
+            }
+        }
+        let write =
+            || writes.iter().for_each(|(access, point, values)| self.write(*access, point, values));
         match is_inside {
             Some(is_inside) if !stores.is_empty() => self.f.b.when(is_inside, write),
             _ => write(),
@@ -250,14 +252,9 @@ impl<'f, 'b> Site<'f, 'b> {
     }
 
     /// Each place has its value, or the operands of its scatter.
-    fn write(&self, access: usize, places: &[State<'b>]) {
+    fn write(&self, access: usize, folds: &Folds, places: &[State<'b>]) {
         let (f, buffer) = (self.f, self.f.buffer(access));
-        let position = |place| self.position(access, place, &self.no_folds());
-        let put = |position: Val<'b>, value: Elem<'b>| {
-            for (i, part) in value.stored().into_iter().enumerate() {
-                buffer.store(position * value.dtype.parts() + i, part);
-            }
-        };
+        let position = |place| self.position(access, place, folds);
         if self.is_packed(access) {
             let parts: Vec<_> = places.iter().flat_map(|place| place[0].stored()).collect();
             return buffer.store_pack(position(0) * places[0][0].dtype.parts(), &parts);
@@ -266,9 +263,9 @@ impl<'f, 'b> Site<'f, 'b> {
             match values[..] {
                 [distance, value, is_wanted] => {
                     let position = position(place) + distance.re.convert(f.index);
-                    f.b.when(is_wanted.re, || put(position, value));
+                    f.b.when(is_wanted.re, || value.store(buffer, position));
                 }
-                _ => put(position(place), values[0]),
+                _ => values[0].store(buffer, position(place)),
             }
         }
     }

@@ -89,18 +89,6 @@ impl Matmul {
     }
 }
 
-fn load<'b>(buffer: Buffer<'b>, dtype: DType, at: Val<'b>) -> Elem<'b> {
-    let parts: Vec<_> =
-        (0..dtype.parts()).map(|part| buffer.load(at * dtype.parts() + part)).collect();
-    Elem::from_stored(dtype, &parts)
-}
-
-fn store<'b>(buffer: Buffer<'b>, at: Val<'b>, elem: Elem<'b>) {
-    for (part, value) in elem.stored().into_iter().enumerate() {
-        buffer.store(at * elem.dtype.parts() + part, value);
-    }
-}
-
 fn accumulate<'b>(total: ElemVar<'b>, x: Elem<'b>, y: Elem<'b>) {
     total.set(Op::MulAdd.apply(&[x, y, total.get()], x.dtype));
 }
@@ -111,7 +99,8 @@ impl<'b> Product<'b> {
     }
 
     fn read(&self, operand: usize, at: Val<'b>) -> Elem<'b> {
-        Op::Cast.apply(&[load(self.buffers[operand], self.dtype, at)], self.dtype.accumulator())
+        Op::Cast
+            .apply(&[Elem::load(self.dtype, self.buffers[operand], at)], self.dtype.accumulator())
     }
 
     /// Past the last row it reads that row again.
@@ -127,11 +116,8 @@ impl<'b> Product<'b> {
 
     fn write(&self, row: Val<'b>, column: Val<'b>, total: ElemVar<'b>) {
         let [m, n, _] = self.sizes;
-        store(
-            self.buffers[2],
-            (self.batch * m + row) * n + column,
-            Op::Cast.apply(&[total.get()], self.dtype),
-        );
+        let at = (self.batch * m + row) * n + column;
+        Op::Cast.apply(&[total.get()], self.dtype).store(self.buffers[2], at);
     }
 
     fn direct(&self, group_size: usize) {
@@ -166,18 +152,15 @@ impl<'b> Product<'b> {
             };
             for (y, x) in ys.into_iter().zip(xs) {
                 let column = (first + wide(x)).min(n - 1);
-                store(
-                    lefts,
-                    xs[0] * pitch + y,
-                    fetch(xs[0], &|step| self.left(top + wide(y), step)),
-                );
-                store(rights, ys[0] * pitch + x, fetch(ys[0], &|step| self.right(step, column)));
+                fetch(xs[0], &|step| self.left(top + wide(y), step))
+                    .store(lefts, xs[0] * pitch + y);
+                fetch(ys[0], &|step| self.right(step, column)).store(rights, ys[0] * pitch + x);
             }
             b.barrier();
             b.advance(b.var(lane.like(0)), lane.like(DEPTH), lane.like(1), |step| {
-                let right = xs.map(|x| load(rights, dtype, step * pitch + x));
+                let right = xs.map(|x| Elem::load(dtype, rights, step * pitch + x));
                 for (y, totals) in ys.into_iter().zip(totals) {
-                    let left = load(lefts, dtype, step * pitch + y);
+                    let left = Elem::load(dtype, lefts, step * pitch + y);
                     totals
                         .into_iter()
                         .zip(right)

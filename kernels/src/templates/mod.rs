@@ -6,11 +6,14 @@
 //! [`Radix`] and [`Matmul`] are the kernels that do not fuse.
 
 mod args;
+mod board;
 mod eval;
 mod map;
 mod matmul;
 mod radix;
 mod reduce;
+mod relay;
+mod shelf;
 mod sort;
 mod spec;
 mod team;
@@ -22,6 +25,7 @@ pub use matmul::Matmul;
 pub use radix::Radix;
 pub use sort::{Sort, SortStep};
 pub use spec::{Access, Body, Role, Rows, Schedule, Spec, Stride, Term};
+pub use tile::tile_pitch;
 
 use crate::Profile;
 use crate::ir::{Builder, Kernel};
@@ -36,8 +40,11 @@ pub fn build(spec: &Spec, profile: &Profile) -> (Kernel, Vec<Arg>) {
         Schedule::Strips { depth } => map::strips(&frame, depth),
         Schedule::Lines => map::lines(&frame),
         Schedule::Tiles { edge } => tile::tiles(&frame, edge),
+        Schedule::TiledRows { edge } => tile::tiled_rows(&frame, edge),
         Schedule::Rows { rows, unroll } => reduce::rows(&frame, rows, unroll),
     }
     let args = frame.into_args();
-    (b.finish(), args)
+    let writes_once =
+        !spec.body.scans() && spec.body.accesses.iter().all(|access| access.role != Role::Scatter);
+    (Kernel { writes_once, ..b.finish() }, args)
 }

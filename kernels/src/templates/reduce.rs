@@ -3,20 +3,24 @@
 use super::args::Frame;
 use super::eval::Site;
 use super::map::stretch;
+use super::relay::relay;
 use super::team::Team;
 use super::walk::{Total, Walk};
-use super::{Rows, Size};
+use super::{Rows, Schedule, Size};
 use crate::Style;
 use crate::ir::Val;
 
 pub(super) fn rows(f: &Frame<'_>, rows: Rows, unroll: usize) {
     match rows {
         Rows::Teams if f.spec.body.scans() => scanning_teams(f, unroll),
-        Rows::Teams => teams(f, unroll, false),
-        Rows::ResidentTeams => teams(f, unroll, true),
+        Rows::Teams => teams(f, &Team::new(f), unroll, false),
+        Rows::Relay => relay(f, unroll),
+        Rows::ResidentTeams => teams(f, &Team::new(f), unroll, true),
+        Rows::Columns => teams(f, &Team::spaced(f), unroll, false),
+        Rows::ResidentColumns => teams(f, &Team::spaced(f), unroll, true),
         Rows::Items => items(f, unroll, false),
         Rows::Runs => items(f, unroll, true),
-        Rows::LinedItems => lined_items(f, unroll),
+        Rows::LinedItems | Rows::ShortItems => lined_items(f, unroll),
         Rows::Blocks => blocks(f),
         Rows::ResidentBlock => resident_block(f),
     }
@@ -28,7 +32,7 @@ fn piece_axis(f: &Frame<'_>) -> usize {
 }
 
 /// The stores that take one value for each row.
-fn row_stores(f: &Frame<'_>) -> Vec<(usize, usize)> {
+pub(super) fn row_stores(f: &Frame<'_>) -> Vec<(usize, usize)> {
     let body = &f.spec.body;
     body.stores.iter().copied().filter(|&(access, _)| !body.spans_row(access)).collect()
 }
@@ -43,13 +47,13 @@ fn locate<'f, 'b>(f: &'f Frame<'b>, number: Val<'b>) -> (Site<'f, 'b>, Val<'b>) 
 }
 
 /// Where a contiguous piece starts and ends, out of `len` packs or blocks.
-fn bounds<'b>(f: &Frame<'b>, piece: Val<'b>, len: Val<'b>) -> (Val<'b>, Val<'b>) {
+pub(super) fn bounds<'b>(f: &Frame<'b>, piece: Val<'b>, len: Val<'b>) -> (Val<'b>, Val<'b>) {
     let start = piece * f.size(Size::Piece);
     (start, (start + f.size(Size::Piece)).min(len))
 }
 
-fn teams<'b>(f: &Frame<'b>, unroll: usize, is_resident: bool) {
-    let (body, team) = (&f.spec.body, Team::new(f));
+fn teams<'b>(f: &Frame<'b>, team: &Team<'_, 'b>, unroll: usize, is_resident: bool) {
+    let body = &f.spec.body;
     let (axes, stores) = (body.row_axes(), row_stores(f));
     // A spare team must reach the barriers too, so it repeats the last row and stores nothing.
     let count = f.packs_in(&(0..body.outer));
@@ -58,13 +62,14 @@ fn teams<'b>(f: &Frame<'b>, unroll: usize, is_resident: bool) {
     let packs = f.packs_in(&axes);
     for level in 0..body.walks() {
         let walk = Walk::start(f, &mut row, level, !is_resident);
+        let walk = if is_resident { walk.storing_if(is_wanted) } else { walk };
         let site = |pack| row.clone().at_pack(axes.clone(), pack);
         if is_resident {
-            let numbers = (0..unroll).map(|run| team.member + team.size * run);
-            walk.step(
-                numbers.map(|n| (site(n.min(packs - 1)), Some(is_wanted & n.lt(packs)))).collect(),
-                None,
-            );
+            let step = |run: usize| match team.member + team.size * run {
+                pack if run + Rows::SLACK < unroll => (site(pack), None),
+                pack => (site(pack.min(packs - 1)), Some(pack.lt(packs))),
+            };
+            walk.step((0..unroll).map(step).collect());
         } else {
             f.b.when(is_wanted, || {
                 let (start, end) = bounds(f, piece, packs);
@@ -74,23 +79,19 @@ fn teams<'b>(f: &Frame<'b>, unroll: usize, is_resident: bool) {
                         (0..unroll)
                             .map(|run| (site(at + team.size * run + team.member), None))
                             .collect(),
-                        None,
                     );
                 });
                 // On a GPU the rest is one step too, so that its loads are in flight together.
                 let rest = if f.profile.style == Style::Gpu { unroll } else { 1 };
                 f.b.advance(at, end, team.size * rest, |at| {
                     let packs = (0..rest).map(|run| at + team.size * run + team.member);
-                    walk.step(
-                        packs.map(|n| (site(n.min(end - 1)), Some(n.lt(end)))).collect(),
-                        None,
-                    );
+                    walk.step(packs.map(|n| (site(n.min(end - 1)), Some(n.lt(end)))).collect());
                 });
                 if body.row == 1 && f.spec.width(axes.start) > 1 {
                     let at = f.b.var(packs * f.spec.width(axes.start) + team.member);
                     let end = piece.eq(0).select(f.size(Size::Extent(axes.start)), 0);
                     f.b.advance(at, end, team.size, |at| {
-                        walk.step(vec![(row.clone().at(axes.start, at), None)], None)
+                        walk.step(vec![(row.clone().at(axes.start, at), None)])
                     });
                 }
             });
@@ -115,7 +116,7 @@ fn scanning_teams(f: &Frame<'_>, unroll: usize) {
             let site = row.clone().at_pack(body.row_axes(), pack.min(end - 1));
             (site, Some(team.number.lt(count) & pack.lt(end)))
         });
-        walk.step(sites.collect(), Some(&team));
+        walk.step_with(sites.collect(), Some(&team), &|at, _| walk.totals()[at].get());
     });
     row.store(&row_stores(f), Some(team.number.lt(count) & team.member.eq(0)));
 }
@@ -129,16 +130,17 @@ fn alone<'f, 'b>(
     unroll: usize,
 ) {
     let body = &f.spec.body;
+    let is_short = matches!(f.spec.schedule, Schedule::Rows { rows: Rows::ShortItems, .. });
     for level in 0..body.walks() {
-        let walk = Walk::start(f, &mut row, level, true);
+        let walk = Walk::start(f, &mut row, level, !is_short);
         let site = |element| (row.clone().at_pack(body.row_axes(), element), None);
         let at = f.b.var(start);
-        if unroll > 1 {
-            f.b.advance(at, end - step * (unroll - 1), step * unroll, |at| {
-                walk.step((0..unroll).map(|run| site(at + step * run)).collect(), None);
+        let middle = (unroll >= 16).then_some(4);
+        for runs in [unroll].into_iter().chain(middle).chain((unroll > 1).then_some(1)) {
+            f.b.advance(at, end - step * (runs - 1), step * runs, |at| {
+                walk.step((0..runs).map(|run| site(at + step * run)).collect());
             });
         }
-        f.b.advance(at, end, step, |at| walk.step(vec![site(at)], None));
         walk.finish(&mut row, Total::get);
     }
     row.store(&row_stores(f), None);
@@ -164,15 +166,23 @@ fn lined_items(f: &Frame<'_>, unroll: usize) {
     f.b.lanes(count, || alone(f, row().at(axis, piece), bounds, f.int(1), unroll));
 }
 
-/// The blocks of a row are the stretches of its last axis.
+/// The blocks of a row are the stretches of its last axis. Gives the radices of their numbers, and
+/// how many they are.
+pub(super) fn block_radices<'b>(f: &Frame<'b>) -> (Vec<Size>, Val<'b>) {
+    let axes = f.spec.body.row_axes();
+    let radices: Vec<Size> = (axes.start..axes.end - 1)
+        .map(Size::Extent)
+        .chain([Size::Stretches(axes.end - 1)])
+        .collect();
+    let count = radices.iter().fold(f.int(1), |count, &radix| count * f.size(radix));
+    (radices, count)
+}
+
 fn blocks(f: &Frame<'_>) {
     let body = &f.spec.body;
     let (axes, line) = (body.row_axes(), body.row_axes().end - 1);
-    let radices: Vec<Size> =
-        (axes.start..line).map(Size::Extent).chain([Size::Stretches(line)]).collect();
-    let (mut row, piece) = locate(f, f.group());
-    let (start, end) =
-        bounds(f, piece, radices.iter().fold(f.int(1), |count, &radix| count * f.size(radix)));
+    let ((mut row, piece), (radices, count)) = (locate(f, f.group()), block_radices(f));
+    let (start, end) = bounds(f, piece, count);
     for level in 0..body.walks() {
         let walk = Walk::start(f, &mut row, level, true);
         f.b.advance(f.b.var(start), end, f.int(1), |block| {

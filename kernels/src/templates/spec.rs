@@ -29,6 +29,8 @@ pub enum Role {
     Gather,
     /// Memory that is only written, likewise.
     Scatter,
+    /// Where the groups of a [`Rows::Relay`] meet: [`Body::board_len`] zeros of `u64`.
+    Board,
 }
 
 /// A position that is a linear function of the kernel's coordinates.
@@ -214,16 +216,31 @@ pub enum Rows {
     Teams,
     /// Likewise, but one step covers the row, which then stays in registers between walks.
     ResidentTeams,
+    /// As `Teams`, but neighbouring work-items take neighbouring rows, and packs lie across them.
+    Columns,
+    /// Likewise, as `ResidentTeams`.
+    ResidentColumns,
+    /// A group takes one of the [`Body::stages`] of one piece in one step, and gets the totals of
+    /// other pieces from their groups. It needs [`crate::Profile::groups_can_wait`], and has no more
+    /// sub-groups than one has work-items.
+    Relay,
     /// Each work-item has a row, or a pack of rows, to itself. Pieces interleave.
     Items,
     /// Likewise, but pieces are contiguous, and packs may lie along the row instead.
     Runs,
     /// Likewise with no packs, and each group takes a stretch of the fastest outer axis.
     LinedItems,
-    /// A lockstep group takes a row, one block of lanes at a time.
+    /// Likewise for rows of so few steps that their roundings need no correction.
+    ShortItems,
+    /// A lockstep group takes a row, or a pack of rows, one block of lanes at a time.
     Blocks,
     /// Likewise, but one block is the row, which then stays in registers between walks.
     ResidentBlock,
+}
+
+impl Rows {
+    /// The last so many packs of a member of a resident team may lie past the row, and no others.
+    pub const SLACK: usize = 4;
 }
 
 /// Which work-item goes where.
@@ -240,6 +257,9 @@ pub enum Schedule {
     /// No rows. A group takes a square of the last two axes, and turns the staged operands round
     /// in local memory.
     Tiles { edge: usize },
+    /// Likewise for one walk along rows, with squares of the last row axis and the fastest outer
+    /// one. A team is the work-items that take one column of a square.
+    TiledRows { edge: usize },
     /// Reductions. A step along the row takes `unroll` packs for each work-item.
     Rows { rows: Rows, unroll: usize },
 }
@@ -250,7 +270,16 @@ impl Schedule {
         match self {
             Self::Flat { .. } | Self::Strips { .. } | Self::Lines => "map",
             Self::Tiles { .. } => "tiled_map",
-            Self::Rows { rows: Rows::Items | Rows::LinedItems, .. } => "columns",
+            Self::TiledRows { .. } => "tiled_rows",
+            Self::Rows {
+                rows:
+                    Rows::Items
+                    | Rows::LinedItems
+                    | Rows::ShortItems
+                    | Rows::Columns
+                    | Rows::ResidentColumns,
+                ..
+            } => "columns",
             Self::Rows { .. } => "rows",
         }
     }

@@ -1,12 +1,11 @@
-//! Combines the partial results of a team of neighbouring work-items.
+//! Combines the partial results of a team of work-items.
 
 use super::Size;
 use super::args::Frame;
-use crate::DType;
+use super::shelf::Shelf;
 use crate::Style;
-use crate::ir::{Buffer, Ty, Val};
-use crate::ops::{Elem, Reducer, State};
-use std::cell::RefCell;
+use crate::ir::Val;
+use crate::ops::{Elem, Reducer, State, StateVar};
 
 pub(super) struct Team<'f, 'b> {
     f: &'f Frame<'b>,
@@ -17,48 +16,53 @@ pub(super) struct Team<'f, 'b> {
     pub member: Val<'b>,
     /// The team's position in the launch.
     pub number: Val<'b>,
-    /// Local arrays by type and use, shared by all of the kernel's reductions.
-    boards: RefCell<Vec<((Ty, usize), Buffer<'b>)>>,
+    /// The bits of the local id in which members differ.
+    bits: Val<'b>,
+    /// It serves all of the kernel's reductions.
+    shelf: Shelf<'b>,
 }
 
 impl<'f, 'b> Team<'f, 'b> {
-    /// On a CPU a team is a whole group, so that the compiler sees one row and can vectorise.
-    pub fn new(f: &'f Frame<'b>) -> Self {
+    fn with(f: &'f Frame<'b>, [size, member, number, bits]: [Val<'b>; 4]) -> Self {
         let group_size = f.spec.group_size.expect("teams have a fixed group size");
-        let (size, member, number) = if f.profile.style == Style::Gpu {
-            let bits = f.size(Size::TeamBits);
-            let size = f.int(1) << bits;
-            (size, f.lane() & (size - 1), f.group() * (f.group_size() >> bits) + (f.lane() >> bits))
-        } else {
-            (f.group_size(), f.lane(), f.group())
-        };
-        Self { f, group_size, size, member, number, boards: RefCell::default() }
+        Self { f, group_size, size, member, number, bits, shelf: Shelf::new(f.b, group_size) }
     }
 
-    fn board(&self, ty: Ty, slot: usize) -> Buffer<'b> {
-        let boards = &mut *self.boards.borrow_mut();
-        if !boards.iter().any(|(key, _)| *key == (ty, slot)) {
-            boards.push(((ty, slot), self.f.b.local(ty, self.group_size)));
+    /// Neighbouring work-items. On a CPU they are the whole group, so that the compiler sees one
+    /// row and can vectorise.
+    pub fn new(f: &'f Frame<'b>) -> Self {
+        if f.profile.style != Style::Gpu {
+            return Self::with(f, [f.group_size(), f.lane(), f.group(), f.group_size() - 1]);
         }
-        boards.iter().find(|(key, _)| *key == (ty, slot)).expect("it was just added").1
+        let bits = f.size(Size::TeamBits);
+        let (size, number) =
+            (f.int(1) << bits, f.group() * (f.group_size() >> bits) + (f.lane() >> bits));
+        Self::with(f, [size, f.lane() & (size - 1), number, size - 1])
     }
 
-    fn post(&self, state: &[Elem<'b>], at: Val<'b>) {
-        for (slot, part) in state.iter().flat_map(|elem| elem.stored()).enumerate() {
-            self.board(part.ty(), slot).store(at, part);
-        }
+    /// Work-items spread evenly over the group, so that neighbours belong to neighbouring teams.
+    pub fn spaced(f: &'f Frame<'b>) -> Self {
+        let bits = f.size(Size::TeamBits);
+        let (teams, shift) = (f.group_size() >> bits, f.size(Size::SpacingBits));
+        let number = f.group() * teams + (f.lane() & (teams - 1));
+        Self::with(f, [f.int(1) << bits, f.lane() >> shift, number, f.group_size() - teams])
     }
 
-    fn read(&self, like: &[Elem<'b>], at: Val<'b>) -> State<'b> {
-        let mut slots = 0..;
-        let mut read = |dtype: DType| {
-            let parts = slots
-                .by_ref()
-                .take(dtype.parts())
-                .map(|slot| self.board(dtype.storage(), slot).load(at));
-            Elem::from_stored(dtype, &parts.collect::<Vec<_>>())
-        };
-        like.iter().map(|elem| read(elem.dtype)).collect()
+    /// A sub-group, numbered within its group.
+    pub fn subgroup(f: &'f Frame<'b>) -> Self {
+        let size = f.profile.subgroup.expect("the device has sub-groups");
+        let (member, number) = (f.lane() & (size - 1), f.lane() >> size.ilog2());
+        Self::with(f, [f.int(size), member, number, f.int(size - 1)])
+    }
+
+    /// How many teams a group has, if their size is fixed.
+    pub fn in_group(&self) -> usize {
+        self.group_size / self.size.constant().expect("the size is fixed") as usize
+    }
+
+    /// Whether work-items whose local ids differ by these bits are in one team.
+    fn spans(&self, bits: usize) -> Val<'b> {
+        (self.bits & bits).eq(bits)
     }
 
     /// The combination of the states of the members before this one, and that of all. The team is
@@ -74,7 +78,7 @@ impl<'f, 'b> Team<'f, 'b> {
             let theirs = exchange(&all, distance);
             before =
                 choose((self.member & distance).ne(0), reducer.combine(&theirs, &before), &before);
-            all = choose(self.size.gt(distance), reducer.combine(&all, &theirs), &all);
+            all = choose(self.spans(distance), reducer.combine(&all, &theirs), &all);
         }
         (before, all)
     }
@@ -84,6 +88,13 @@ impl<'f, 'b> Team<'f, 'b> {
         (0..self.f.profile.subgroup.unwrap_or(1).min(self.group_size).ilog2()).map(|bit| 1 << bit)
     }
 
+    /// The combination of the states of the members in this sub-group, all of which must get here.
+    pub fn combine(&self, reducer: Reducer, own: State<'b>) -> State<'b> {
+        self.distances().fold(own, |own, distance| {
+            choose(self.spans(distance), reducer.combine(&own, &exchange(&own, distance)), &own)
+        })
+    }
+
     /// Gives every member the same bits: the combination of all their states. The whole group must
     /// get here.
     pub fn share(&self, reducer: Reducer, state: State<'b>) -> State<'b> {
@@ -91,41 +102,32 @@ impl<'f, 'b> Team<'f, 'b> {
             return state;
         }
         let (f, lane) = (self.f, self.f.lane());
-        let vars: Vec<_> = state.iter().map(|elem| elem.var()).collect();
-        let get = || vars.iter().map(|var| var.get()).collect::<State<'b>>();
-        let set = |state: State<'b>| vars.iter().zip(state).for_each(|(var, elem)| var.set(elem));
-
-        for distance in self.distances() {
-            let mine = get();
-            set(choose(
-                self.size.gt(distance),
-                reducer.combine(&mine, &exchange(&mine, distance)),
-                &mine,
-            ));
-        }
+        let own = StateVar::new(&self.combine(reducer, state.clone()));
 
         // What is left is one state for each sub-group. Local memory takes up to eight at a time,
         // which trades barriers for reads.
         let mut stride = 1 << self.distances().count();
         while stride < self.group_size {
             let ways = (self.group_size / stride).min(8);
-            f.b.when(self.size.gt(stride), || {
+            f.b.when((self.bits & (stride * (ways - 1))).ne(0), || {
                 f.b.barrier();
-                self.post(&get(), lane);
+                self.shelf.put(&own.get(), lane);
                 f.b.barrier();
-                let first = lane - (self.member & (stride * ways - 1));
-                let mut all = self.read(&state, first);
+                let first = lane - (lane & self.bits & (stride * ways - 1));
+                let mut all = self.shelf.get(&state, first);
                 for offset in (1..ways).map(|way| way * stride) {
-                    let is_mate = self.size.gt(offset);
-                    let more = reducer
-                        .combine(&all, &self.read(&state, is_mate.select(first + offset, first)));
+                    let is_mate = self.spans(offset);
+                    let more = reducer.combine(
+                        &all,
+                        &self.shelf.get(&state, is_mate.select(first + offset, first)),
+                    );
                     all = choose(is_mate, more, &all);
                 }
-                set(all);
+                own.set(&all);
             });
             stride *= ways;
         }
-        get()
+        own.get()
     }
 }
 
@@ -133,6 +135,6 @@ fn exchange<'b>(state: &[Elem<'b>], distance: usize) -> State<'b> {
     state.iter().map(|elem| elem.map(|part| part.shuffle_xor(distance))).collect()
 }
 
-fn choose<'b>(cond: Val<'b>, yes: State<'b>, no: &[Elem<'b>]) -> State<'b> {
+pub(super) fn choose<'b>(cond: Val<'b>, yes: State<'b>, no: &[Elem<'b>]) -> State<'b> {
     yes.iter().zip(no).map(|(yes, &no)| yes.or_else(cond, no)).collect()
 }

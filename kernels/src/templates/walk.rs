@@ -3,9 +3,9 @@
 use super::args::Frame;
 use super::eval::{Site, stored_terms};
 use super::team::Team;
-use super::{Role, Term};
+use super::{Access, Role, Stride, Term};
 use crate::ir::Val;
-use crate::ops::{Elem, ElemVar, Reducer, State};
+use crate::ops::{Elem, ElemVar, Reducer, State, StateVar};
 
 /// A reduction or a scan in progress, for one row.
 pub(super) struct Total<'b> {
@@ -16,14 +16,14 @@ pub(super) struct Total<'b> {
     pub identity: State<'b>,
     /// For a scan, whether each result leaves out its own element.
     is_exclusive: Option<bool>,
-    state: Vec<ElemVar<'b>>,
+    state: StateVar<'b>,
     /// What rounding has added to a float result that grows by additions. Taking it off again keeps
     /// the error from growing with the number of steps.
     excess: Option<ElemVar<'b>>,
 }
 
 impl<'b> Total<'b> {
-    fn new(
+    pub fn new(
         f: &Frame<'b>,
         row: &mut Site<'_, 'b>,
         term: usize,
@@ -49,15 +49,14 @@ impl<'b> Total<'b> {
         let adds = matches!(reducer, Reducer::Sum | Reducer::SumOfLast | Reducer::LogAddExp);
         let rounds = is_long && adds && result.re.ty().is_float();
         let excess = rounds.then(|| result.map(|part| part.like(0)).var());
-        let state = start.iter().map(|elem| elem.var()).collect();
+        let state = StateVar::new(&start);
         Self { term, place, reducer, identity, is_exclusive, state, excess }
     }
 
     fn add(&self, more: &[Elem<'b>]) {
-        let old: State<'b> = self.state.iter().map(|var| var.get()).collect();
+        let mut old = self.state.get();
         let Some(excess) = self.excess else {
-            let new = self.reducer.combine(&old, more);
-            return self.state.iter().zip(new).for_each(|(var, elem)| var.set(elem));
+            return self.state.set(&self.reducer.combine(&old, more));
         };
         let (base, gain, is_continued) = match self.reducer {
             Reducer::LogAddExp => {
@@ -69,7 +68,7 @@ impl<'b> Total<'b> {
             Reducer::SumOfLast => {
                 let key = old[0].zip(more[0], |old, new| old.max(new));
                 let [is_old, is_new] = [old[0], more[0]].map(|own| own.re.eq(key.re));
-                self.state[0].set(key);
+                old[0] = key;
                 let none = self.identity[1];
                 (old[1].or_else(is_old, none), more[1].or_else(is_new, none), Some(is_old))
             }
@@ -80,15 +79,21 @@ impl<'b> Total<'b> {
         let new = base.zip(step, |sum, x| sum + x);
         let error = new.zip(base, |new, old| new - old).zip(step, |added, x| added - x);
         excess.set(error.map(|error| error.is_finite().select(error, 0)));
-        self.state[self.state.len() - 1].set(new);
+        *old.last_mut().expect("a state has a value") = new;
+        self.state.set(&old);
     }
 
     pub fn get(&self) -> State<'b> {
-        let mut state: State<'b> = self.state.iter().map(|var| var.get()).collect();
+        let mut state = self.state.get();
         if let Some((result, excess)) = state.last_mut().zip(self.excess) {
             *result = result.zip(excess.get(), |sum, excess| sum - excess);
         }
         state
+    }
+
+    /// Makes a reduction known in `site`, from its last state.
+    pub fn bind(&self, site: &mut Site<'_, 'b>, state: &[Elem<'b>]) {
+        site.bind(self.term, self.place, state[state.len() - 1]);
     }
 
     /// What one place of a site brings.
@@ -123,6 +128,8 @@ pub(super) struct Walk<'f, 'b> {
     stores: Vec<(usize, usize)>,
     /// The terms that are needed at each element.
     roots: Vec<usize>,
+    /// Whether it makes its stores, unless it always does.
+    is_wanted: Option<Val<'b>>,
 }
 
 impl<'f, 'b> Walk<'f, 'b> {
@@ -144,7 +151,24 @@ impl<'f, 'b> Walk<'f, 'b> {
         let width = row.width;
         let each = fed.flat_map(|term| (0..width).map(move |place| (term, place)));
         let totals = each.map(|(term, place)| Total::new(f, row, term, place, is_long)).collect();
-        Self { f, totals, stores, roots }
+        Self { f, totals, stores, roots, is_wanted: None }
+    }
+
+    pub fn storing_if(self, is_wanted: Val<'b>) -> Self {
+        Self { is_wanted: Some(is_wanted), ..self }
+    }
+
+    pub fn totals(&self) -> &[Total<'b>] {
+        &self.totals
+    }
+
+    /// If it scans, the walk that only finds the totals of the scans.
+    pub fn without_scans(mut self) -> Self {
+        if self.f.spec.body.scans() {
+            self.totals.iter_mut().for_each(|total| total.is_exclusive = None);
+            self.stores.clear();
+        }
+        self
     }
 
     /// The places of a site that are in a total's row.
@@ -154,52 +178,84 @@ impl<'f, 'b> Walk<'f, 'b> {
         if is_along { (0..site.width).collect() } else { vec![total.place] }
     }
 
-    /// Takes in some sites of the row. For a scan they come in order, and with a team each comes
-    /// after those of the members before.
-    pub fn step(&self, mut sites: Vec<Step<'f, 'b>>, team: Option<&Team<'f, 'b>>) {
-        sites.iter_mut().for_each(|(site, _)| site.load_early(&self.roots));
-        for total in &self.totals {
-            let (reducer, mut states) = (total.reducer, Vec::new());
-            let mut running = total.is_exclusive.map(|_| total.get());
-            for (site, is_inside) in &mut sites {
-                let places = self.places(total, site);
-                let mut own: Vec<_> =
-                    places.iter().map(|&place| total.input(site, place)).collect();
-                if is_inside.is_some() || running.is_some() {
-                    own = vec![total.masked(reducer.combine_all(&own), *is_inside)];
-                }
-                if let Some(running) = &mut running {
-                    let mut before = running.clone();
-                    if let Some(team) = team {
-                        let earlier;
-                        (earlier, own[0]) = team.scan(reducer, &own[0], &total.identity);
-                        before = reducer.combine(&before, &earlier);
-                    }
-                    total.bind_scan(site, &places, before);
-                    *running = reducer.combine(running, &own[0]);
-                }
-                states.extend(own);
-            }
-            total.add(&reducer.combine_all(&states));
+    /// The counter that a total takes its indices from, if it finds an index and has one.
+    fn counter(&self, total: &Total<'b>) -> Option<&'f Access> {
+        let body = &self.f.spec.body;
+        let (Reducer::ArgMin | Reducer::ArgMax) = total.reducer else { return None };
+        let Term::Load(access) = body.terms[body.terms[total.term].0.operands()[1]].0 else {
+            return None;
+        };
+        Some(&body.accesses[access]).filter(|access| access.role == Role::Count)
+    }
+
+    /// What a site brings to a total: one state, or several that are yet to be combined.
+    fn inputs(&self, total: &Total<'b>, (site, is_inside): &mut Step<'f, 'b>) -> Vec<State<'b>> {
+        let places = self.places(total, site);
+        let own: Vec<_> = places.iter().map(|&place| total.input(site, place)).collect();
+        let pack = self.f.spec.pack.zip(self.counter(total));
+        if pack.is_some_and(|((axis, _), counter)| counter.strides[axis] == Stride::One) {
+            vec![total.masked(total.reducer.combine_run(&own), *is_inside)]
+        } else if is_inside.is_some() || total.is_exclusive.is_some() {
+            vec![total.masked(total.reducer.combine_all(&own), *is_inside)]
+        } else {
+            own
         }
-        sites.iter_mut().for_each(|(site, is_inside)| site.store(&self.stores, *is_inside));
+    }
+
+    /// Takes in some sites of the row, which for a scan come in order.
+    pub fn step(&self, sites: Vec<Step<'f, 'b>>) {
+        self.step_with(sites, None, &|at, _| self.totals[at].get());
+    }
+
+    /// Likewise for a scan by a team, in which each site comes after those of the members before.
+    /// `carry` takes the number of a total and what this step adds, and gives what came before.
+    pub fn step_with(
+        &self,
+        mut sites: Vec<Step<'f, 'b>>,
+        team: Option<&Team<'f, 'b>>,
+        carry: &dyn Fn(usize, &State<'b>) -> State<'b>,
+    ) {
+        sites.iter_mut().for_each(|(site, _)| site.load_early(&self.roots));
+        for (number, total) in self.totals.iter().enumerate() {
+            let (reducer, identity) = (total.reducer, &total.identity);
+            let mut states: Vec<_> =
+                sites.iter_mut().flat_map(|site| self.inputs(total, site)).collect();
+            let mut in_team = Vec::new();
+            if let Some(team) = team {
+                (in_team, states) = states.iter().map(|x| team.scan(reducer, x, identity)).unzip();
+            }
+            let all = reducer.combine_all(&states);
+            if total.is_exclusive.is_some() {
+                let mut running = carry(number, &all);
+                for (at, ((site, _), own)) in sites.iter_mut().zip(&states).enumerate() {
+                    let before = in_team.get(at).map(|earlier| reducer.combine(&running, earlier));
+                    let places = self.places(total, site);
+                    total.bind_scan(site, &places, before.unwrap_or_else(|| running.clone()));
+                    running = reducer.combine(&running, own);
+                }
+            }
+            total.add(&all);
+        }
+        for (site, is_inside) in &mut sites {
+            site.store(
+                &self.stores,
+                is_inside.iter().copied().chain(self.is_wanted).reduce(|a, b| a & b),
+            );
+        }
     }
 
     /// Takes in one site from each running work-item of a lockstep group. A scan must be a sum.
     pub fn step_group(&self, site: &mut Site<'f, 'b>) {
+        site.load_early(&self.roots);
         for total in &self.totals {
-            let own = total.input(site, 0);
+            let own = total.input(site, total.place);
             if total.is_exclusive.is_some() {
                 let before = total.get()[0].zip(own[0], |sum, x| sum + x.group_sum_before());
-                total.bind_scan(site, &[0], [before][..].into());
+                total.bind_scan(site, &[total.place], [before][..].into());
             }
             // A counter needs no lanes of its own: it is enough to find the lane.
-            let body = &self.f.spec.body;
-            let is_counter = |&at: &usize| matches!(body.terms[at].0, Term::Load(x) if body.accesses[x].role == Role::Count);
             total.add(&match total.reducer.keyed() {
-                Some((keys, Reducer::Min))
-                    if body.terms[total.term].0.operands().last().is_some_and(is_counter) =>
-                {
+                Some((keys, _)) if self.counter(total).is_some() => {
                     let best = keys.across_group(&own[..1])[0];
                     [
                         best,
@@ -216,7 +272,7 @@ impl<'f, 'b> Walk<'f, 'b> {
     /// Makes the reductions known in `site`. `share` turns a work-item's result into the row's.
     pub fn finish(&self, site: &mut Site<'f, 'b>, share: impl Fn(&Total<'b>) -> State<'b>) {
         for total in self.totals.iter().filter(|total| total.is_exclusive.is_none()) {
-            site.bind(total.term, total.place, *share(total).last().expect("a state has a value"));
+            total.bind(site, &share(total));
         }
     }
 }

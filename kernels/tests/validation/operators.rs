@@ -1,7 +1,7 @@
 //! Kernels that apply every operator to every type that it takes.
 
 use crate::Case;
-use usm_kernels::ir::{Buffer, Builder, Builtin, Ty, Val};
+use usm_kernels::ir::{Builder, Builtin, Ty, Val};
 use usm_kernels::ops::{Elem, Op};
 use usm_kernels::{DType, Profile};
 
@@ -21,20 +21,16 @@ pub fn cases(profile: &Profile) -> Vec<Case> {
     cases
 }
 
-fn load<'b>(buffer: Buffer<'b>, dtype: DType, at: Val<'b>) -> Elem<'b> {
-    let parts = (0..dtype.parts()).map(|part| buffer.load(at * dtype.parts() + part));
-    Elem::from_stored(dtype, &parts.collect::<Vec<_>>())
-}
-
 /// Stores each operator's result, of the given type, in a buffer of its own.
 fn case(label: String, profile: &Profile, dtype: DType, rows: Vec<(Op, DType)>) -> Case {
     let b = Builder::new("operators", None, profile.half_conversions);
     let at = b.builtin(Builtin::LocalId, Ty::I32);
     let input = b.buffer_param(dtype.storage(), false);
     for &(op, result) in &rows {
-        let mut operands: Vec<_> = (0..op.arity()).map(|i| load(input, dtype, at + i)).collect();
+        let mut operands: Vec<_> =
+            (0..op.arity()).map(|i| Elem::load(dtype, input, at + i)).collect();
         if op == Op::IfElse {
-            operands[0] = load(b.buffer_param(Ty::U8, false), DType::Bool, at);
+            operands[0] = Elem::load(DType::Bool, b.buffer_param(Ty::U8, false), at);
         }
         let value = op.apply(&operands, result);
         // Storing converts, which would hide a result of the wrong type.

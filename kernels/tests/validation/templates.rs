@@ -119,7 +119,7 @@ fn folds(dtype: DType) -> Spec {
 /// The axes are the rows, the pieces and those of a row. A second walk stores whether each element
 /// equals the first result.
 fn reduction(dtype: DType, rows: Rows, row_axes: usize, is_packed: bool) -> Spec {
-    let is_column = matches!(rows, Rows::Items | Rows::LinedItems);
+    let is_column = Schedule::Rows { rows, unroll: 2 }.name() == "columns";
     let (mut strides, mut results) = (vec![Any; 2 + row_axes], vec![Zero; 2 + row_axes]);
     let fastest = if is_column { 0 } else { 1 + row_axes };
     (strides[1], strides[fastest], results[0], results[1]) = (Zero, One, One, Any);
@@ -130,17 +130,33 @@ fn reduction(dtype: DType, rows: Rows, row_axes: usize, is_packed: bool) -> Spec
     let (value, total) = reduce_all(&mut draft, dtype, (&strides, &results), is_for_group, over);
     let same = draft.op(Op::Equal, &[value, total], DType::Bool);
     draft.store(same, &strides);
-    let is_team = matches!(rows, Rows::Teams | Rows::ResidentTeams);
+    if rows == Rows::Relay {
+        draft.access(DType::U64, Role::Board, &vec![Zero; strides.len()]);
+    }
+    let is_team = !is_for_group && !matches!(rows, Rows::Items | Rows::LinedItems);
     let schedule = Schedule::Rows { rows, unroll: 2 };
     draft.spec(schedule, is_team.then_some(GROUP_SIZE), is_packed.then_some(fastest))
 }
 
-/// The ways to walk rows that a style of device can run, and whether each takes packs.
-fn walkers(style: Style) -> Vec<(Rows, bool)> {
+/// Every reduction of an operand that lies along the row, through a tile.
+fn tiled_reduction(dtype: DType, profile: &Profile) -> Spec {
+    let mut draft = Draft::new(2, 1, &[]);
+    let over = |reducer, operands: &[usize]| Term::Reduce(reducer, operands.into());
+    reduce_all(&mut draft, dtype, (&[Any, Zero, One], &[One, Any, Zero]), false, over);
+    draft.0.accesses[0].staged = true;
+    let group_size = (profile.style == Style::Gpu).then_some(GROUP_SIZE);
+    draft.spec(Schedule::TiledRows { edge: 16 }, group_size, None)
+}
+
+/// The ways to walk rows that a device can run, and whether each takes packs.
+fn walkers(profile: &Profile) -> Vec<(Rows, bool)> {
     let anywhere = [(Rows::Teams, true), (Rows::ResidentTeams, true), (Rows::Items, true)];
     let lockstep = [(Rows::Blocks, false), (Rows::ResidentBlock, false)];
-    let lockstep = lockstep.into_iter().filter(|_| style == Style::Lockstep);
-    anywhere.into_iter().chain([(Rows::LinedItems, false)]).chain(lockstep).collect()
+    let lockstep = lockstep.into_iter().filter(|_| profile.style == Style::Lockstep);
+    let columns = (profile.style == Style::Gpu).then_some((Rows::ResidentColumns, false));
+    let relay = profile.subgroup.map(|_| (Rows::Relay, false));
+    let rest = [(Rows::LinedItems, false)].into_iter().chain(lockstep).chain(columns).chain(relay);
+    anywhere.into_iter().chain(rest).collect()
 }
 
 /// Reads and writes at computed distances, from the body of a scan or of a map.
@@ -184,13 +200,17 @@ fn scan(dtype: DType, rows: Rows, is_packed: bool) -> Spec {
     }
     let before = draft.term(Term::Scan(Reducer::Sum, [key][..].into(), true), DType::I64);
     indexed(&mut draft, dtype, before, &strides);
-    let group_size = (rows == Rows::Teams).then_some(GROUP_SIZE);
+    if rows == Rows::Relay {
+        draft.access(DType::U64, Role::Board, &[Zero; 3]);
+    }
+    let group_size = matches!(rows, Rows::Teams | Rows::Relay).then_some(GROUP_SIZE);
     draft.spec(Schedule::Rows { rows, unroll: 2 }, group_size, is_packed.then_some(fastest))
 }
 
 /// The ways to scan rows that a device can run, and whether each takes packs.
 fn scanners(profile: &Profile) -> impl Iterator<Item = (Rows, bool)> {
-    let teams = profile.subgroup.map(|_| (Rows::Teams, true));
+    let teams =
+        profile.subgroup.into_iter().flat_map(|_| [(Rows::Teams, true), (Rows::Relay, true)]);
     let blocks = (profile.style == Style::Lockstep).then_some((Rows::Blocks, false));
     [(Rows::Runs, true), (Rows::LinedItems, false)].into_iter().chain(teams).chain(blocks)
 }
@@ -225,13 +245,13 @@ pub fn cases(profile: &Profile) -> Vec<Case> {
         specs.push(gather_and_scatter(dtype, Schedule::Flat { unroll: 2 }, Some(1)));
         specs.push(gather_and_scatter(dtype, Schedule::Lines, None));
         specs.extend(scanners(profile).map(|(rows, is_packed)| scan(dtype, rows, is_packed)));
-        for (rows, is_packed) in walkers(profile.style) {
+        for (rows, is_packed) in walkers(profile) {
             specs.push(reduction(dtype, rows, 1, is_packed));
         }
     }
-    let deep =
-        walkers(profile.style).into_iter().map(|(rows, _)| reduction(DType::F32, rows, 2, false));
+    let deep = walkers(profile).into_iter().map(|(rows, _)| reduction(DType::F32, rows, 2, false));
     let scans = scanners(profile).map(|(rows, _)| scan(DType::F32, rows, false));
+    specs.extend([DType::U8, DType::F32].map(|dtype| tiled_reduction(dtype, profile)));
     for spec in deep.chain(scans).chain(maps(DType::F32, profile)) {
         specs.extend([Spec { wide: true, ..spec.clone() }, spec]);
     }

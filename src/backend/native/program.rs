@@ -1,6 +1,6 @@
 //! A compiled kernel: a flat list of instructions on scalars, registers and masks.
 
-use super::loops::{AtomicFn, FindFn, MapFn, Moves, ReduceFn, ScalarFn, ScanFn};
+use super::loops::{AtomicFn, FindFn, MAX_COLUMNS, MapFn, Moves, ReduceFn, ScalarFn, ScanFn};
 
 /// A value that all running lanes share, in the low bits of a `u64`. The first scalars are the
 /// kernel's arguments.
@@ -35,7 +35,7 @@ pub struct Place {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Usage {
     Local,
-    /// A buffer that one store writes, in a kernel that reads no writable buffer.
+    /// A buffer that no two stores write at one place, in a kernel that reads no writable buffer.
     Output,
     /// Any other buffer.
     Global,
@@ -50,6 +50,26 @@ pub struct Map {
     pub width: Width,
     /// How many lines `f` prefetches in each chunk.
     pub lines: u8,
+}
+
+/// A register for each of some neighbouring elements.
+#[derive(Clone, Copy)]
+pub struct Columns {
+    all: [Reg; MAX_COLUMNS],
+    count: u8,
+}
+
+impl Columns {
+    pub fn new(registers: &[Reg]) -> Self {
+        let mut all = [Reg(0); MAX_COLUMNS];
+        all[..registers.len()].copy_from_slice(registers);
+        Self { all, count: registers.len() as u8 }
+    }
+
+    #[inline(always)]
+    pub fn registers(&self) -> &[Reg] {
+        &self.all[..self.count.into()]
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -82,6 +102,9 @@ pub enum Inst {
     /// its own `number`.
     Load { to: Reg, place: Place, step: Scalar, is_stable: bool, number: u32 },
     Store { place: Place, step: Scalar, from: Reg },
+    /// Likewise for the elements from `place` on.
+    LoadColumns { to: Columns, place: Place, step: Scalar, is_stable: bool, number: u32 },
+    StoreColumns { place: Place, step: Scalar, from: Columns },
     /// A map and the store of its result, which goes straight to memory if it can.
     MapStore { map: Map, place: Place, step: Scalar },
     /// Each lane reads `index` elements beyond `place`.
@@ -114,6 +137,9 @@ impl Inst {
                 map.operands.iter_mut().chain([&mut map.to]).for_each(f)
             }
             Self::Atomic { to, operands, .. } => operands.iter_mut().chain([to]).for_each(f),
+            Self::LoadColumns { to: columns, .. } | Self::StoreColumns { from: columns, .. } => {
+                columns.all[..columns.count.into()].iter_mut().for_each(f)
+            }
             Self::Shuffle { to: a, from: b, .. }
             | Self::Ballot { to: a, from: b }
             | Self::SumBefore { to: a, from: b, .. }
@@ -148,6 +174,7 @@ impl Inst {
         match self {
             Self::StoreScalar { place, .. }
             | Self::Store { place, .. }
+            | Self::StoreColumns { place, .. }
             | Self::MapStore { place, .. }
             | Self::Scatter { place, .. } => Some(place.memory),
             Self::Atomic { memory, .. } => Some(*memory),
@@ -194,6 +221,8 @@ pub struct Program {
     /// The time for one lane if each loop turns once, where adding two `f32` takes 1.
     pub cost: usize,
     pub has_loops: bool,
+    /// Whether some map prefetches. It then hides memory better than a reduction would.
+    pub has_long_maps: bool,
     /// How many `Load`s there are.
     pub loads: u32,
 }

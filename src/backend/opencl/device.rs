@@ -95,6 +95,7 @@ impl Query {
             max_group: 1 << max_group.max(1).ilog2(),
             local_bytes: self.size(CL_DEVICE_LOCAL_MEM_SIZE),
             subgroup: None,
+            groups_can_wait: false,
             argument_bytes: self.size(CL_DEVICE_MAX_PARAMETER_SIZE),
             compute_units: if is_cpu { 1 } else { self.size(CL_DEVICE_MAX_COMPUTE_UNITS).max(1) },
             f64: offers(self.0, "cl_khr_fp64"),

@@ -192,7 +192,7 @@ struct Plan {
 
 impl Plan {
     fn is_column(self) -> bool {
-        matches!(self.rows, Rows::Items | Rows::LinedItems)
+        matches!(self.rows, Rows::Items | Rows::LinedItems | Rows::Columns | Rows::ResidentColumns)
     }
 
     /// The strides of the rows, the pieces and the elements. Rows are padded to whole packs.
@@ -225,12 +225,15 @@ impl Plan {
     fn launch(self, body: Body, accesses: &[(Role, &[usize])]) -> Launch {
         let Self { rows, shape: (count, len), pieces, group_size, team, is_packed } = self;
         let groups = match rows {
-            Rows::Teams | Rows::ResidentTeams => (count * pieces * team).div_ceil(group_size),
+            Rows::Teams | Rows::ResidentTeams | Rows::Columns | Rows::ResidentColumns => {
+                (count * pieces * team).div_ceil(group_size)
+            }
             Rows::Items | Rows::Runs => {
                 (count / if is_packed { 4 } else { 1 } * pieces).div_ceil(group_size)
             }
-            Rows::LinedItems => count.div_ceil(group_size) * pieces,
+            Rows::LinedItems | Rows::ShortItems => count.div_ceil(group_size) * pieces,
             Rows::Blocks | Rows::ResidentBlock => count * pieces,
+            Rows::Relay => unreachable!("the planner's tests cover it"),
         };
         let (extents, stretch, piece) = (vec![count, pieces, len], group_size, self.piece());
         let geometry =
@@ -268,6 +271,8 @@ fn plans(profile: &Profile) -> Vec<Plan> {
             [1, 4, 32, 64, size].map(|team| plan(Rows::Teams, (11, 999), 1, (size, team), false)),
         );
         plans.push(plan(Rows::ResidentTeams, (11, 29), 1, (64, 16), false));
+        plans.extend([1, 8, 64].map(|team| plan(Rows::Columns, (70, 99), 1, (size, team), false)));
+        plans.push(plan(Rows::ResidentColumns, (11, 29), 1, (64, 16), false));
     }
     if profile.style == Style::Lockstep {
         plans.extend([1, 3].map(|pieces| plan(Rows::Blocks, (3, 999), pieces, (64, 1), false)));

@@ -2,10 +2,12 @@
 //! here depends on the number of threads, so neither does any result.
 
 use super::super::draft::{Draft, Purpose};
-use super::{Choice, floor_pow2, is_along_row, pack, tiles};
+use super::super::group::MAX_COST;
+use super::tiles::{self, Limits};
+use super::{Choice, floor_pow2, is_along_row, pack};
 use usm_kernels::ops::Reducer;
 use usm_kernels::templates::{Rows, Schedule, Term};
-use usm_kernels::{DType, Profile, Style};
+use usm_kernels::{Profile, Style};
 
 /// A stretch of this many elements repays the work of starting it, and stays in the first cache.
 const LANES: usize = 1024;
@@ -17,6 +19,13 @@ const LIGHT: usize = 12;
 
 /// An axis shorter than this wastes more on starting stretches than a strided one does on loads.
 const SHORT: usize = 16;
+
+/// Up to these lengths, lanes run down a tall matrix: when its rows are reduced, and its columns.
+const SHORT_ROW: usize = 192;
+const NARROW: usize = 48;
+
+/// How much of such a matrix a group takes, since it comes back to each line for more columns.
+const BLOCK_BYTES: usize = 64 << 10;
 
 /// Long rows are cut until there are this many tasks, each of at least so many elements.
 const TASKS: usize = 64;
@@ -52,19 +61,93 @@ fn lanes(draft: &Draft, extent: usize, is_only_axis: bool, profile: &Profile) ->
     lanes.min(profile.max_group)
 }
 
+/// Gives each lane all of a short fastest axis, whose elements then move together.
+fn fold_short_axis(draft: &mut Draft) {
+    let outer = draft.axes_for(Purpose::Outer).count();
+    let extent = draft.axes[outer - 1].extent;
+    if outer > 1 && extent < SHORT && extent * draft.body().cost() <= MAX_COST && !draft.scatters()
+    {
+        draft.axes[outer - 1].purpose = Purpose::Fold;
+    }
+}
+
+/// `None` if all of the operands stay in the cache, whichever way they are read.
+fn tile_limits(draft: &Draft, profile: &Profile) -> Option<Limits> {
+    let (edge, bytes) =
+        if profile.style == Style::Lockstep { (512, 600 << 10) } else { (256, 264 << 10) };
+    let (edge, bytes) = (profile.max_group.min(edge), profile.local_bytes.min(bytes));
+    is_large(draft).then_some(Limits { min_extent: 32, edge, bytes })
+}
+
+fn is_large(draft: &Draft) -> bool {
+    draft.points(Purpose::Outer).saturating_mul(draft.points(Purpose::Row)) >= 1 << 14
+}
+
 pub(super) fn map(draft: &mut Draft, profile: &Profile) -> Choice {
-    let (edge, bytes) = (profile.max_group.min(256), profile.local_bytes.min(264 << 10));
-    // Below this size all of the operand stays in the cache, whichever way it is read.
-    let is_large = draft.points(Purpose::Outer) >= 1 << 14;
-    if is_large && let Some(tiled) = tiles(draft, 32, edge, bytes) {
+    if let Some(limits) = tile_limits(draft, profile)
+        && let Some(tiled) = tiles::map(draft, profile, limits)
+    {
         return tiled;
+    }
+    if is_large(draft) && profile.style == Style::Lockstep {
+        fold_short_axis(draft);
     }
     let extent = lane_axis(draft, Purpose::Outer);
     Choice::new(Schedule::Lines, lanes(draft, extent, draft.set_of(Purpose::Outer) == 1, profile))
 }
 
+/// Whether a lockstep group has an instruction for each reduction and scan.
+fn is_for_groups(draft: &Draft) -> bool {
+    draft.terms.iter().all(|(term, dtype)| match term {
+        Term::Reduce(reducer, _) => reducer.has_group_form(*dtype),
+        Term::Scan(reducer, ..) => *reducer == Reducer::Sum,
+        _ => true,
+    })
+}
+
+/// For a tall matrix whose contiguous axis is too short for lanes. They then run down it, and the
+/// columns are turned into registers several at a time.
+fn narrow(draft: &Draft, profile: &Profile, is_along: bool, may_split: bool) -> Option<Choice> {
+    let (outer, row) =
+        (draft.axes_for(Purpose::Outer).next_back()?, draft.axes_for(Purpose::Row).next_back()?);
+    let (rows, len, cost) =
+        (draft.points(Purpose::Outer), draft.points(Purpose::Row), draft.body().cost());
+    let (down, across) = if is_along { (outer, row) } else { (row, outer) };
+    let (height, width) = (draft.axes[down].extent, draft.axes[across].extent);
+    let size = draft.large().map(|operand| operand.dtype.size()).max()?;
+    let lanes = (BLOCK_BYTES / (width * size))
+        .clamp(LANES / 4, LANES)
+        .next_multiple_of(32)
+        .min(profile.max_group);
+    if height < LANES {
+        None
+    } else if is_along {
+        let schedule = Schedule::Rows {
+            rows: Rows::ShortItems,
+            unroll: floor_pow2(MAX_COST / cost.max(1)).min(16),
+        };
+        (len <= SHORT_ROW).then(|| Choice::new(schedule, lanes).cut(len, 1, 1))
+    } else {
+        let (blocks, packs) = (len / height * height.div_ceil(lanes), rows / width);
+        let pieces = if may_split { (TASKS / packs).min(width * len / MIN_TASK) } else { 1 };
+        let choice = Choice::new(Schedule::Rows { rows: Rows::Blocks, unroll: 1 }, lanes);
+        (width <= NARROW && width * cost <= MAX_COST && is_for_groups(draft))
+            .then(|| Choice { pack: Some((outer, width)), ..choice }.cut(blocks, pieces, 1))
+    }
+}
+
 pub(super) fn reduce(draft: &mut Draft, profile: &Profile, may_split: bool) -> Choice {
+    if let Some(limits) = tile_limits(draft, profile).filter(|_| may_split)
+        && let Some(tiled) = tiles::rows(draft, profile, limits, TASKS)
+    {
+        return tiled;
+    }
     let is_along = is_along_row(draft);
+    if profile.style == Style::Lockstep
+        && let Some(choice) = narrow(draft, profile, is_along, may_split)
+    {
+        return choice;
+    }
     let (across, along) = (lane_axis(draft, Purpose::Outer), lane_axis(draft, Purpose::Row));
     let (rows, len) = (draft.points(Purpose::Outer), draft.points(Purpose::Row));
     let pieces = |tasks: usize, elements: usize| match may_split && tasks < TASKS / 4 {
@@ -81,7 +164,8 @@ pub(super) fn reduce(draft: &mut Draft, profile: &Profile, may_split: bool) -> C
         let tasks = rows / across * across.div_ceil(group_size);
         // A piece of 128 keeps the partial results under a hundredth of the input.
         let pieces = pieces(tasks, across.min(group_size)).min(len / 128);
-        let unroll = floor_pow2(256 / draft.body().cost().max(1)).min(8);
+        let unroll = floor_pow2(256 / draft.body().cost().max(1))
+            .min(if profile.style == Style::Lockstep { 16 } else { 8 });
         let schedule = Schedule::Rows { rows: Rows::LinedItems, unroll };
         return Choice::new(schedule, group_size).cut(len, pieces, unroll);
     }
@@ -91,11 +175,6 @@ pub(super) fn reduce(draft: &mut Draft, profile: &Profile, may_split: bool) -> C
     } else {
         (rows * len / MIN_TASK).min(len / LANES)
     };
-    let is_for_groups = |(term, dtype): &(Term, DType)| match term {
-        Term::Reduce(reducer, _) => reducer.has_group_form(*dtype),
-        Term::Scan(reducer, ..) => *reducer == Reducer::Sum,
-        _ => true,
-    };
     let runs = Schedule::Rows { rows: Rows::Runs, unroll: 4 };
     if profile.style == Style::Cpu {
         return if draft.body().scans() {
@@ -103,12 +182,13 @@ pub(super) fn reduce(draft: &mut Draft, profile: &Profile, may_split: bool) -> C
         } else {
             team(draft, pieces)
         };
-    } else if !draft.terms.iter().all(is_for_groups) {
+    } else if !is_for_groups(draft) {
         // Lanes then run across pieces, of a length that spreads them over the cache's sets.
         let choice = Choice::new(runs, profile.max_group.min(128));
         return choice.cut(len, if may_split { len / 272 } else { 1 }, 272);
     }
-    let is_resident = draft.body().walks() > 1 && along == len && len <= profile.max_group;
+    let most = if draft.body().walks() > 1 { usize::MAX } else { LANES };
+    let is_resident = along == len && len <= most.min(profile.max_group);
     let (kind, group_size) = if is_resident {
         (Rows::ResidentBlock, len)
     } else {

@@ -2,14 +2,21 @@
 //! loads in flight.
 
 use super::super::draft::{Draft, Operand, Purpose};
-use super::{Choice, floor_pow2, is_along_row, pack, tiles};
+use super::tiles::{self, Limits};
+use super::{Choice, RESIDENT_ROW, floor_pow2, is_along_row, pack};
 use usm_kernels::Profile;
-use usm_kernels::templates::{Rows, Schedule};
+use usm_kernels::templates::{Role, Rows, Schedule};
 
 const GROUP: usize = 256;
 
 /// Work-items that one multiprocessor holds at once.
 const RESIDENT: usize = 2048;
+
+/// The local memory that a work-item may need in order to share its partial results.
+const STATE_BYTES: usize = 48;
+
+/// The fewest bytes that memory delivers at once.
+const SECTOR: usize = 32;
 
 /// The most simple instructions that unrolling may make of a body.
 const MAX_CODE: usize = 1024;
@@ -19,17 +26,34 @@ fn max_copies(draft: &Draft) -> usize {
     floor_pow2((MAX_CODE / draft.body().cost().max(1)).min(64 / draft.large().count().max(1)))
 }
 
-pub(super) fn map(draft: &mut Draft, profile: &Profile) -> Choice {
-    let (group_size, copies) = (GROUP.min(profile.max_group), max_copies(draft));
-    let size = draft.large().map(|operand| operand.dtype.size()).max().unwrap_or(1);
+fn widest(draft: &Draft) -> usize {
+    draft.large().map(|operand| operand.dtype.size()).max().unwrap_or(1)
+}
+
+/// `None` if a work-item cannot take its share of a tile.
+fn tile_limits(draft: &Draft, profile: &Profile) -> Option<Limits> {
+    let copies = max_copies(draft);
     // A wider tile keeps as many bytes of small elements in flight.
-    let edge = if size <= 2 && copies >= 16 { 64 } else { 32 };
-    if copies >= 4
-        && group_size == GROUP
-        && let Some(tiled) = tiles(draft, 16, edge, profile.local_bytes)
+    let edge = if widest(draft) <= 2 && copies >= 16 { 64 } else { 32 };
+    let limits = Limits { min_extent: 16, edge, bytes: profile.local_bytes };
+    (copies >= 4 && profile.max_group >= GROUP).then_some(limits)
+}
+
+fn tiled_rows(draft: &mut Draft, profile: &Profile) -> Option<Choice> {
+    let limits = tile_limits(draft, profile)?;
+    let limits = Limits { bytes: limits.bytes.checked_sub(GROUP * STATE_BYTES)?, ..limits };
+    let tiled = tiles::rows(draft, profile, limits, 4 * profile.compute_units * RESIDENT / GROUP)?;
+    Some(Choice { group_size: GROUP, team: GROUP / tiled.group_size, ..tiled })
+}
+
+pub(super) fn map(draft: &mut Draft, profile: &Profile) -> Choice {
+    if let Some(limits) = tile_limits(draft, profile)
+        && let Some(tiled) = tiles::map(draft, profile, limits)
     {
-        return Choice { group_size, ..tiled };
+        return Choice { group_size: GROUP, ..tiled };
     }
+    let (group_size, copies, size) =
+        (GROUP.min(profile.max_group), max_copies(draft), widest(draft));
     let outer = draft.axes_for(Purpose::Outer).count();
     let pack = pack(draft, outer - 1, copies.min(group_size), outer == 1);
     let width = pack.map_or(1, |(_, width)| width);
@@ -50,10 +74,20 @@ pub(super) fn reduce(draft: &mut Draft, profile: &Profile, may_split: bool) -> C
     let (rows, len) = (draft.points(Purpose::Outer), draft.points(Purpose::Row));
     // A few short columns are done sooner by teams, however badly those read, than in two passes.
     let is_slight = rows < GROUP && rows * len <= 1 << 16;
+    let walks = draft.body().walks();
     if draft.body().scans() {
         scan(draft, profile)
+    } else if walks > 1
+        && len > RESIDENT_ROW
+        && let Some(relay) = relay(draft, profile)
+    {
+        relay
+    } else if may_split && let Some(tiled) = tiled_rows(draft, profile) {
+        tiled
     } else if is_along_row(draft) || is_slight {
         resident(draft, profile).unwrap_or_else(|| teams(draft, profile, may_split))
+    } else if walks > 1 {
+        columns(draft, profile)
     } else {
         items(draft, profile, may_split)
     }
@@ -63,11 +97,16 @@ pub(super) fn reduce(draft: &mut Draft, profile: &Profile, may_split: bool) -> C
 fn largest_group(profile: &Profile) -> usize {
     // A device with sub-groups is known to run a large group however many registers it needs.
     let most = if profile.subgroup.is_some() { 1024 } else { GROUP };
-    floor_pow2(most.min(profile.max_group).min(profile.local_bytes / 48))
+    floor_pow2(most.min(profile.max_group).min(profile.local_bytes / STATE_BYTES))
 }
 
 fn last_row_axis(draft: &Draft) -> usize {
     draft.axes_for(Purpose::Row).next_back().expect("a reduction has a row")
+}
+
+/// Few sizes of a resident row then need a kernel of their own.
+fn rounded_unroll(least: usize) -> usize {
+    least.next_multiple_of(if least > Rows::SLACK { Rows::SLACK } else { 1 })
 }
 
 /// For a row that is walked several times and fits in the registers of a team.
@@ -81,11 +120,64 @@ fn resident(draft: &Draft, profile: &Profile) -> Option<Choice> {
     let team =
         packs.div_ceil(share.min(16 / width)).next_power_of_two().min(largest_group(profile));
     let least = packs.div_ceil(team);
-    let unroll = least.next_multiple_of(if least > 4 { 4 } else { 1 });
+    let unroll = rounded_unroll(least);
     let group_size = team.max(GROUP).min(largest_group(profile));
     let schedule = Schedule::Rows { rows: Rows::ResidentTeams, unroll };
     (body.walks() > 1 && unroll * width <= 16 && unroll * width * body.cost() <= 2 * MAX_CODE)
         .then(|| Choice { pack, team, ..Choice::new(schedule, group_size) })
+}
+
+/// For a strided row that is walked several times. A group takes neighbouring rows, as few as fill
+/// a sector of memory if that is what keeps them in registers.
+fn columns(draft: &Draft, profile: &Profile) -> Choice {
+    let (len, last) = (draft.points(Purpose::Row), draft.axes_for(Purpose::Outer).count() - 1);
+    let size = draft.large().map(|operand| operand.dtype.size()).min().unwrap_or(1);
+    let pack = pack(draft, last, 2, false);
+    let width = pack.map_or(1, |(_, width)| width);
+    let (largest, teams) = (largest_group(profile), (SECTOR / (size * width)).max(1));
+    let team = (len * width).div_ceil(16).next_power_of_two().min(largest / teams).max(1);
+    let (least, group_size) = (len.div_ceil(team), (team * teams).max(GROUP).min(largest));
+    let unroll = rounded_unroll(least);
+    let fits = unroll * width * bytes_read(draft).max(4) <= 128
+        && unroll * width * draft.body().cost() <= 2 * MAX_CODE;
+    if fits {
+        let schedule = Schedule::Rows { rows: Rows::ResidentColumns, unroll };
+        return Choice { pack, team, ..Choice::new(schedule, group_size) };
+    }
+    let unroll = (max_copies(draft) / width).clamp(1, 8);
+    let schedule = Schedule::Rows { rows: Rows::Columns, unroll };
+    let team = team.min(group_size / (4 * teams)).max(1);
+    Choice { pack, team, ..Choice::new(schedule, group_size) }.cut(len, 1, 1)
+}
+
+/// What a point reads of the large operands.
+fn bytes_read(draft: &Draft) -> usize {
+    let read = draft.large().filter(|operand| operand.role == Role::Read);
+    read.map(|operand| operand.dtype.size()).sum()
+}
+
+pub(super) fn can_relay(profile: &Profile) -> bool {
+    profile.groups_can_wait
+        && profile.subgroup.is_some_and(|n| n >= 8 && 8 * n <= largest_group(profile))
+}
+
+/// For a long row that is scanned, or walked several times.
+fn relay(draft: &Draft, profile: &Profile) -> Option<Choice> {
+    let (team, body) = (profile.subgroup.filter(|_| can_relay(profile))?, draft.body());
+    let group_size = (team * team.min(16)).min(largest_group(profile));
+    let copies = max_copies(draft).min(floor_pow2(64 / bytes_read(draft).max(4)));
+    let pack = pack(draft, last_row_axis(draft), copies, false);
+    let width = pack.map_or(1, |(_, width)| width);
+    let (packs, unroll) = (draft.points(Purpose::Row) / width, copies / width);
+    let (piece, rows) = (group_size * unroll, draft.points(Purpose::Outer));
+    let pieces = packs.div_ceil(piece);
+    // About as many pieces as each stage has running at once.
+    let running = profile.compute_units * (RESIDENT * 7 / 8) / (group_size * body.stages());
+    let lag =
+        (running.max(1) + if body.scans() { 0 } else { pieces }).min(rows.saturating_mul(pieces));
+    let relay = Choice::new(Schedule::Rows { rows: Rows::Relay, unroll }, group_size);
+    let is_shallow = pieces <= team.saturating_pow((group_size / team) as u32);
+    (pieces > 1 && is_shallow).then_some(Choice { pack, team, piece, pieces, lag, ..relay })
 }
 
 fn teams(draft: &Draft, profile: &Profile, may_split: bool) -> Choice {
@@ -137,8 +229,14 @@ fn scan(draft: &Draft, profile: &Profile) -> Choice {
         }
         _ => (Rows::Runs, 1),
     };
-    // Pieces cost a second reading of the input, so the device must be mostly idle without them.
     let wanted = profile.compute_units * RESIDENT / rows.saturating_mul(team);
+    if is_along
+        && wanted >= 2
+        && let Some(relay) = relay(draft, profile)
+    {
+        return relay;
+    }
+    // Pieces cost a second reading of the input, so the device must be mostly idle without them.
     let pieces =
         if wanted >= 8 { (4 * wanted).min(packs / (4 * team * unroll)).min(len / 256) } else { 1 };
     let choice = Choice::new(Schedule::Rows { rows: kind, unroll }, group_size);

@@ -2,16 +2,20 @@
 
 mod cpu;
 mod gpu;
+mod tiles;
 
 use super::draft::{Draft, Operand, Purpose};
 use super::group::MAX_COST;
 use super::linear::PACK_BYTES;
-use super::split::Split;
+use super::split::{Split, add_board};
 use usm_kernels::templates::{Geometry, Role, Rows, Schedule, Size, Spec};
 use usm_kernels::{Profile, Style};
 
 /// Positions below this fit in 32 bits, with room for a last step that overshoots.
 const NARROW: usize = 3 << 29;
+
+/// The longest row that stays within one group.
+pub(super) const RESIDENT_ROW: usize = 16 << 10;
 
 /// A kernel that is ready to compile and launch.
 pub(super) struct Launch {
@@ -29,13 +33,26 @@ struct Choice {
     /// How many pieces each row is cut into, and how long each is.
     pieces: usize,
     piece: usize,
+    lag: usize,
+    /// Whether the last outer axis but that of the pieces is reduced too, after the first pass.
+    has_lifted_axis: bool,
     /// The operands that go through a tile.
     staged: Vec<usize>,
 }
 
 impl Choice {
     fn new(schedule: Schedule, group_size: usize) -> Self {
-        Self { schedule, group_size, pack: None, team: 1, pieces: 1, piece: 0, staged: Vec::new() }
+        Self {
+            schedule,
+            group_size,
+            pack: None,
+            team: 1,
+            pieces: 1,
+            piece: 0,
+            lag: 0,
+            has_lifted_axis: false,
+            staged: Vec::new(),
+        }
     }
 
     /// Cuts rows of `len` steps into at most `pieces` pieces, each a multiple of `unit` long.
@@ -45,14 +62,33 @@ impl Choice {
     }
 }
 
+/// The longest row that one kernel should walk several times, since it stays in registers or in a
+/// cache meanwhile. `is_inner` says that it is contiguous.
+pub(super) fn longest_resident(profile: &Profile, is_inner: bool) -> usize {
+    match (profile.style, is_inner) {
+        (Style::Gpu, true) if gpu::can_relay(profile) => {
+            RESIDENT_ROW.max(profile.compute_units * (8 << 10))
+        }
+        (_, true) => RESIDENT_ROW,
+        (Style::Gpu, false) => 4096,
+        (_, false) => 256,
+    }
+}
+
 /// The launches of a draft. `buffer` gives a slot of so many bytes.
 pub(super) fn schedule(
     draft: Draft,
     profile: &Profile,
     buffer: &mut dyn FnMut(usize) -> usize,
 ) -> Vec<Launch> {
-    let (draft, choice) = choose(draft, profile, true);
-    if choice.pieces == 1 {
+    let (mut draft, choice) = choose(draft, profile, true);
+    if matches!(choice.schedule, Schedule::Rows { rows: Rows::Relay, .. }) {
+        let clear = add_board(&mut draft, buffer);
+        let mut launches = schedule(clear, profile, buffer);
+        launches.push(launch(draft, &choice, profile));
+        return launches;
+    }
+    if choice.pieces == 1 && !choice.has_lifted_axis {
         return vec![launch(draft, &choice, profile)];
     }
     let (scans, split) = (draft.body().scans(), Split::new(draft, buffer));
@@ -61,7 +97,8 @@ pub(super) fn schedule(
         launches.extend(schedule(split.carries(), profile, buffer));
         launches.push(launch(split.last(), &choice, profile));
     } else {
-        let (second, choice) = choose(split.second(), profile, false);
+        let (second, choice) =
+            choose(split.second(1 + usize::from(choice.has_lifted_axis)), profile, false);
         launches.push(launch(second, &choice, profile));
     }
     launches
@@ -85,7 +122,8 @@ fn choose(mut draft: Draft, profile: &Profile, is_first_pass: bool) -> (Draft, C
     }
     let may_split = is_first_pass && draft.body().walks() == 1;
     let reduce = if is_gpu { gpu::reduce } else { cpu::reduce };
-    let mut choice = reduce(&mut draft, profile, may_split);
+    let has_lifted_axis = may_split && tiles::lift_crossed_axis(&mut draft);
+    let mut choice = Choice { has_lifted_axis, ..reduce(&mut draft, profile, may_split) };
     let piece_axis = draft.push_outer(choice.pieces, 0);
     choice.pack = choice.pack.map(|(axis, width)| (axis + usize::from(axis >= piece_axis), width));
     (draft, choice)
@@ -101,30 +139,6 @@ fn is_along_row(draft: &Draft) -> bool {
     draft.set_of(Purpose::Outer) == 0 || draft.memory().map(lean).sum::<i128>() > 0
 }
 
-/// A tiled map, if some large operands are read across the grain and both their axes are at least
-/// `min_extent` long. It takes the largest edge, from `edge` down to 16, whose tiles fit in `bytes`.
-fn tiles(draft: &mut Draft, min_extent: usize, edge: usize, bytes: usize) -> Option<Choice> {
-    let last = draft.axes_for(Purpose::Outer).next_back()?;
-    let crosses = |operand: &Operand| {
-        let down = draft.fastest_axis(operand)?;
-        let can = operand.role == Role::Read
-            && operand.strides[last].abs() > 2 * operand.strides[down].abs()
-            && draft.axes_for(Purpose::Fold).all(|axis| operand.strides[axis] == 0)
-            && draft.axes[down].extent.min(draft.axes[last].extent) >= min_extent;
-        can.then_some(down)
-    };
-    let down = draft.large().find_map(crosses)?;
-    let staged: Vec<usize> = (0..draft.operands.len())
-        .filter(|&at| crosses(&draft.operands[at]) == Some(down))
-        .collect();
-    let size: usize = staged.iter().map(|&at| draft.operands[at].dtype.size()).sum();
-    let edges = std::iter::successors(Some(edge), |edge| Some(edge / 2));
-    let edge =
-        edges.take_while(|&edge| edge >= 16).find(|edge| edge * (edge + 1) * size <= bytes)?;
-    draft.move_axis(down, last - 1);
-    Some(Choice { staged, ..Choice::new(Schedule::Tiles { edge }, edge) })
-}
-
 /// Whether every pack of an operand along an axis is contiguous and aligned as a whole.
 fn is_packable(operand: &Operand, axis: usize, width: usize) -> bool {
     let size = operand.dtype.size();
@@ -134,6 +148,7 @@ fn is_packable(operand: &Operand, axis: usize, width: usize) -> bool {
         false => stride % width as isize == 0,
     };
     operand.is_regular()
+        && width.is_power_of_two()
         && width * size <= PACK_BYTES
         && first % (width * size) as isize == 0
         && operand.strides.iter().enumerate().all(is_in_step)
@@ -171,7 +186,7 @@ fn needs_wide_indices(draft: &Draft) -> bool {
 }
 
 fn launch(draft: Draft, choice: &Choice, profile: &Profile) -> Launch {
-    let &Choice { schedule, group_size, pack, team, piece, .. } = choice;
+    let &Choice { schedule, group_size, pack, team, piece, lag, .. } = choice;
     let mut body = draft.body();
     for (at, (access, operand)) in body.accesses.iter_mut().zip(&draft.operands).enumerate() {
         access.staged = choice.staged.contains(&at);
@@ -190,10 +205,13 @@ fn launch(draft: Draft, choice: &Choice, profile: &Profile) -> Launch {
         strides: draft.operands.iter().map(|operand| operand.strides[..].into()).collect(),
         origins: draft.operands.iter().map(|operand| operand.origin).collect(),
         stretch: match schedule {
-            Schedule::Tiles { edge: stretch } | Schedule::Strips { depth: stretch } => stretch,
+            Schedule::Tiles { edge: stretch }
+            | Schedule::TiledRows { edge: stretch }
+            | Schedule::Strips { depth: stretch } => stretch,
             _ => group_size,
         },
         piece,
+        lag,
         team,
         groups: 0,
         group_size,
@@ -207,10 +225,14 @@ fn launch(draft: Draft, choice: &Choice, profile: &Profile) -> Launch {
         Schedule::Strips { .. } => by_stretches(packs, outer - 2).div_ceil(group_size),
         Schedule::Lines => by_stretches(packs, outer - 1),
         Schedule::Tiles { .. } => by_stretches(by_stretches(packs, outer - 1), outer - 2),
+        Schedule::TiledRows { .. } => by_stretches(packs, outer - 2),
         Schedule::Rows { rows, .. } => match rows {
-            Rows::Teams | Rows::ResidentTeams => packs.div_ceil(group_size / team),
+            Rows::Teams | Rows::ResidentTeams | Rows::Columns | Rows::ResidentColumns => {
+                packs.div_ceil(group_size / team)
+            }
             Rows::Items | Rows::Runs => packs.div_ceil(group_size),
-            Rows::LinedItems => by_stretches(packs, outer - 2),
+            Rows::LinedItems | Rows::ShortItems => by_stretches(packs, outer - 2),
+            Rows::Relay => spec.body.stages() * (packs + (spec.body.stages() - 1) * lag),
             Rows::Blocks | Rows::ResidentBlock => packs,
         },
     };

@@ -4,7 +4,7 @@ use super::draft::width;
 use super::lower::Lowering;
 use super::values::Form;
 use crate::backend::native::loops;
-use crate::backend::native::program::{Inst, Place, Reg, Room, Scalar, Usage};
+use crate::backend::native::program::{Columns, Inst, Place, Reg, Room, Scalar, Usage};
 use foldhash::HashMap;
 use usm_kernels::ir::{Kernel, Memory, Stmt, Ty, Value, visit};
 
@@ -28,7 +28,9 @@ pub fn usages(kernel: &Kernel) -> HashMap<Memory, Usage> {
         let (Stmt::Load { memory, .. } | Stmt::Store { memory, .. }) = *stmt else { return };
         let usage = match (memory, stmt) {
             (Memory::Local(_), _) => Usage::Local,
-            (_, Stmt::Store { .. }) if !usages.contains_key(&memory) => Usage::Output,
+            (_, Stmt::Store { .. }) if kernel.writes_once || !usages.contains_key(&memory) => {
+                Usage::Output
+            }
             (_, Stmt::Store { .. }) => Usage::Global,
             _ => {
                 reads_back |= !kernel.is_constant(memory);
@@ -75,7 +77,35 @@ impl Lowering<'_> {
         ((0..count as u64).map(place).collect(), spacing)
     }
 
+    /// The first place and the step of elements that are better moved as columns of a matrix.
+    fn as_columns(
+        &mut self,
+        memory: Memory,
+        index: Value,
+        count: usize,
+    ) -> Option<(Place, Scalar)> {
+        let (Form::Affine(_, step), Ty::I64, 2..) =
+            (self.form(index), self.kernel.ty(index), count)
+        else {
+            return None;
+        };
+        let overlaps =
+            self.draft.bits(step).is_some_and(|step| (step as i64).unsigned_abs() < count as u64);
+        (!overlaps).then(|| (self.places(memory, index, 1).0[0], step))
+    }
+
     pub fn load(&mut self, memory: Memory, index: Value, into: &[Value]) {
+        if let Some((place, step)) = self.as_columns(memory, index, into.len()) {
+            let to: Vec<_> =
+                into.iter().map(|_| self.draft.register(Room::Group(place.width))).collect();
+            for (value, &to) in into.iter().zip(&to) {
+                self.values[value.0 as usize] = Some(Form::Varying(to));
+            }
+            let (is_stable, number) = (self.kernel.is_constant(memory), self.draft.loads);
+            self.draft.loads += 1;
+            let load = Inst::LoadColumns { to: Columns::new(&to), place, step, is_stable, number };
+            return self.draft.push(load, line_cost(place) * into.len() as u32);
+        }
         let (places, spacing) = self.places(memory, index, into.len());
         for (place, value) in places.into_iter().zip(into) {
             let form = match spacing {
@@ -104,6 +134,11 @@ impl Lowering<'_> {
     }
 
     pub fn store(&mut self, memory: Memory, index: Value, values: &[Value]) {
+        if let Some((place, step)) = self.as_columns(memory, index, values.len()) {
+            let from: Vec<_> = values.iter().map(|&value| self.lanes(value)).collect();
+            let store = Inst::StoreColumns { place, step, from: Columns::new(&from) };
+            return self.draft.push(store, line_cost(place) * values.len() as u32);
+        }
         let (places, spacing) = self.places(memory, index, values.len());
         for (place, &value) in places.into_iter().zip(values) {
             let (inst, cost) = match (spacing, self.form(value)) {

@@ -109,7 +109,8 @@ impl Draft {
         scalar
     }
 
-    fn bits(&self, scalar: Scalar) -> Option<u64> {
+    /// The value of a scalar, if that is known already.
+    pub fn bits(&self, scalar: Scalar) -> Option<u64> {
         let (bits, known) = self.scalars[scalar.0 as usize];
         (known == Known::Now).then_some(bits)
     }
@@ -179,6 +180,9 @@ impl Draft {
         }
         Program {
             has_loops: code.iter().any(|inst| matches!(inst, Inst::Repeat { .. })),
+            has_long_maps: code.iter().any(
+                |inst| matches!(inst, Inst::Map(map) | Inst::MapStore { map, .. } if map.lines > 0),
+            ),
             code,
             entry,
             scalars: self.scalars.iter().map(|&(bits, _)| bits).collect(),

@@ -7,6 +7,7 @@
 mod accesses;
 mod atomics;
 mod classes;
+mod columns;
 mod draft;
 mod fusion;
 mod lower;
@@ -20,7 +21,7 @@ use usm_kernels::ir::Kernel;
 
 /// `kernel` must be valid.
 pub(super) fn compile(kernel: &Kernel, isa: Isa) -> Program {
-    let (privates, kernel) = (kernel.privates.len(), &*prepare::prepare(kernel));
+    let (privates, kernel) = (kernel.privates.len(), &prepare::prepare(kernel));
     let mut draft = lower::lower(kernel, isa);
     registers::allocate(&mut draft, kernel);
     Program { privates, ..draft.finish(isa) }

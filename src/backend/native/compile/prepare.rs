@@ -4,23 +4,16 @@
 //! that lanes which agree on the index touch neighbouring memory. A group runs on one thread, so
 //! atomic loads and stores of local memory become plain ones. Atomics get 64-bit indices.
 
-use std::borrow::Cow;
-use usm_kernels::ir::{
-    Atomic, Binary, Block, Builtin, Kernel, Memory, Rvalue, Stmt, Ty, Value, visit,
-};
+use usm_kernels::ir::{Atomic, Binary, Block, Builtin, Kernel, Memory, Rvalue, Stmt, Ty, Value};
 
 /// The private arrays come last among the result's local arrays, with their length for one lane.
-pub fn prepare(kernel: &Kernel) -> Cow<'_, Kernel> {
-    let mut has_work = !kernel.privates.is_empty();
-    visit(&kernel.body, &mut |stmt| has_work |= matches!(stmt, Stmt::Atomic { .. }));
-    if !has_work {
-        return Cow::Borrowed(kernel);
-    }
+pub fn prepare(kernel: &Kernel) -> Kernel {
     let mut kernel = kernel.clone();
     Rewriter { values: &mut kernel.values, shared: kernel.locals.len() as u32 }
         .block(&mut kernel.body);
     kernel.locals.append(&mut kernel.privates);
-    Cow::Owned(kernel)
+    super::columns::join(&mut kernel);
+    kernel
 }
 
 struct Rewriter<'k> {

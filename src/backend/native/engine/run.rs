@@ -8,7 +8,7 @@ use super::DISPATCH;
 use super::machine::{Machine, Register};
 use super::traffic::Traffic;
 use crate::backend::native::loops::cache::{self, Ahead};
-use crate::backend::native::loops::{CHUNK, Job, Mask, Moves, Source};
+use crate::backend::native::loops::{CHUNK, Job, MAX_COLUMNS, Mask, Moves, Panel, Source};
 use crate::backend::native::program::{Inst, Map, Place, Program, Reg, Scalar, Usage, Width};
 use std::ops::{Index, IndexMut};
 use std::slice;
@@ -76,7 +76,12 @@ impl Machine {
                         write(s.address(place), place.width, s[from]);
                     }
                     Inst::Reduce { f, to, from, identity } => {
-                        s[to] = f(s[from].source, &s.mask, s[identity]);
+                        let ahead = if program.has_long_maps {
+                            Ahead::NOTHING
+                        } else {
+                            s.traffic.take_all()
+                        };
+                        s[to] = f(s[from].source, &s.mask, s[identity], ahead);
                     }
 
                     Inst::Splat { to, from, width } => {
@@ -112,11 +117,17 @@ impl Machine {
                     }
 
                     Inst::Load { to, place, step, is_stable, number } => {
-                        s.load(to, place, step, is_stable, number)
+                        s.load(to, s.address(place), place, step, is_stable, number)
                     }
                     Inst::Store { place, step, from } => {
                         let streams = s.streams(place, step);
                         s.store(place, step, from, streams);
+                    }
+                    Inst::LoadColumns { ref to, place, step, is_stable, number } => {
+                        s.load_columns(to.registers(), place, step, is_stable, number)
+                    }
+                    Inst::StoreColumns { place, step, ref from } => {
+                        s.store_columns(place, step, from.registers())
                     }
                     Inst::MapStore { ref map, place, step } => {
                         let streams = s.streams(place, step);
@@ -226,8 +237,16 @@ impl<'a> State<'a> {
     }
 
     #[inline(always)]
-    unsafe fn load(&mut self, to: Reg, place: Place, step: Scalar, is_stable: bool, number: u32) {
-        let (first, moves) = (self.address(place), self.moves(place.width));
+    unsafe fn load(
+        &mut self,
+        to: Reg,
+        first: *mut u8,
+        place: Place,
+        step: Scalar,
+        is_stable: bool,
+        number: u32,
+    ) {
+        let moves = self.moves(place.width);
         if place.usage != Usage::Local && self.is_contiguous(step) {
             self.traffic.load(number as usize, first as usize, self.mask.end << place.width.0);
         }
@@ -246,6 +265,63 @@ impl<'a> State<'a> {
                     self[step] as isize,
                     &self.mask,
                 )
+            }
+        }
+    }
+
+    /// Where so many columns lie, if they can move together.
+    fn panel(&mut self, place: Place, step: Scalar, count: usize) -> Option<Panel> {
+        let (first, step, lanes) = (self.address(place), self[step] as isize, self.mask.end);
+        (self.mask.is_dense() && lanes >= CHUNK && step.unsigned_abs() >= count).then(|| {
+            let [pitch, bytes] = [step as usize, count].map(|n| n << place.width.0);
+            let ahead = match place.usage {
+                Usage::Local => Ahead::NOTHING,
+                _ => self.traffic.columns(
+                    place.memory.0 as usize,
+                    first as usize,
+                    lanes,
+                    pitch,
+                    bytes,
+                ),
+            };
+            Panel { first, step, lanes, ahead }
+        })
+    }
+
+    unsafe fn load_columns(
+        &mut self,
+        to: &[Reg],
+        place: Place,
+        step: Scalar,
+        is_stable: bool,
+        number: u32,
+    ) {
+        let Some(panel) = self.panel(place, step, to.len()) else {
+            for (column, &to) in to.iter().enumerate() {
+                let first = self.address(place).wrapping_add(column << place.width.0);
+                // SAFETY: the instruction is these loads.
+                unsafe { self.load(to, first, place, step, is_stable, number) };
+            }
+            return;
+        };
+        let mut buffers = [std::ptr::null_mut(); MAX_COLUMNS];
+        buffers.iter_mut().zip(to).for_each(|(buffer, &to)| *buffer = self[to].own());
+        // SAFETY: every lane reads its elements, and a buffer has room for the whole group.
+        unsafe { (self.moves(place.width).load_columns)(&buffers[..to.len()], &panel) }
+    }
+
+    unsafe fn store_columns(&mut self, place: Place, step: Scalar, from: &[Reg]) {
+        let (mut sources, moves) = ([self[from[0]].source; MAX_COLUMNS], self.moves(place.width));
+        sources.iter_mut().zip(from).for_each(|(source, &from)| *source = self[from].source);
+        let sources = &sources[..from.len()];
+        // SAFETY: only the running lanes write, and no register points to what they write.
+        unsafe {
+            if let Some(panel) = self.panel(place, step, from.len()) {
+                return (moves.store_columns)(&panel, sources);
+            }
+            for (column, &source) in sources.iter().enumerate() {
+                let first = self.address(place).wrapping_add(column << place.width.0);
+                (moves.store)(first, self[step] as isize, source, &self.mask);
             }
         }
     }

@@ -17,6 +17,9 @@ const STREAM_FROM: usize = 16 << 20;
 /// How many bytes ahead to prefetch short blocks, chosen on the tiles of a transposed sum.
 const DISTANCE: usize = 8192;
 
+/// A shorter distance than this, in bytes, is too late for memory.
+const NEAREST: usize = 4096;
+
 /// The hardware cannot follow blocks of up to this many bytes that lie apart, so they are
 /// prefetched at once.
 const SHORT: usize = 1024;
@@ -27,6 +30,9 @@ const WITH_STORE: usize = 8192;
 
 /// The most blocks that wait to be prefetched.
 const WAITING: usize = 8;
+
+/// The longest rows, in bytes, that a kernel is taken to read whole when it reads some columns.
+const MAX_PITCH: usize = 4096;
 
 /// What is yet to be prefetched for a load.
 struct Block {
@@ -47,6 +53,8 @@ pub struct Traffic {
     /// Where each load was last time.
     last: Vec<usize>,
     waiting: Vec<Block>,
+    /// How far the rows of each buffer have been prefetched. Buffers may share one.
+    cursors: [usize; 8],
 }
 
 impl Traffic {
@@ -97,12 +105,44 @@ impl Traffic {
             let (first, bytes) = (next - next % LINE, bytes + next % LINE);
             return (0..bytes).step_by(LINE).for_each(|at| prefetch(first.wrapping_add(at) as _));
         }
-        let next = address.wrapping_add(step);
+        let next = address.wrapping_add(if step == bytes { step.max(NEAREST) } else { step });
         // What is still waiting when its load comes round again is too late.
         self.waiting.retain(|block| block.load != load);
         if self.waiting.len() < WAITING {
             self.waiting.push(Block { load, start: next, bytes });
         }
+    }
+
+    /// Notes a move of `bytes` in each of some rows, and gives where to prefetch as many. Columns
+    /// jump about within their rows, so the rows after these are fetched in the order of memory.
+    pub fn columns(
+        &mut self,
+        buffer: usize,
+        first: usize,
+        rows: usize,
+        pitch: usize,
+        bytes: usize,
+    ) -> Ahead {
+        self.read = self.read.saturating_add(rows * bytes);
+        if self.read <= self.read_share || pitch > MAX_PITCH {
+            return Ahead::NOTHING;
+        }
+        let (cursor, span) = (&mut self.cursors[buffer % 8], rows * pitch);
+        let end = first.wrapping_add(span);
+        if cursor.wrapping_sub(first) > 3 * span {
+            *cursor = end;
+        }
+        *cursor = end.max(*cursor);
+        if *cursor - end >= span {
+            return Ahead::NOTHING;
+        }
+        Ahead(std::mem::replace(cursor, cursor.wrapping_add(rows * bytes)) as _)
+    }
+
+    /// What a reduction should prefetch, which asks for as many bytes as it reads.
+    #[inline(always)]
+    pub fn take_all(&mut self) -> Ahead {
+        self.waiting.pop().map_or(Ahead::NOTHING, |block| Ahead(block.start as _))
     }
 
     /// What a loop should prefetch, if it asks for `lines` in each chunk of its `lanes`.

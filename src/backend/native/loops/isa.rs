@@ -49,7 +49,7 @@ impl fmt::Display for Isa {
 }
 
 /// Turns a generic unsafe function into one that takes an [`Isa`] and gives the version for it.
-/// In the body, `FMA` says whether the version has fused multiply-add.
+/// In the body, `FMA` says whether the version has fused multiply-add, and `AVX2` likewise.
 macro_rules! versions {
     ($(
         $(#[$doc:meta])*
@@ -61,6 +61,8 @@ macro_rules! versions {
             unsafe fn baseline<$T: $bound>($($arg: $ty),*) $(-> $result)? {
                 #[allow(dead_code)]
                 const FMA: bool = cfg!(any(target_arch = "aarch64", target_feature = "fma"));
+                #[allow(dead_code)]
+                const AVX2: bool = false;
                 $body
             }
 
@@ -69,6 +71,8 @@ macro_rules! versions {
             unsafe fn avx2<$T: $bound>($($arg: $ty),*) $(-> $result)? {
                 #[allow(dead_code)]
                 const FMA: bool = true;
+                #[allow(dead_code)]
+                const AVX2: bool = true;
                 $body
             }
 
@@ -77,6 +81,8 @@ macro_rules! versions {
             unsafe fn avx512<$T: $bound>($($arg: $ty),*) $(-> $result)? {
                 #[allow(dead_code)]
                 const FMA: bool = true;
+                #[allow(dead_code)]
+                const AVX2: bool = true;
                 $body
             }
 

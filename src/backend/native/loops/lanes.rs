@@ -105,13 +105,26 @@ impl Mask {
     /// # Safety
     /// `bits` is as its description says.
     #[inline(always)]
-    pub unsafe fn for_each(&self, f: impl FnMut(usize)) {
+    pub unsafe fn for_each(&self, mut f: impl FnMut(usize)) {
         if self.is_dense() {
             return (0..self.end).for_each(f);
         }
-        let bits = self.bits;
         // SAFETY: as the caller says.
-        (self.start..self.end).filter(|&lane| unsafe { *bits.add(lane) } != 0).for_each(f);
+        let bits =
+            unsafe { std::slice::from_raw_parts(self.bits.add(self.start), self.end - self.start) };
+        // Going from one set bit to the next mispredicts once in a word, not at every other lane.
+        for (first, bits) in (self.start..).step_by(64).zip(bits.chunks(64)) {
+            let (eights, rest) = bits.as_chunks();
+            let packed = |eight: &[u8; 8]| {
+                u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56
+            };
+            let word = rest.iter().rfold(0, |word, &bit| word << 1 | u64::from(bit));
+            let mut word = eights.iter().rfold(word, |word, eight| word << 8 | packed(eight));
+            while word != 0 {
+                f(first + word.trailing_zeros() as usize);
+                word &= word - 1;
+            }
+        }
     }
 }
 

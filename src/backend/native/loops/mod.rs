@@ -63,6 +63,7 @@ mod isa;
 mod arithmetic;
 mod atomics;
 pub(super) mod cache;
+mod columns;
 mod convert;
 mod lanes;
 mod map;
@@ -74,6 +75,7 @@ mod scan;
 mod search;
 
 pub(super) use atomics::{AtomicFn, atomic};
+pub(super) use columns::{MAX_COLUMNS, Panel};
 pub(super) use convert::{convert, from_half, to_half};
 pub(super) use isa::Isa;
 pub(super) use lanes::{CHUNK, Mask, Source};

@@ -5,6 +5,7 @@
 
 use super::Isa;
 use super::arithmetic::Number;
+use super::columns::{LoadColumnsFn, StoreColumnsFn, load_columns, store_columns};
 use super::lanes::{CHUNK, Lane, Mask, Source, for_chunks};
 use std::mem::MaybeUninit;
 use std::ptr;
@@ -21,6 +22,8 @@ pub struct Moves {
     pub load: unsafe fn(out: &mut [MaybeUninit<u8>], first: *const u8, step: isize, mask: &Mask),
     /// Writes elements that are `step` apart.
     pub store: unsafe fn(first: *mut u8, step: isize, from: Source, mask: &Mask),
+    pub load_columns: LoadColumnsFn,
+    pub store_columns: StoreColumnsFn,
     /// Reads at an `i64` index for each lane.
     pub gather: unsafe fn(out: *mut u8, base: *const u8, index: Source, mask: &Mask),
     /// Writes at an `i64` index for each lane. The last of several at one index wins.
@@ -38,6 +41,8 @@ impl Moves {
             ramp: ramp::<T>(isa),
             load: load::<T>(isa),
             store: store::<T>(isa),
+            load_columns: load_columns::<T>(isa),
+            store_columns: store_columns::<T>(isa),
             gather: gather::<T>,
             scatter: scatter::<T>,
             assign: assign::<T>(isa),

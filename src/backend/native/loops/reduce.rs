@@ -2,15 +2,17 @@
 
 use super::Isa;
 use super::arithmetic::{Add, Max, Min, Mul, Operator};
+use super::cache::{Ahead, LINE};
 use super::lanes::{CHUNK, Lane, Mask, Source, for_chunks};
 use usm_kernels::ir::{Binary, Ty};
 
-/// The lanes that go into one set of partial results. A set for each run keeps every chain of
+/// The lanes of each half that go into one set of partial results. A set for each run keeps every chain of
 /// roundings short, even in the largest group.
-const RUN: usize = CHUNK * CHUNK;
+const RUN: usize = CHUNK * CHUNK / 2;
 
-/// Combines the running lanes of an operand that is valid under the mask.
-pub type ReduceFn = unsafe fn(from: Source, mask: &Mask, identity: u64) -> u64;
+/// Combines the running lanes of an operand that is valid under the mask, and prefetches as many
+/// bytes.
+pub type ReduceFn = unsafe fn(from: Source, mask: &Mask, identity: u64, ahead: Ahead) -> u64;
 
 /// The loop for a reduction, and the identity to pass to it.
 pub fn reduction(isa: Isa, op: Binary, ty: Ty) -> (ReduceFn, u64) {
@@ -57,21 +59,39 @@ fn halve<O: Operator, const N: usize>(totals: &mut [O::T; CHUNK]) {
 }
 
 versions! {
-    unsafe fn reduce<O: Operator>(from: Source, mask: &Mask, identity: u64) -> u64 {
+    unsafe fn reduce<O: Operator>(from: Source, mask: &Mask, identity: u64, ahead: Ahead) -> u64 {
         let identities = [O::T::from_scalar(identity); CHUNK];
         let mut totals = identities;
-        let whole = if mask.is_dense() { mask.end / CHUNK * CHUNK } else { mask.start };
-        let mut at = mask.start;
-        while at < whole {
-            let (mut run, end) = (identities, whole.min(at + RUN));
+        let lines = (CHUNK * size_of::<O::T>()).div_ceil(LINE);
+        // Two halves go side by side, since memory delivers two streams faster than one.
+        let half = if mask.is_dense() { mask.end / (2 * CHUNK) * CHUNK } else { 0 };
+        let mut at = 0;
+        while at < half {
+            let (mut run, end) = (identities, half.min(at + RUN));
             for_chunks!(at in at, end => {
-                // SAFETY: the chunk ends at or before the mask's end.
-                combine::<O>(&mut run, unsafe { from.chunk(at) });
+                for at in [at, at + half] {
+                    ahead.fetch(at / (LINE / (CHUNK * size_of::<O::T>())).max(1), lines);
+                    // SAFETY: the chunk ends at or before the mask's end.
+                    combine::<O>(&mut run, unsafe { from.chunk(at) });
+                }
             });
             combine::<O>(&mut totals, &run);
             // Totals that pass through memory are what makes the compiler keep them in vectors.
             std::hint::black_box(&mut totals);
             at = end;
+        }
+        at = mask.start + 2 * half;
+        while at < mask.end && mask.is_dense() && mask.end >= CHUNK {
+            // The last chunk goes back over lanes that have been counted.
+            let first = at.min(mask.end - CHUNK);
+            // SAFETY: the chunk ends at or before the mask's end.
+            let (mut some, counted) = (*unsafe { from.chunk::<O::T>(first) }, (at - first) as u32);
+            for (lane, value) in (0..CHUNK as u32).zip(&mut some) {
+                *value = std::hint::select_unpredictable(lane < counted, identities[0], *value);
+            }
+            combine::<O>(&mut totals, &some);
+            std::hint::black_box(&mut totals);
+            at += CHUNK;
         }
         while at < mask.end {
             let mut some = identities;

@@ -1,5 +1,6 @@
 //! Runs kernels on every instruction set that this CPU has.
 
+mod columns;
 mod control;
 mod primitives;
 mod random;
