@@ -172,6 +172,15 @@ impl Error {
         Self::Malformed { op, field, reason: reason.into() }
     }
 
+    pub(crate) fn mismatch(
+        op: &'static str,
+        left: &[usize],
+        right: &[usize],
+        need: &'static str,
+    ) -> Self {
+        Self::ShapeMismatch { op, left: left.to_vec(), right: right.to_vec(), need }
+    }
+
     pub(crate) fn invalid(op: &'static str, reason: impl Into<String>) -> Self {
         Self::InvalidArgument { op, reason: reason.into() }
     }

@@ -4,7 +4,7 @@ use super::{UsmArray, UsmRef, UsmViewMut};
 use crate::element::Element;
 use crate::error::{Result, or_panic};
 use crate::expr::operand::graph;
-use crate::expr::operators::{apply, for_each_operator};
+use crate::expr::operators::for_each_operator;
 use crate::expr::{Expr, Operand};
 use crate::layout::Reindex;
 use crate::plan::{self, Graph};
@@ -67,7 +67,7 @@ impl<T: Element, D: Dimension> UsmRef<T, D> {
 fn combine(name: &'static str, op: Op, target: &Strided, other: Graph) -> Result<()> {
     let other =
         if other.shape()?.is_empty() { other } else { other.broadcast(name, target.shape()) };
-    plan::assign(name, target, &apply(op, Graph::array(target.clone(), None), other))
+    plan::assign(name, target, &Graph::binary(op, Graph::array(target.clone(), None), other))
 }
 
 macro_rules! in_place {

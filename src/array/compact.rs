@@ -122,10 +122,6 @@ macro_rules! compact_methods {
 compact_methods!(define_methods);
 compact_methods!(forward_methods);
 
-fn flat(op: &'static str, x: &Graph) -> Graph {
-    x.and_then(|node| Ok(x.reshape(op, &[node.len()])))
-}
-
 fn reduced(reducer: Reducer, line: &Graph) -> Graph {
     Graph::reduce(reducer, [line.clone()], 1, false)
 }
@@ -141,7 +137,7 @@ struct Picks {
 impl Picks {
     fn new(op: &'static str, mask: &Graph, shape: &[usize]) -> Result<Self> {
         // It is read several times, and must say the same each time.
-        let mask = flat(op, &plan::settled(mask)?.broadcast(op, shape));
+        let mask = plan::settled(mask)?.broadcast(op, shape).flatten(op);
         Ok(Self {
             op,
             count: Expr::<bool, Ix1>::new(mask.clone()).count_nonzero().item()? as usize,
@@ -151,7 +147,7 @@ impl Picks {
 
     /// Those elements of a graph of the mask's shape.
     fn of(&self, values: &Graph) -> Result<Output> {
-        let (op, len, values) = (self.op, self.mask.node()?.len(), flat(self.op, values));
+        let (op, len, values) = (self.op, self.mask.node()?.len(), values.flatten(self.op));
         let place = plan::place_of(op, &[&values, &self.mask])?;
         let output =
             plan::unwritten(op, &[self.count], Order::RowMajor, values.node()?.dtype, &place)?;
@@ -193,12 +189,12 @@ struct Runs {
 
 impl Runs {
     fn new(op: &'static str, x: &Graph) -> Result<Self> {
-        Self::of_sorted(op, &flat(op, x).sort(op, 0, Direction::Ascending, false))
+        Self::of_sorted(op, &x.flatten(op).sort(op, 0, Direction::Ascending, false))
     }
 
     /// Also where each element of the sorted line came from.
     fn tracking(op: &'static str, x: &Graph) -> Result<(Self, Graph)> {
-        let line = plan::settled(&flat(op, x))?;
+        let line = plan::settled(&x.flatten(op))?;
         let order = plan::settled(&line.sort(op, 0, Direction::Ascending, true))?;
         Ok((Self::of_sorted(op, &line.along(op, 0, &order, None))?, order))
     }
@@ -247,7 +243,7 @@ impl Runs {
 
 /// A line of integers that must not be negative, which will read the same again, and its greatest.
 fn naturals(op: &'static str, x: &Graph) -> Result<(Graph, Option<u64>)> {
-    let line = plan::settled(&flat(op, x))?;
+    let line = plan::settled(&x.flatten(op))?;
     if line.node()?.len() == 0 {
         return Ok((line, None));
     }
@@ -282,7 +278,7 @@ fn bincount(x: &Graph, min_len: usize) -> Result<Output> {
 
 fn bincount_weighted(x: &Graph, weights: &Graph, min_len: usize) -> Result<Output> {
     let op = "bincount_weighted";
-    let weights = flat(op, &weights.broadcast(op, x.shape()?));
+    let weights = weights.broadcast(op, x.shape()?).flatten(op);
     let ((bins, len), zero) = (bins(op, x, min_len)?, Scalar::nearest(weights.node()?.dtype, 0.0));
     let output =
         plan::evaluate_one(&Graph::fill(op, [bins.clone(), weights.clone()], &[len], zero), None)?;

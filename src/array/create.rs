@@ -3,7 +3,6 @@
 use super::{UsmArray, UsmRef};
 use crate::element::{Element, Float, Numeric, Ordered, Scalar, dtype};
 use crate::error::{Error, Result};
-use crate::expr::operators::apply;
 use crate::expr::rearrange::on_diagonal;
 use crate::expr::reduce::index_dtype;
 use crate::layout::{Layout, shape};
@@ -199,7 +198,7 @@ fn positions(op: &'static str, len: usize, place: &Place) -> Graph {
 /// `start + step * index`, in the type of `start`.
 fn progression(start: Graph, step: Graph, index: &Graph) -> Graph {
     let index = start.and_then(|node| Ok(index.cast(node.dtype)));
-    apply(Op::Add, start, apply(Op::Mul, step, index))
+    Graph::binary(Op::Add, start, Graph::binary(Op::Mul, step, index))
 }
 
 /// Floats count as ndarray's do, rounding in their own type.
@@ -229,8 +228,11 @@ fn evenly(dtype: DType, start: f64, end: f64, n: usize, place: &Place) -> Graph 
     let scale = if round(end - start).is_finite() { 1.0 } else { 2.0 };
     let step = if n > 1 { round(end / scale - start / scale) / round((n - 1) as f64) } else { 0.0 };
     let index = positions("linspace", n, place);
-    let inside =
-        apply(Op::Mul, progression(scalar(start / scale), scalar(step), &index), scalar(scale));
+    let inside = Graph::binary(
+        Op::Mul,
+        progression(scalar(start / scale), scalar(step), &index),
+        scalar(scale),
+    );
     let last = Graph::scalar(Scalar::integer(index_dtype(n), n.max(2) as i128 - 1));
     Graph::op(
         Op::IfElse,

@@ -114,8 +114,7 @@ fn place(target: &Strided, mask: &Graph, values: &Graph) -> Result<()> {
             Ok(())
         };
     }
-    let before =
-        mask.reshape(op, &[target.layout.len()]).cast(DType::I64).sum_before(op).reshape(op, shape);
+    let before = mask.flatten(op).cast(DType::I64).sum_before(op).reshape(op, shape);
     let chosen = values.gather(op, shape, &[(0, before.with(Op::Rem, &before.int(len)))], None);
     plan::assign(op, target, &mask.choose(&chosen, &Graph::array(target.clone(), None)))
 }

@@ -107,12 +107,7 @@ fn stacked(axis: usize, parts: Vec<Graph>) -> Result<Graph> {
     for pair in parts.windows(2) {
         let (left, right) = (pair[0].shape()?, pair[1].shape()?);
         if left != right {
-            return Err(Error::ShapeMismatch {
-                op,
-                left: left.to_vec(),
-                right: right.to_vec(),
-                need: "be equal",
-            });
+            return Err(Error::mismatch(op, left, right, "be equal"));
         }
     }
     if let Some(shape) = parts.first().map(Graph::shape).transpose()?

@@ -7,7 +7,6 @@ use crate::element::{Element, Float, Inexact, Numeric, Ordered, Scalar, dtype};
 use crate::plan::Graph;
 use ndarray::{Axis, DimMax, Dimension, Ix0};
 use num_complex::Complex;
-use usm_kernels::DType;
 use usm_kernels::ops::Op;
 
 /// Calls a macro with the list of elementwise methods. Most are one row, which gives the name, the
@@ -192,7 +191,7 @@ macro_rules! elementwise_methods {
             /// The complex numbers with these real parts and those imaginary parts.
             fn with_im[R: Operand<'a, T>](x, im: R) -> Expr<'a, Complex<T>, Max<D, R::Dim>>
             where [Complex<T>: Element, D: DimMax<R::Dim>] {
-                apply(Op::WithIm, dtype::<Complex<T>>(), [x.clone(), graph(im)])
+                Graph::op(Op::WithIm, Some(dtype::<Complex<T>>()), [x.clone(), graph(im)])
             }
 
             /// `self * a + b`, rounded once. Nothing else fuses a product with a sum.
@@ -200,7 +199,7 @@ macro_rules! elementwise_methods {
             fn mul_add[A: Operand<'a, T>, B: Operand<'a, T>](x, a: A, b: B)
             -> Expr<'a, T, Max<Max<D, A::Dim>, B::Dim>>
             where [T: Numeric, D: DimMax<A::Dim>, Max<D, A::Dim>: DimMax<B::Dim>] {
-                apply(Op::MulAdd, dtype::<T>(), [x.clone(), graph(a), graph(b)])
+                Graph::op(Op::MulAdd, Some(dtype::<T>()), [x.clone(), graph(a), graph(b)])
             }
 
             /// No less than `min` and then no greater than `max`, or NaN if any of the three is.
@@ -250,7 +249,7 @@ macro_rules! elementwise_methods {
         $with! { $(
             $(#[$($meta)*])*
             fn $name[](x) -> Expr<'a, $result, D> where [T: $($bound)*] {
-                apply(Op::$op, dtype::<$result>(), [x.clone()])
+                Graph::op(Op::$op, Some(dtype::<$result>()), [x.clone()])
             }
         )* }
     };
@@ -261,7 +260,7 @@ macro_rules! elementwise_methods {
             $(#[$($meta)*])*
             fn $name[R: Operand<'a, T>](x, other: R) -> Expr<'a, $result, Max<D, R::Dim>>
             where [T: $($bound)*, D: DimMax<R::Dim>] {
-                apply(Op::$op, dtype::<$result>(), [x.clone(), graph(other)])
+                Graph::op(Op::$op, Some(dtype::<$result>()), [x.clone(), graph(other)])
             }
         )* }
     };
@@ -269,10 +268,6 @@ macro_rules! elementwise_methods {
 pub(crate) use elementwise_methods;
 
 elementwise_methods!(define_methods);
-
-fn apply<const N: usize>(op: Op, result: DType, operands: [Graph; N]) -> Graph {
-    Graph::op(op, Some(result), operands)
-}
 
 fn powi(x: &Graph, n: i32) -> Graph {
     x.and_then(|node| {
@@ -299,11 +294,11 @@ fn is_close(x: &Graph, y: &Graph, [rtol, atol]: [Scalar; 2]) -> Graph {
     x.and_then(|node| {
         let wide = node.dtype.accumulator();
         let (x, y, size) =
-            (x.cast(wide), y.cast(wide), |x: Graph| apply(Op::Abs, wide.real(), [x]));
+            (x.cast(wide), y.cast(wide), |x: Graph| Graph::op(Op::Abs, Some(wide.real()), [x]));
         let [rtol, atol] = [rtol, atol].map(|tolerance| Graph::scalar(tolerance).cast(wide.real()));
         let bound = size(y.clone()).with(Op::Mul, &rtol).with(Op::Add, &atol);
         let is_within = size(x.with(Op::Sub, &y)).test(Op::LessEqual, &bound);
-        let is_finite = apply(Op::IsFinite, DType::Bool, [y.clone()]);
+        let is_finite = y.is(Op::IsFinite);
         Ok(is_within.with(Op::BitAnd, &is_finite).with(Op::BitOr, &x.test(Op::Equal, &y)))
     })
 }
@@ -340,6 +335,10 @@ impl<'a, D: Dimension> Expr<'a, bool, D> {
         D: DimMax<X::Dim>,
         Max<D, X::Dim>: DimMax<Y::Dim>,
     {
-        Expr::new(apply(Op::IfElse, dtype::<T>(), [self.graph.clone(), graph(x), graph(y)]))
+        Expr::new(Graph::op(
+            Op::IfElse,
+            Some(dtype::<T>()),
+            [self.graph.clone(), graph(x), graph(y)],
+        ))
     }
 }

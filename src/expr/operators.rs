@@ -30,7 +30,7 @@ macro_rules! operators {
     ($type:ty) => {
         const _: () = {
             use $crate::expr::operand::graph;
-            use $crate::expr::operators::{apply, for_each_operator, operators};
+            use $crate::expr::operators::{for_each_operator, operators};
             use usm_kernels::ops::Op;
             for_each_operator!(operators!(@binary $type;));
             operators!(@unary $type; Neg neg Numeric);
@@ -52,7 +52,7 @@ macro_rules! operators {
         {
             type Output = Expr<'a, T, $crate::Max<D, R::Dim>>;
             fn $method(self, other: R) -> Self::Output {
-                Expr::new(apply(Op::$op, graph(self), graph(other)))
+                Expr::new(Graph::binary(Op::$op, graph(self), graph(other)))
             }
         }
         operators!(@scalars $family $type; $op $method);
@@ -76,17 +76,13 @@ macro_rules! operators {
             impl<'a, D: Dimension> std::ops::$op<$type> for T {
                 type Output = Expr<'a, T, D>;
                 fn $method(self, other: $type) -> Self::Output {
-                    Expr::new(apply(Op::$op, graph::<T>(self), graph::<T>(other)))
+                    Expr::new(Graph::binary(Op::$op, graph::<T>(self), graph::<T>(other)))
                 }
             }
         };
     )* };
 }
 pub(crate) use operators;
-
-pub(crate) fn apply(op: Op, left: Graph, right: Graph) -> Graph {
-    Graph::op(op, None, [left, right])
-}
 
 macro_rules! grow_in_place {
     ($op:ident $method:ident $assign:ident $assign_method:ident $family:ident) => {
@@ -96,7 +92,7 @@ macro_rules! grow_in_place {
             D: Dimension + DimMax<R::Dim, Output = D>,
         {
             fn $assign_method(&mut self, other: R) {
-                self.graph = apply(Op::$op, self.graph.clone(), graph(other));
+                self.graph = Graph::binary(Op::$op, self.graph.clone(), graph(other));
             }
         }
     };
@@ -104,7 +100,7 @@ macro_rules! grow_in_place {
 for_each_operator!(grow_in_place!());
 
 fn chain<'a, T: Element, D>(op: Op, terms: impl Iterator<Item = Expr<'a, T, D>>) -> Expr<'a, T, D> {
-    let whole = terms.map(|term| term.graph).reduce(|left, right| apply(op, left, right));
+    let whole = terms.map(|term| term.graph).reduce(|left, right| Graph::binary(op, left, right));
     let reason = "an empty iterator of expressions has no shape and no queue";
     Expr::new(whole.ok_or_else(|| Error::invalid(op.name(), reason)).into())
 }

@@ -158,7 +158,7 @@ pub(crate) fn search(op: &'static str, line: &Graph, values: &Graph, before: Op)
     let is_before = |at: &Graph| {
         let element = line.gather(op, shape, &[(0, at.clone())], None);
         let plain = element.test(before, values);
-        let is_last = Graph::op(Op::IsNan, Some(DType::Bool), [values.clone()]);
+        let is_last = values.is(Op::IsNan);
         match (is_float, before) {
             (false, _) => plain,
             (true, Op::Less) => is_last.choose(&element.test(Op::Equal, &element), &plain),
@@ -175,7 +175,7 @@ pub(crate) fn search(op: &'static str, line: &Graph, values: &Graph, before: Op)
 
 fn isin(x: &Graph, candidates: &Graph) -> Result<Graph> {
     let (op, len) = ("isin", candidates.node()?.len());
-    let sorted = candidates.reshape(op, &[len]).sort(op, 0, Direction::Ascending, false);
+    let sorted = candidates.flatten(op).sort(op, 0, Direction::Ascending, false);
     let at = search(op, &sorted, x, Op::Less)?;
     if len == 0 {
         return Ok(at.cast(DType::Bool));

@@ -84,14 +84,10 @@ pub(crate) use product_methods;
 
 product_methods!(define_methods);
 
-fn mismatch(op: &'static str, left: &[usize], right: &[usize], need: &'static str) -> Error {
-    Error::ShapeMismatch { op, left: left.to_vec(), right: right.to_vec(), need }
-}
-
 fn vecdot(x: &Graph, y: &Graph) -> Result<Graph> {
     let (op, dtype, left, right) = ("vecdot", x.node()?.dtype, x.shape()?, y.shape()?);
     if left.is_empty() || left.last() != right.last() {
-        return Err(mismatch(op, left, right, "have last axes of one length"));
+        return Err(Error::mismatch(op, left, right, "have last axes of one length"));
     }
     let last = [Axis(shape::broadcast(op, left, right)?.len() - 1)];
     let terms =
@@ -100,8 +96,7 @@ fn vecdot(x: &Graph, y: &Graph) -> Result<Graph> {
 }
 
 fn outer(x: &Graph, y: &Graph) -> Result<Graph> {
-    Ok(x.reshape("outer", &[x.node()?.len(), 1])
-        .with(Op::Mul, &y.reshape("outer", &[y.node()?.len()])))
+    Ok(x.reshape("outer", &[x.node()?.len(), 1]).with(Op::Mul, &y.flatten("outer")))
 }
 
 fn tensordot(x: &Graph, y: &Graph, pairs: &[(Axis, Axis)]) -> Result<Graph> {
@@ -115,7 +110,7 @@ fn tensordot(x: &Graph, y: &Graph, pairs: &[(Axis, Axis)]) -> Result<Graph> {
         |shape: &[usize], axes: &Shape| axes.iter().map(|&axis| shape[axis]).collect::<Shape>();
     let (rows, columns) = (free(left, &own)?, free(right, &other)?);
     if lengths(left, &own) != lengths(right, &other) {
-        return Err(mismatch(op, left, right, "have one length on each pair of axes"));
+        return Err(Error::mismatch(op, left, right, "have one length on each pair of axes"));
     }
     let matrix = |x: &Graph, shape: &[usize], axes: [&Shape; 2]| {
         let turned = x.view(|shape| Reindex::permute(op, shape, &[&axes[0][..], axes[1]].concat()));

@@ -1,7 +1,6 @@
 //! The reductions, each in three forms: over all axes, with one axis removed, and with some axes
 //! kept at length 1.
 
-use super::operators::apply;
 use super::{Expr, define_methods};
 use crate::element::{Element, Float, Inexact, Numeric, Ordered, Scalar};
 use crate::error::{Error, Result};
@@ -210,7 +209,7 @@ impl Over<'_> {
 
     fn mean(self, x: &Graph) -> Result<Graph> {
         let len = Graph::scalar(Scalar::nearest(self.dtype.accumulator(), self.len() as f64));
-        Ok(apply(Op::DivReal, self.total(self.widen(x))?, len).cast(self.dtype))
+        Ok(Graph::binary(Op::DivReal, self.total(self.widen(x))?, len).cast(self.dtype))
     }
 
     fn min(self, x: &Graph) -> Result<Graph> {

@@ -52,7 +52,7 @@ impl<'a, T: Element, D: Dimension> Expr<'a, T, D> {
 
     /// All the elements in row-major order, as a line.
     pub fn flatten(&self) -> Expr<'a, T, Ix1> {
-        Expr::new(self.graph.and_then(|node| Ok(self.graph.reshape("flatten", &[node.len()]))))
+        Expr::new(self.graph.flatten("flatten"))
     }
 
     /// The slice at one position along an axis, which is removed.

@@ -8,10 +8,6 @@ use crate::plan::Graph;
 use usm_kernels::DType;
 use usm_kernels::ops::{Op, Reducer};
 
-fn is(op: Op, x: &Graph) -> Graph {
-    Graph::op(op, Some(DType::Bool), [x.clone()])
-}
-
 impl Over<'_> {
     /// The same reduction with its axes kept, so that the result broadcasts with the operand.
     fn kept(self) -> Self {
@@ -26,7 +22,7 @@ impl Over<'_> {
         let (squares, drift) = (self.total(gaps.with(Op::Mul, &gaps))?, self.total(gaps)?);
         let mended = squares.with(Op::Sub, &drift.with(Op::Div, &len).with(Op::Mul, &drift));
         let sum =
-            is(Op::IsFinite, &squares).choose(&mended.with(Op::Maximum, &x.like(0.0)), &squares);
+            squares.is(Op::IsFinite).choose(&mended.with(Op::Maximum, &x.like(0.0)), &squares);
         Ok(sum
             .with(Op::Div, &x.like((self.len() as f64 - ddof.as_f64()).clamp(0.0, f64::INFINITY))))
     }
@@ -42,7 +38,7 @@ impl Over<'_> {
     pub fn logsumexp(self, x: &Graph) -> Result<Graph> {
         let x = self.widen(x);
         let greatest = self.kept().combine(Reducer::Max, std::slice::from_ref(&x), Some(0.0))?;
-        let shift = is(Op::IsFinite, &greatest).choose(&greatest, &x.like(0.0));
+        let shift = greatest.is(Op::IsFinite).choose(&greatest, &x.like(0.0));
         let sum = self.total(x.with(Op::Sub, &shift).map(Op::Exp))?;
         let is_gone = |axis: usize| !self.keep && self.axes >> axis & 1 == 1;
         let shift = shift.view(|shape| Ok(Reindex::squeeze(shape, is_gone)));
@@ -69,6 +65,6 @@ impl Over<'_> {
         let (scale, tiny) = if real == DType::F64 { (700, -250) } else { (90, -30) };
         let plain = root(0)?;
         let small = plain.test(Op::Less, &power(tiny)).choose(&root(scale)?, &plain);
-        Ok(is(Op::IsInfinite, &plain).choose(&root(-scale)?, &small).cast(self.dtype.real()))
+        Ok(plain.is(Op::IsInfinite).choose(&root(-scale)?, &small).cast(self.dtype.real()))
     }
 }

@@ -75,10 +75,5 @@ pub(crate) fn broadcast_across(
     let mut across = Shape::from_slice(left);
     across[axis] = 1;
     let need = "broadcast on all other axes";
-    broadcast(op, &across, right).map_err(|_| Error::ShapeMismatch {
-        op,
-        left: left.to_vec(),
-        right: right.to_vec(),
-        need,
-    })
+    broadcast(op, &across, right).map_err(|_| Error::mismatch(op, left, right, need))
 }

@@ -174,8 +174,18 @@ impl Graph {
     }
 
     /// An operator of two operands that keeps their type.
+    pub(crate) fn binary(op: Op, left: Self, right: Self) -> Self {
+        Self::op(op, None, [left, right])
+    }
+
+    /// [`Self::binary`] of graphs that are used again.
     pub(crate) fn with(&self, op: Op, other: &Self) -> Self {
-        Self::op(op, None, [self.clone(), other.clone()])
+        Self::binary(op, self.clone(), other.clone())
+    }
+
+    /// A test of each element.
+    pub(crate) fn is(&self, op: Op) -> Self {
+        Self::op(op, Some(DType::Bool), [self.clone()])
     }
 
     /// A comparison.
@@ -257,6 +267,11 @@ impl Graph {
                 None => self.copy(op, Some(Order::RowMajor)).reshape(op, to),
             })
         })
+    }
+
+    /// Its elements in row-major order, as a line.
+    pub(crate) fn flatten(&self, op: &'static str) -> Self {
+        self.and_then(|node| Ok(self.reshape(op, &[node.len()])))
     }
 
     /// Forces it into memory, in this order or else in its own.

@@ -37,13 +37,7 @@ impl Graph {
             let own = part.shape()?;
             let agrees = |at: usize| at == axis || own[at] == whole[at];
             if own.len() != whole.len() || !(0..own.len()).all(agrees) {
-                let (left, right) = (first.shape.to_vec(), own.to_vec());
-                return Err(Error::ShapeMismatch {
-                    op,
-                    left,
-                    right,
-                    need: "agree on all other axes",
-                });
+                return Err(Error::mismatch(op, &first.shape, own, "agree on all other axes"));
             }
             whole[axis] = whole[axis].saturating_add(own[axis]);
         }

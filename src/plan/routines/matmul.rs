@@ -130,8 +130,7 @@ impl Graph {
     /// NumPy's `matmul`.
     pub(crate) fn matmul(&self, op: &'static str, other: &Self) -> Result<Self> {
         let (a, b, dtype) = (self.shape()?, other.shape()?, self.node()?.dtype);
-        let mismatch =
-            |need| Error::ShapeMismatch { op, left: a.to_vec(), right: b.to_vec(), need };
+        let mismatch = |need| Error::mismatch(op, a, b, need);
         let (Some(&k), false) = (a.last(), b.is_empty()) else {
             return Err(mismatch("have an axis each"));
         };
