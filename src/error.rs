@@ -59,10 +59,10 @@ pub enum Error {
     #[non_exhaustive]
     NoSignature { wanted: String, available: Vec<String> },
 
-    /// A shape has more than 32 axes.
-    #[error("rank {rank} in {op} is past the limit of {}", crate::layout::MAX_RANK)]
+    /// A shape has more axes than any array may.
+    #[error("rank {rank} in {op} is past the limit of {limit}")]
     #[non_exhaustive]
-    TooManyAxes { op: &'static str, rank: usize },
+    TooManyAxes { op: &'static str, rank: usize, limit: usize },
 
     /// A number of elements or of bytes does not fit in `isize`.
     #[error("shape {shape:?} is too large in {op}: its size overflows isize")]

@@ -26,6 +26,7 @@ mod npz;
 mod parts;
 mod reorient;
 mod scatter;
+mod spaced;
 mod views;
 
 pub use compact::Unique;

@@ -5,9 +5,10 @@ use super::views::view;
 use super::{UsmArray, UsmCow, UsmView, UsmViewMut};
 use crate::element::Element;
 use crate::error::{Error, Result, or_panic};
-use crate::layout::Reindex;
+use crate::layout::{Reindex, shape};
 use crate::runtime::Strided;
-use ndarray::{Axis, Dimension, Ix1, IxDyn, Order, RemoveAxis, ShapeArg, Slice};
+use ndarray::{Axis, Dimension, IntoDimension, Ix1, IxDyn, Order, RemoveAxis};
+use ndarray::{ShapeArg, Slice, SliceArg};
 
 fn reshaped(raw: &Strided, to: &[usize], order: Option<Order>) -> Result<Strided> {
     let (op, strides) = ("into_shape_with_order", &raw.layout.strides);
@@ -22,8 +23,78 @@ fn collapsed(raw: &Strided, axis: usize, index: usize) -> Result<Strided> {
 }
 
 macro_rules! moving_views {
-    ($($holder:ident $(<$a:lifetime>)?),*) => { $(
+    ($($holder:ident $(<$a:lifetime>)? [$($rest:ident)?]),*) => { $(
         impl<$($a,)? T: Element, D: Dimension> $holder<$($a,)? T, D> {
+            fn reindex<E>(
+                self,
+                select: impl FnOnce(&[usize]) -> Result<Reindex>,
+            ) -> Result<$holder<$($a,)? T, E>> {
+                Ok($holder::new(view(&self.raw, select)? $(, self.$rest)?))
+            }
+
+            /// Only the part that `s![..]` picks.
+            ///
+            /// # Panics
+            /// Where [`try_slice_move`](Self::try_slice_move) returns an error.
+            #[track_caller]
+            pub fn slice_move<I: SliceArg<D>>(self, info: I) -> $holder<$($a,)? T, I::OutDim> {
+                or_panic(self.try_slice_move(info))
+            }
+
+            /// Only the part that `s![..]` picks, or an error if an index is out of range.
+            pub fn try_slice_move<I: SliceArg<D>>(self, info: I)
+            -> Result<$holder<$($a,)? T, I::OutDim>> {
+                self.reindex(|shape| Reindex::slice("slice", shape, info.as_ref()))
+            }
+
+            /// With its axes in reverse order.
+            pub fn reversed_axes(self) -> Self {
+                or_panic(self.reindex(|shape| Ok(Reindex::transpose(shape))))
+            }
+
+            /// With its axes in another order: axis `i` of the result is axis `axes[i]`.
+            ///
+            /// # Panics
+            /// Where [`try_permuted_axes`](Self::try_permuted_axes) returns an error.
+            #[doc(alias = "permute_dims")]
+            #[track_caller]
+            pub fn permuted_axes(self, axes: impl IntoDimension<Dim = D>) -> Self {
+                or_panic(self.try_permuted_axes(axes))
+            }
+
+            /// With its axes in another order, or an error unless each is given once.
+            pub fn try_permuted_axes(self, axes: impl IntoDimension<Dim = D>) -> Result<Self> {
+                let axes = axes.into_dimension();
+                self.reindex(|shape| Reindex::permute("permuted_axes", shape, axes.slice()))
+            }
+
+            /// With a new axis of length 1.
+            ///
+            /// # Panics
+            /// Where [`try_insert_axis`](Self::try_insert_axis) returns an error.
+            #[doc(alias = "expand_dims")]
+            #[track_caller]
+            pub fn insert_axis(self, axis: Axis) -> $holder<$($a,)? T, D::Larger> {
+                or_panic(self.try_insert_axis(axis))
+            }
+
+            /// With a new axis of length 1, or an error if `axis` is past the rank.
+            pub fn try_insert_axis(self, axis: Axis) -> Result<$holder<$($a,)? T, D::Larger>> {
+                self.reindex(|shape| Reindex::insert_axis(shape, axis.index()))
+            }
+
+            /// With a rank that is known only at run time.
+            pub fn into_dyn(self) -> $holder<$($a,)? T, IxDyn> {
+                $holder::new(self.raw $(, self.$rest)?)
+            }
+
+            /// With the rank `E`, or an error if it has another.
+            pub fn into_dimensionality<E: Dimension>(self) -> Result<$holder<$($a,)? T, E>> {
+                let rank = E::NDIM.unwrap_or(self.ndim());
+                shape::expect_rank("into_dimensionality", self.shape(), rank)?;
+                Ok($holder::new(self.raw $(, self.$rest)?))
+            }
+
             /// Only the slice at one position along an axis, which is removed.
             ///
             /// # Panics
@@ -136,4 +207,4 @@ macro_rules! moving_views {
         }
     )* };
 }
-moving_views!(UsmArray, UsmView<'a>, UsmViewMut<'a>, UsmCow<'a>);
+moving_views!(UsmArray[block], UsmView<'a>[], UsmViewMut<'a>[], UsmCow<'a>[block]);

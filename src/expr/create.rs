@@ -1,7 +1,6 @@
 //! Functions that make an expression from nothing, or from several.
 
 use super::operand::graph;
-use super::reduce::index_dtype;
 use super::{Expr, Operand};
 use crate::element::Element;
 use crate::error::{Error, Result};
@@ -10,6 +9,11 @@ use crate::plan::Graph;
 use crate::runtime::{Place, Placement};
 use ndarray::{Axis, Dim, Dimension, IntoDimension, Ix0, Ix1, MeshIndex};
 use usm_kernels::DType;
+
+/// The type of an index below `len`. GPUs are much quicker with 32 bits.
+pub(crate) fn index_dtype(len: usize) -> DType {
+    if i32::try_from(len).is_ok() { DType::I32 } else { DType::I64 }
+}
 
 /// Each element's coordinate along one of the axes of a shape, where `beside` runs.
 pub(crate) fn index(op: &'static str, beside: &Graph, shape: &[usize], axis: usize) -> Graph {

@@ -1,7 +1,7 @@
 //! Running totals, sorting and searching.
 
+use super::create::index_dtype;
 use super::operand::graph;
-use super::reduce::index_dtype;
 use super::{Expr, Operand, define_methods};
 use crate::element::{Element, Float, Numeric, Ordered};
 use crate::error::{Error, Result};

@@ -1,7 +1,7 @@
 //! Random numbers as expressions.
 
 use super::Expr;
-use super::reduce::index_dtype;
+use super::create::index_dtype;
 use crate::element::{Float, Integer, Scalar, dtype};
 use crate::error::{Error, Result};
 use crate::layout::shape;

@@ -1,6 +1,7 @@
 //! The reductions, each in three forms: over all axes, with one axis removed, and with some axes
 //! kept at length 1.
 
+use super::create::index_dtype;
 use super::{Expr, define_methods};
 use crate::element::{Element, Float, Inexact, Numeric, Ordered, Scalar};
 use crate::error::{Error, Result};
@@ -135,11 +136,6 @@ pub(super) fn reduce(
         };
         build(Over { op, shape: &node.shape, dtype: node.dtype, axes, keep })
     })
-}
-
-/// The type of an index below `len`. GPUs are much quicker with 32 bits.
-pub(crate) fn index_dtype(len: usize) -> DType {
-    if i32::try_from(len).is_ok() { DType::I32 } else { DType::I64 }
 }
 
 /// What a reduction is over: the shape and type of its operand, and the axes that go.

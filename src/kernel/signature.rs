@@ -5,7 +5,7 @@ use super::compiled::lower_for;
 use super::instance::Instance;
 use crate::backend::UsmKind;
 use crate::error::{Error, Result};
-use crate::layout::MAX_RANK;
+use crate::layout::shape;
 use crate::runtime::{Place, Placement, Queue};
 use std::fmt;
 use std::marker::PhantomData;
@@ -173,8 +173,8 @@ impl<K> Signature<K> {
     /// The same, with a rank for the array of this name, whose type has `IxDyn`.
     pub fn with_rank(mut self, array: &str, rank: usize) -> Result<Self> {
         let (op, param) = ("with_rank", self.call.array("with_rank", array)?);
+        shape::check_rank(op, rank)?;
         match self.call.instance.function.inputs[param] {
-            _ if rank > MAX_RANK => return Err(Error::TooManyAxes { op, rank }),
             Input::View { rank: Some(own), .. } if own != rank => {
                 return Err(Error::invalid(op, format!("`{array}` has rank {own}, not {rank}")));
             }

@@ -6,13 +6,16 @@ use crate::error::{Error, Result};
 /// Refuses a shape that is past the limits for elements of `size` bytes. As in ndarray, the axes
 /// that are not empty must fit even when another is.
 pub(crate) fn check(op: &'static str, shape: &[usize], size: usize) -> Result<()> {
-    if shape.len() > MAX_RANK {
-        return Err(Error::TooManyAxes { op, rank: shape.len() });
-    }
+    check_rank(op, shape.len())?;
     match shape.iter().try_fold(size, |bytes, &len| bytes.checked_mul(len.max(1))) {
         Some(bytes) if isize::try_from(bytes).is_ok() => Ok(()),
         _ => Err(Error::TooLarge { op, shape: shape.to_vec() }),
     }
+}
+
+/// Refuses a number of axes that is past the limit.
+pub(crate) fn check_rank(op: &'static str, rank: usize) -> Result<()> {
+    if rank > MAX_RANK { Err(Error::TooManyAxes { op, rank, limit: MAX_RANK }) } else { Ok(()) }
 }
 
 /// The number of elements in a shape that has been checked.

@@ -5,7 +5,7 @@ use super::abi::{self, DataType, Place, Tensor};
 use crate::backend::{Backend, UsmKind};
 use crate::error::{Error, Result};
 use crate::interop::extent::{Extent, Wanted};
-use crate::layout::MAX_RANK;
+use crate::layout::shape;
 use crate::runtime::{Allocation, Location, Queue, Strided};
 use usm_kernels::DType;
 
@@ -40,8 +40,7 @@ fn check_dtype(wanted: Wanted, found: DataType) -> Result<()> {
 unsafe fn extent(wanted: Wanted, tensor: &Tensor) -> Result<Extent> {
     let bad = |field, reason: String| Error::malformed(wanted.op, field, reason);
     let rank = match usize::try_from(tensor.ndim) {
-        Ok(rank @ ..=MAX_RANK) => rank,
-        Ok(rank) => return Err(Error::TooManyAxes { op: wanted.op, rank }),
+        Ok(rank) => shape::check_rank(wanted.op, rank).map(|()| rank)?,
         Err(_) => return Err(bad("ndim", format!("it is {}", tensor.ndim))),
     };
     let read = |numbers: *mut i64| match rank {
