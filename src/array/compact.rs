@@ -8,7 +8,7 @@ use crate::backend::UsmKind;
 use crate::element::{Element, Integer, Numeric, Ordered, Scalar};
 use crate::error::{Error, Result};
 use crate::expr::create::{index, index_dtype};
-use crate::expr::operand::graph;
+use crate::expr::operand::{beside, graph};
 use crate::expr::order::search;
 use crate::expr::rearrange::line_along;
 use crate::expr::{Expr, Operand, Typed, define_methods};
@@ -63,7 +63,8 @@ macro_rules! compact_methods {
         /// ```
         fn extract['m](x, mask: impl Operand<'m, bool, Dim = D>) -> Result<UsmArray<T, Ix1>>
         where [] {
-            x.shape().and_then(|shape| Picks::new("extract", &graph(mask), shape)?.of(x))
+            let mask = beside("extract", &graph(mask), x);
+            x.shape().and_then(|shape| Picks::new("extract", &mask, shape)?.of(x))
         }
 
         /// For each axis, the coordinates of the elements that are not zero, in row-major order.
@@ -277,7 +278,7 @@ fn bincount(x: &Graph, min_len: usize) -> Result<Output> {
 
 fn bincount_weighted(x: &Graph, weights: &Graph, min_len: usize) -> Result<Output> {
     let op = "bincount_weighted";
-    let weights = weights.broadcast(op, x.shape()?).flatten(op);
+    let (x, weights) = (&beside(op, x, weights), weights.broadcast(op, x.shape()?).flatten(op));
     let ((bins, len), zero) = (bins(op, x, min_len)?, Scalar::nearest(weights.node()?.dtype, 0.0));
     let output =
         plan::evaluate_one(&Graph::fill(op, [bins.clone(), weights.clone()], &[len], zero), None)?;
@@ -288,7 +289,7 @@ fn bincount_weighted(x: &Graph, weights: &Graph, min_len: usize) -> Result<Outpu
 fn repeat_each(x: &Graph, axis: usize, counts: &Graph) -> Result<Output> {
     let op = "repeat_each";
     let len = shape::len_of(op, x.shape()?, axis)?;
-    let (counts, greatest) = naturals(op, &counts.broadcast(op, &[len]))?;
+    let (counts, greatest) = naturals(op, &beside(op, counts, x).broadcast(op, &[len]))?;
     let too_large = || Error::TooLarge { op, shape: vec![len, greatest.unwrap_or(0) as usize] };
     i64::try_from(u128::from(greatest.unwrap_or(0)) * len as u128).map_err(|_| too_large())?;
     let total = Expr::<i64, Ix1>::new(counts.clone()).sum().item()? as usize;

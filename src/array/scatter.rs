@@ -8,7 +8,7 @@ use crate::backend::UsmKind;
 use crate::element::{Element, Numeric};
 use crate::error::{Error, Result};
 use crate::expr::create::{index, index_dtype};
-use crate::expr::operand::graph;
+use crate::expr::operand::{beside, graph};
 use crate::expr::rearrange::line_along;
 use crate::expr::{Expr, Operand};
 use crate::layout::{Shape, shape};
@@ -57,6 +57,7 @@ impl Sorted {
 
 /// Indices for an axis of the target, which are checked now.
 fn verified(op: &'static str, target: &Strided, axis: usize, indices: &Graph) -> Result<Graph> {
+    let indices = beside(op, indices, &Graph::array(target.clone(), None));
     indices.checked(op, axis, shape::len_of(op, target.shape(), axis)?)?.verify()
 }
 
@@ -104,7 +105,8 @@ pub(super) fn add_along(
 
 fn place(target: &Strided, mask: &Graph, values: &Graph) -> Result<()> {
     let (op, shape, len) = ("place", target.shape(), values.node()?.len());
-    let mask = plan::settled(mask)?.broadcast(op, shape);
+    let old = Graph::array(target.clone(), None);
+    let mask = plan::settled(&beside(op, mask, &old))?.broadcast(op, shape);
     if len == 0 {
         let is_needed = Expr::<bool, ndarray::IxDyn>::new(mask).any().item()?;
         return if is_needed {
@@ -115,7 +117,7 @@ fn place(target: &Strided, mask: &Graph, values: &Graph) -> Result<()> {
     }
     let before = mask.flatten(op).cast(DType::I64).sum_before(op).reshape(op, shape);
     let chosen = values.gather(op, shape, &[(0, before.with(Op::Rem, &before.int(len)))], None);
-    plan::assign(op, target, &mask.choose(&chosen, &Graph::array(target.clone(), None)))
+    plan::assign(op, target, &mask.choose(&chosen, &old))
 }
 
 /// All of these check their indices before they write, so an error leaves the array as it was. A

@@ -2,7 +2,7 @@
 
 use crate::support::*;
 use usm_ndarray::ndarray::array;
-use usm_ndarray::{Pad, Result, concatenate, indices, prelude::*, stack};
+use usm_ndarray::{Pad, Result, concatenate, indices, prelude::*, scalar, stack};
 
 #[track_caller]
 fn assert_says<T: std::fmt::Debug>(result: Result<T>, words: &[&str]) {
@@ -139,6 +139,25 @@ fn operands_on_two_queues_are_refused() {
         ] {
             assert_says(result, &["two queues"]);
         }
+        Ok(())
+    });
+}
+
+#[test]
+fn an_operand_of_scalars_alone_runs_where_the_array_is() {
+    on_every_device(|queue| {
+        let one = UsmArray::from_elem((), 7, queue)?;
+        assert_eq!((one.extract(true)?.to_vec()?, one.extract(false)?.len()), (vec![7], 0));
+
+        let mut a = UsmArray::from_slice(&[1, 2, 3], queue)?;
+        let (all, twos) = (scalar(1f32).exp().greater(0.0).broadcast(3), scalar(2).broadcast(3));
+        assert_eq!(a.extract(&all)?.to_vec()?, [1, 2, 3]);
+        assert_eq!(a.repeat_each(Axis(0), &twos)?.to_vec()?, [1, 1, 2, 2, 3, 3]);
+        assert_eq!(twos.bincount_weighted(&a, 0)?.to_vec()?, [0, 0, 6]);
+        a.place(&all, scalar(4).broadcast(1))?;
+        a.put(Axis(0), &twos, 5)?;
+        a.scatter_add(Axis(0), &twos, 1)?;
+        assert_eq!(a.to_vec()?, [4, 4, 8]);
         Ok(())
     });
 }
