@@ -2,7 +2,7 @@
 
 use super::UsmArray;
 use super::math::forward_methods;
-use super::scatter::add_along;
+use super::scatter::Sorted;
 use super::{UsmRef, UsmView};
 use crate::backend::UsmKind;
 use crate::element::{Element, Integer, Numeric, Ordered, Scalar};
@@ -282,7 +282,7 @@ fn bincount_weighted(x: &Graph, weights: &Graph, min_len: usize) -> Result<Outpu
     let ((bins, len), zero) = (bins(op, x, min_len)?, Scalar::nearest(weights.node()?.dtype, 0.0));
     let output =
         plan::evaluate_one(&Graph::fill(op, [bins.clone(), weights.clone()], &[len], zero), None)?;
-    add_along(op, &output.array, 0, &bins, &weights)?;
+    Sorted::new(op, &output.array, 0, &bins, &weights)?.add()?;
     Ok(output)
 }
 

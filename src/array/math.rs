@@ -84,3 +84,24 @@ macro_rules! if_else {
 }
 if_else!(UsmRef<bool, D>, [], ['a,], 'a);
 if_else!(UsmView<'a, bool, D>, ['a,], [],);
+
+macro_rules! select_unchecked {
+    ($holder:ty, [$($outer:tt)*], [$($inner:tt)*], $($borrow:lifetime)?) => {
+        impl<$($outer)* T: Element, D: Dimension> $holder {
+            /// As [`select`](Self::select), but evaluation neither checks the indices nor waits.
+            ///
+            /// # Safety
+            /// As for [`Expr::select_unchecked`].
+            pub unsafe fn select_unchecked<$($inner)*>(
+                &$($borrow)? self,
+                axis: Axis,
+                indices: impl Operand<'a, i64, Dim = Ix1>,
+            ) -> Expr<'a, T, D> {
+                // SAFETY: the caller's promise.
+                unsafe { self.expr().select_unchecked(axis, indices) }
+            }
+        }
+    };
+}
+select_unchecked!(UsmRef<T, D>, [], ['a,], 'a);
+select_unchecked!(UsmView<'a, T, D>, ['a,], [],);

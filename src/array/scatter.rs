@@ -18,8 +18,12 @@ use ndarray::{Axis, Dimension, Ix1};
 use usm_kernels::DType;
 use usm_kernels::ops::{Op, Reducer};
 
-/// Values for positions along an axis, with equal positions side by side in their first order.
-struct Sorted {
+/// Values for positions along an axis of a target, with equal positions side by side in their first
+/// order.
+pub(super) struct Sorted<'t> {
+    op: &'static str,
+    target: &'t Strided,
+    axis: usize,
     /// The target's shape, but with as many places along the axis as there are positions.
     shape: Shape,
     positions: Graph,
@@ -27,11 +31,11 @@ struct Sorted {
     is_last: Graph,
 }
 
-impl Sorted {
-    /// `positions` has the target's rank, and lies within the axis.
-    fn new(
+impl<'t> Sorted<'t> {
+    /// `positions` lies within the axis by the time that anything is written.
+    pub fn new(
         op: &'static str,
-        target: &Strided,
+        target: &'t Strided,
         axis: usize,
         positions: &Graph,
         values: &Graph,
@@ -51,56 +55,56 @@ impl Sorted {
         let is_end = next.test(Op::Equal, &at.int(shape[axis]));
         let after = positions.along(op, axis, &is_end.choose(&at, &next), None);
         let is_last = is_end.with(Op::BitOr, &positions.test(Op::NotEqual, &after));
-        Ok(Self { values: values.along(op, axis, &order, None), shape, positions, is_last })
+        let values = values.along(op, axis, &order, None);
+        Ok(Self { op, target, axis, shape, positions, values, is_last })
+    }
+
+    /// From a user's indices. Unless `is_checked`, the caller promises that they are in range.
+    fn of_indices(
+        op: &'static str,
+        target: &'t Strided,
+        axis: usize,
+        [indices, values]: [Graph; 2],
+        is_checked: bool,
+    ) -> Result<Self> {
+        let indices = beside(op, &indices, &Graph::array(target.clone(), None));
+        let checked = indices.checked(op, axis, shape::len_of(op, target.shape(), axis)?)?;
+        // The check comes last, so that a shape which is wrong or too large is refused at once.
+        let sorted = Self::new(op, target, axis, &checked.positions, &values)?;
+        if is_checked {
+            checked.verify()?;
+        }
+        Ok(sorted)
+    }
+
+    /// Writes the last value for each position.
+    fn put(self) -> Result<()> {
+        let Self { op, target, axis, shape, positions, values, is_last } = self;
+        plan::scatter(op, target, axis, &shape, [positions, values, is_last])
+    }
+
+    /// Adds all the values for each position.
+    pub fn add(self) -> Result<()> {
+        let Self { op, target, axis, .. } = self;
+        let wide = target.dtype.accumulator();
+        let terms = [self.positions.broadcast(op, &self.shape), self.values.cast(wide)];
+        let sums = Graph::scan(op, Reducer::SumOfLast, terms, axis);
+        let old = Graph::array(target.clone(), None).along(op, axis, &self.positions, None);
+        let new = old.cast(wide).with(Op::Add, &sums).cast(target.dtype);
+        Self { values: plan::evaluate_one(&new, Some(UsmKind::Device))?.into(), ..self }.put()
     }
 }
 
-/// Indices for an axis of the target, which are checked now.
-fn verified(op: &'static str, target: &Strided, axis: usize, indices: &Graph) -> Result<Graph> {
-    let indices = beside(op, indices, &Graph::array(target.clone(), None));
-    indices.checked(op, axis, shape::len_of(op, target.shape(), axis)?)?.verify()
-}
-
-fn put_along(
+/// [`Sorted::of_indices`] for a line of indices.
+fn sorted_line<'t>(
     op: &'static str,
-    target: &Strided,
-    axis: usize,
-    indices: &Graph,
-    values: &Graph,
-) -> Result<()> {
-    let sorted = Sorted::new(op, target, axis, &verified(op, target, axis, indices)?, values)?;
-    plan::scatter(
-        op,
-        target,
-        axis,
-        &sorted.shape,
-        [sorted.positions, sorted.values, sorted.is_last],
-    )
-}
-
-/// Adds values at positions along an axis, which have the target's rank and lie within that axis.
-pub(super) fn add_along(
-    op: &'static str,
-    target: &Strided,
-    axis: usize,
-    positions: &Graph,
-    values: &Graph,
-) -> Result<()> {
-    let Sorted { shape, positions, values, is_last } =
-        Sorted::new(op, target, axis, positions, values)?;
-    let wide = target.dtype.accumulator();
-    let sums = Graph::scan(
-        op,
-        Reducer::SumOfLast,
-        [positions.broadcast(op, &shape), values.cast(wide)],
-        axis,
-    );
-    let old = Graph::array(target.clone(), None).along(op, axis, &positions, None);
-    let new = plan::evaluate_one(
-        &old.cast(wide).with(Op::Add, &sums).cast(target.dtype),
-        Some(UsmKind::Device),
-    )?;
-    plan::scatter(op, target, axis, &shape, [positions, new.into(), is_last])
+    target: &'t Strided,
+    axis: Axis,
+    [line, values]: [Graph; 2],
+    is_checked: bool,
+) -> Result<Sorted<'t>> {
+    let indices = line_along(op, &Graph::array(target.clone(), None), axis.index(), &line);
+    Sorted::of_indices(op, target, axis.index(), [indices, values], is_checked)
 }
 
 fn place(target: &Strided, mask: &Graph, values: &Graph) -> Result<()> {
@@ -120,7 +124,7 @@ fn place(target: &Strided, mask: &Graph, values: &Graph) -> Result<()> {
     plan::assign(op, target, &mask.choose(&chosen, &old))
 }
 
-/// All of these check their indices before they write, so an error leaves the array as it was. A
+/// Indices are checked before anything is written, so an error leaves the array as it was. A
 /// negative index counts from the end.
 impl<T: Element, D: Dimension> UsmRef<T, D> {
     /// Writes the slices at some positions along an axis: the reverse of [`select`](Self::select).
@@ -141,8 +145,20 @@ impl<T: Element, D: Dimension> UsmRef<T, D> {
         indices: impl Operand<'a, i64, Dim = Ix1>,
         values: impl Operand<'a, T>,
     ) -> Result<()> {
-        let indices = line_along("put", &self.expr().graph, axis.index(), &graph(indices));
-        put_along("put", &self.raw, axis.index(), &indices, &graph(values))
+        sorted_line("put", &self.raw, axis, [graph(indices), graph(values)], true)?.put()
+    }
+
+    /// As [`put`](Self::put), but it neither checks the indices nor waits for the device.
+    ///
+    /// # Safety
+    /// Every index lies in `-len..len`, where `len` is the length of the axis.
+    pub unsafe fn put_unchecked<'a>(
+        &mut self,
+        axis: Axis,
+        indices: impl Operand<'a, i64, Dim = Ix1>,
+        values: impl Operand<'a, T>,
+    ) -> Result<()> {
+        sorted_line("put_unchecked", &self.raw, axis, [graph(indices), graph(values)], false)?.put()
     }
 
     /// The reverse of [`take_along_axis`](Self::take_along_axis). The indices broadcast to this
@@ -153,7 +169,8 @@ impl<T: Element, D: Dimension> UsmRef<T, D> {
         indices: impl Operand<'a, i64, Dim = D>,
         values: impl Operand<'a, T>,
     ) -> Result<()> {
-        put_along("put_along_axis", &self.raw, axis.index(), &graph(indices), &graph(values))
+        let operands = [graph(indices), graph(values)];
+        Sorted::of_indices("put_along_axis", &self.raw, axis.index(), operands, true)?.put()
     }
 
     /// As [`put`](Self::put), but each value is added, however often its index repeats. The sums
@@ -168,14 +185,7 @@ impl<T: Element, D: Dimension> UsmRef<T, D> {
     where
         T: Numeric,
     {
-        let (op, axis) = ("scatter_add", axis.index());
-        let positions = verified(
-            op,
-            &self.raw,
-            axis,
-            &line_along(op, &self.expr().graph, axis, &graph(indices)),
-        )?;
-        add_along(op, &self.raw, axis, &positions, &graph(values))
+        sorted_line("scatter_add", &self.raw, axis, [graph(indices), graph(values)], true)?.add()
     }
 
     /// Writes `values` in turn where `mask` is true, in row-major order: the reverse of

@@ -29,77 +29,94 @@ pub enum Pad<T> {
 
 /// Calls a macro with the list of methods that rearrange.
 macro_rules! rearrange_methods {
-    ($with:ident) => { $with! {
-        /// The slices at some positions along an axis, as NumPy's `take`.
-        ///
-        /// A negative index counts from the end. One out of range is an error, so evaluation waits
-        /// for the indices to be checked.
-        ///
-        /// ```
-        /// # use usm_ndarray::prelude::*;
-        /// # let queue = Queue::new()?;
-        /// let a = UsmArray::from_slice(&[10, 20, 30], &queue)?;
-        /// let at = UsmArray::from_slice(&[2, 0, -1], &queue)?;
-        /// assert_eq!(a.select(Axis(0), &at).to_vec()?, [30, 10, 30]);
-        /// # Ok::<(), usm_ndarray::Error>(())
-        /// ```
-        #[doc(alias = "take")]
-        fn select[](x, axis: Axis, indices: impl Operand<'a, i64, Dim = Ix1>) -> Expr<'a, T, D>
-        where [] {
-            take("select", x, axis.index(), &line_along("select", x, axis.index(), &graph(indices)))
-        }
+    ($with:ident) => {
+        $with! {
+            /// The slices at some positions along an axis, as NumPy's `take`.
+            ///
+            /// A negative index counts from the end. One out of range is an error, so evaluation waits
+            /// for the indices to be checked.
+            ///
+            /// ```
+            /// # use usm_ndarray::prelude::*;
+            /// # let queue = Queue::new()?;
+            /// let a = UsmArray::from_slice(&[10, 20, 30], &queue)?;
+            /// let at = UsmArray::from_slice(&[2, 0, -1], &queue)?;
+            /// assert_eq!(a.select(Axis(0), &at).to_vec()?, [30, 10, 30]);
+            /// # Ok::<(), usm_ndarray::Error>(())
+            /// ```
+            #[doc(alias = "take")]
+            fn select[](x, axis: Axis, indices: impl Operand<'a, i64, Dim = Ix1>) -> Expr<'a, T, D>
+            where [] {
+                select("select", x, axis.index(), &graph(indices), true)
+            }
 
-        /// For each index, the element at that position along an axis, as `argsort` gives them.
-        ///
-        /// The indices broadcast with the array along its other axes, and are checked as
-        /// [`select`](Self::select) checks its own.
-        fn take_along_axis[](x, axis: Axis, indices: impl Operand<'a, i64, Dim = D>)
-        -> Expr<'a, T, D> where [] {
-            take("take_along_axis", x, axis.index(), &graph(indices))
-        }
+            /// For each index, the element at that position along an axis, as `argsort` gives them.
+            ///
+            /// The indices broadcast with the array along its other axes, and are checked as
+            /// [`select`](Self::select) checks its own.
+            fn take_along_axis[](x, axis: Axis, indices: impl Operand<'a, i64, Dim = D>)
+            -> Expr<'a, T, D> where [] {
+                take("take_along_axis", x, axis.index(), &graph(indices), true)
+            }
 
-        /// Moved `shift` places along an axis, with what falls off one end coming in at the other.
-        fn roll[](x, axis: Axis, shift: isize) -> Expr<'a, T, D> where [] {
-            Graph::from(roll(x, axis.index(), shift))
-        }
+            /// Moved `shift` places along an axis, with what falls off one end coming in at the other.
+            fn roll[](x, axis: Axis, shift: isize) -> Expr<'a, T, D> where [] {
+                Graph::from(roll(x, axis.index(), shift))
+            }
 
-        /// With each slice along an axis repeated `count` times in a row.
-        fn repeat[](x, axis: Axis, count: usize) -> Expr<'a, T, D> where [] {
-            Graph::from(repeat("repeat", x, &[(axis.index(), count)], false))
-        }
+            /// With each slice along an axis repeated `count` times in a row.
+            fn repeat[](x, axis: Axis, count: usize) -> Expr<'a, T, D> where [] {
+                Graph::from(repeat("repeat", x, &[(axis.index(), count)], false))
+            }
 
-        /// The whole of it, repeated so many times along each axis.
-        fn tile[](x, counts: impl IntoDimension<Dim = D>) -> Expr<'a, T, D> where [] {
-            Graph::from(tile(x, counts.into_dimension().slice()))
-        }
+            /// The whole of it, repeated so many times along each axis.
+            fn tile[](x, counts: impl IntoDimension<Dim = D>) -> Expr<'a, T, D> where [] {
+                Graph::from(tile(x, counts.into_dimension().slice()))
+            }
 
-        /// With so many more elements before and after each axis.
-        ///
-        /// ```
-        /// # use usm_ndarray::{Pad, prelude::*};
-        /// # let queue = Queue::new()?;
-        /// let a = UsmArray::from_slice(&[1, 2, 3], &queue)?;
-        /// assert_eq!(a.pad(&[(2, 1)], Pad::Reflect).to_vec()?, [3, 2, 1, 2, 3, 2]);
-        /// # Ok::<(), usm_ndarray::Error>(())
-        /// ```
-        fn pad[](x, widths: &[(usize, usize)], mode: Pad<T>) -> Expr<'a, T, D> where [] {
-            Graph::from(pad(x, widths, mode.erased()))
-        }
+            /// With so many more elements before and after each axis.
+            ///
+            /// ```
+            /// # use usm_ndarray::{Pad, prelude::*};
+            /// # let queue = Queue::new()?;
+            /// let a = UsmArray::from_slice(&[1, 2, 3], &queue)?;
+            /// assert_eq!(a.pad(&[(2, 1)], Pad::Reflect).to_vec()?, [3, 2, 1, 2, 3, 2]);
+            /// # Ok::<(), usm_ndarray::Error>(())
+            /// ```
+            fn pad[](x, widths: &[(usize, usize)], mode: Pad<T>) -> Expr<'a, T, D> where [] {
+                Graph::from(pad(x, widths, mode.erased()))
+            }
 
-        /// With zeros above diagonal `k` of the last two axes. The main diagonal is 0.
-        fn tril[](x, k: isize) -> Expr<'a, T, D> where [] {
-            Graph::from(triangle("tril", x, k, Op::LessEqual))
-        }
+            /// With zeros above diagonal `k` of the last two axes. The main diagonal is 0.
+            fn tril[](x, k: isize) -> Expr<'a, T, D> where [] {
+                Graph::from(triangle("tril", x, k, Op::LessEqual))
+            }
 
-        /// With zeros below diagonal `k` of the last two axes. The main diagonal is 0.
-        fn triu[](x, k: isize) -> Expr<'a, T, D> where [] {
-            Graph::from(triangle("triu", x, k, Op::GreaterEqual))
+            /// With zeros below diagonal `k` of the last two axes. The main diagonal is 0.
+            fn triu[](x, k: isize) -> Expr<'a, T, D> where [] {
+                Graph::from(triangle("triu", x, k, Op::GreaterEqual))
+            }
         }
-    } };
+    };
 }
 pub(crate) use rearrange_methods;
 
 rearrange_methods!(define_methods);
+
+impl<'a, T: Element, D: Dimension> Expr<'a, T, D> {
+    /// As [`select`](Self::select), but evaluation neither checks the indices nor waits for them.
+    ///
+    /// # Safety
+    /// Whenever the result is evaluated, every index lies in `-len..len`, where `len` is the length
+    /// of the axis.
+    pub unsafe fn select_unchecked(
+        &self,
+        axis: Axis,
+        indices: impl Operand<'a, i64, Dim = Ix1>,
+    ) -> Self {
+        Expr::new(select("select_unchecked", &self.graph, axis.index(), &graph(indices), false))
+    }
+}
 
 impl<T: Element> Pad<T> {
     fn erased(self) -> Pad<Scalar> {
@@ -123,10 +140,15 @@ pub(crate) fn line_along(op: &'static str, x: &Graph, axis: usize, line: &Graph)
     })
 }
 
-fn take(op: &'static str, x: &Graph, axis: usize, indices: &Graph) -> Graph {
+fn select(op: &'static str, x: &Graph, axis: usize, line: &Graph, is_checked: bool) -> Graph {
+    take(op, x, axis, &line_along(op, x, axis, line), is_checked)
+}
+
+/// Unless `is_checked`, the caller promises that the indices are in range.
+fn take(op: &'static str, x: &Graph, axis: usize, indices: &Graph, is_checked: bool) -> Graph {
     x.and_then(|node| {
         let checked = indices.checked(op, axis, shape::len_of(op, &node.shape, axis)?)?;
-        Ok(x.along(op, axis, &checked.positions, checked.check))
+        Ok(x.along(op, axis, &checked.positions, checked.check.filter(|_| is_checked)))
     })
 }
 

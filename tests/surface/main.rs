@@ -15,4 +15,5 @@ mod names;
 mod random;
 #[path = "../support/mod.rs"]
 mod support;
+mod unchecked;
 mod views;
