@@ -259,6 +259,7 @@ fn naturals(op: &'static str, x: &Graph) -> Result<(Graph, Option<u64>)> {
 
 /// The bin of each element, and the number of bins.
 fn bins(op: &'static str, x: &Graph, min_len: usize) -> Result<(Graph, usize)> {
+    shape::check(op, &[min_len], size_of::<i64>())?;
     let (line, greatest) = naturals(op, x)?;
     let len = greatest
         .map_or(0, |n| usize::try_from(n).unwrap_or(usize::MAX).saturating_add(1))

@@ -6,7 +6,7 @@ use crate::error::{Error, Result};
 use crate::interop::{Link, UsmInterface, UsmSource, Wanted, find_on_host, get_usm_base};
 use crate::layout::shape;
 use crate::runtime::{Place, Placement, Queue, Strided};
-use ndarray::{ArrayView, Dimension, IxDyn};
+use ndarray::{ArrayView, AxisDescription, Dimension, IxDyn, Slice};
 use std::any::Any;
 use usm_kernels::DType;
 
@@ -19,7 +19,10 @@ pub(super) fn check_bools(op: &'static str, raw: &Strided) -> Result<()> {
     if raw.dtype != DType::Bool || raw.layout.is_empty() {
         return Ok(());
     }
-    match UsmView::<u8, IxDyn>::new(Strided { dtype: DType::U8, ..raw.clone() }).max().item()? {
+    let bytes = UsmView::<u8, IxDyn>::new(Strided { dtype: DType::U8, ..raw.clone() });
+    // A broadcast may repeat its elements almost without end.
+    let once = |axis: AxisDescription| Slice::new(0, (axis.stride == 0).then_some(1), 1);
+    match bytes.slice_each_axis(once).max().item()? {
         0 | 1 => Ok(()),
         byte => Err(Error::malformed(op, "data", format!("a bool holds the byte {byte}"))),
     }

@@ -11,6 +11,10 @@ use std::fmt::{self, Formatter};
 /// An array with fewer elements is shown whole.
 const MANY: usize = 500;
 
+/// Cutting each axis short cannot tame an array with very many, such as a broadcast. If more
+/// elements than this would still be shown, none is.
+const TOO_MANY: usize = 1 << 20;
+
 /// How an axis is shown.
 #[derive(Clone, Copy)]
 enum Shown {
@@ -87,7 +91,11 @@ fn elements<T: Element>(
         return write!(f, "{}{}", "[".repeat(raw.shape().len()), "]".repeat(raw.shape().len()));
     }
     let axes = shown_axes(raw, f.alternate());
-    let mut values = match download::<T>(&shown_part(raw, &axes), Order::RowMajor) {
+    let part = shown_part(raw, &axes);
+    if part.layout.len() > TOO_MANY && !f.alternate() {
+        return write!(f, "{}...{}", "[".repeat(axes.len()), "]".repeat(axes.len()));
+    }
+    let mut values = match download::<T>(&part, Order::RowMajor) {
         Ok(values) => values.into_iter(),
         Err(error) => return write!(f, "<{error}>"),
     };

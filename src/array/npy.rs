@@ -7,7 +7,7 @@ use crate::element::{Element, dtype};
 use crate::error::Result;
 use crate::interop::NpyHeader;
 use crate::interop::npy::{Replacement, Subject};
-use crate::layout::Reindex;
+use crate::layout::{Reindex, shape};
 use crate::plan::{Output, unwritten};
 use crate::runtime::{Place, Placement, Strided};
 use ndarray::{Dimension, Order};
@@ -85,6 +85,7 @@ pub(super) fn load(
 
 /// Writes a header and the elements.
 pub(super) fn store(subject: Subject<'_>, writer: &mut dyn Write, raw: &Strided) -> Result<()> {
+    shape::check(subject.op, raw.shape(), raw.dtype.size())?;
     let mut put = |bytes: &[u8]| writer.write_all(bytes).map_err(|error| subject.io(error));
     let order = own_order(raw);
     put(&NpyHeader::encode(raw.dtype, raw.shape(), order))?;

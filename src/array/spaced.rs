@@ -17,7 +17,7 @@ impl<T: Float> UsmArray<T, Ix1> {
     pub fn logspace(base: T, start: T, end: T, n: usize, at: impl Placement) -> Result<Self> {
         let ([base, start, end], place) =
             ([base, start, end].map(|x| Scalar::new(x).as_f64()), Place::of(at));
-        let powers = evenly(dtype::<T>().accumulator(), start, end, n, &place);
+        let powers = evenly("logspace", dtype::<T>().accumulator(), start, end, n, &place);
         let value = powers
             .like(base.abs())
             .with(Op::Pow, &powers)
@@ -38,7 +38,7 @@ impl<T: Float> UsmArray<T, Ix1> {
             ));
         }
         let (powers, index) = (
-            evenly(dtype::<T>().accumulator(), start.abs().log2(), end.abs().log2(), n, &place),
+            evenly(op, dtype::<T>().accumulator(), start.abs().log2(), end.abs().log2(), n, &place),
             positions(op, n, &place),
         );
         let pin = |value: Graph, at: usize, exact| {
@@ -74,7 +74,8 @@ impl<T: Element> UsmArray<T, Ix1> {
         T: Float,
     {
         let ([start, end], place) = ([start, end].map(|x| Scalar::new(x).as_f64()), Place::of(at));
-        let value = evenly(dtype::<T>().accumulator(), start, end, n, &place).cast(dtype::<T>());
+        let value = evenly("linspace", dtype::<T>().accumulator(), start, end, n, &place)
+            .cast(dtype::<T>());
         computed("linspace", &[n], Order::RowMajor, &value, &place).map(Self::from_output)
     }
 }
@@ -109,13 +110,13 @@ fn range_len(start: Scalar, end: Scalar, step: Scalar) -> Result<usize> {
         .map_err(|_| invalid("has too many elements"))
 }
 
-fn evenly(dtype: DType, start: f64, end: f64, n: usize, place: &Place) -> Graph {
+fn evenly(op: &'static str, dtype: DType, start: f64, end: f64, n: usize, place: &Place) -> Graph {
     let round = |x| Scalar::nearest(dtype, x).as_f64();
     let scalar = |x| Graph::scalar(Scalar::nearest(dtype, x));
     // Halves are exact, and keep the distance finite.
     let scale = if round(end - start).is_finite() { 1.0 } else { 2.0 };
     let step = if n > 1 { round(end / scale - start / scale) / round((n - 1) as f64) } else { 0.0 };
-    let index = positions("linspace", n, place);
+    let index = positions(op, n, place);
     let inside = Graph::binary(
         Op::Mul,
         progression(scalar(start / scale), scalar(step), &index),

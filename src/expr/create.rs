@@ -114,10 +114,11 @@ fn stacked(axis: usize, parts: Vec<Graph>) -> Result<Graph> {
             return Err(Error::mismatch(op, left, right, "be equal"));
         }
     }
-    if let Some(shape) = parts.first().map(Graph::shape).transpose()?
-        && axis > shape.len()
-    {
-        return Err(Error::Axis { op, axis, shape: shape.to_vec() });
+    if let Some(shape) = parts.first().map(Graph::shape).transpose()? {
+        shape::check_rank(op, shape.len() + 1)?;
+        if axis > shape.len() {
+            return Err(Error::Axis { op, axis, shape: shape.to_vec() });
+        }
     }
     let lifted = parts.iter().map(|part| part.view(|shape| Reindex::insert_axis(shape, axis)));
     Graph::concatenate(op, axis, lifted.collect())

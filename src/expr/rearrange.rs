@@ -5,7 +5,7 @@ use super::operand::graph;
 use super::{Expr, Operand, define_methods};
 use crate::element::{Element, Scalar};
 use crate::error::{Error, Result};
-use crate::layout::{Reindex, Shape, shape};
+use crate::layout::{AxisMap, Reindex, Shape, shape};
 use crate::plan::Graph;
 use ndarray::{Axis, Dimension, IntoDimension, Ix1};
 use usm_kernels::DType;
@@ -66,12 +66,12 @@ macro_rules! rearrange_methods {
 
             /// With each slice along an axis repeated `count` times in a row.
             fn repeat[](x, axis: Axis, count: usize) -> Expr<'a, T, D> where [] {
-                Graph::from(repeat("repeat", x, &[(axis.index(), count)], false))
+                Graph::from(repeat(x, axis.index(), count))
             }
 
             /// The whole of it, repeated so many times along each axis.
             fn tile[](x, counts: impl IntoDimension<Dim = D>) -> Expr<'a, T, D> where [] {
-                Graph::from(tile(x, counts.into_dimension().slice()))
+                Graph::from(repeated("tile", x, counts.into_dimension().slice(), true))
             }
 
             /// With so many more elements before and after each axis.
@@ -162,30 +162,32 @@ fn roll(x: &Graph, axis: usize, shift: isize) -> Result<Graph> {
     Ok(x.gather(op, shape, &[(axis, from)], None))
 }
 
-/// Repeats each element, or else the whole axis, so many times along some axes in rising order.
-fn repeat(op: &'static str, x: &Graph, counts: &[(usize, usize)], is_whole: bool) -> Result<Graph> {
-    let mut result = Shape::from_slice(x.shape()?);
-    let mut view = Reindex::squeeze(&result, |_| false);
-    for &(axis, count) in counts.iter().rev() {
-        result[axis] = shape::len_of(op, &result, axis)?.saturating_mul(count);
-        if count != 1 {
-            let at = axis + usize::from(!is_whole);
-            view.shape.insert(at, count);
-            view.map
-                .links
-                .iter_mut()
-                .filter(|link| link.from >= at)
-                .for_each(|link| link.from += 1);
-        }
-    }
-    shape::check(op, &result, 1)?;
-    shape::check(op, &view.shape, 1)?;
-    Ok(x.view(|_| Ok(view)).reshape(op, &result))
+fn repeat(x: &Graph, axis: usize, count: usize) -> Result<Graph> {
+    let (op, shape) = ("repeat", x.shape()?);
+    shape::len_of(op, shape, axis)?;
+    let counts: Shape = (0..shape.len()).map(|at| if at == axis { count } else { 1 }).collect();
+    repeated(op, x, &counts, false)
 }
 
-fn tile(x: &Graph, counts: &[usize]) -> Result<Graph> {
-    shape::expect_rank("tile", x.shape()?, counts.len())?;
-    repeat("tile", x, &counts.iter().copied().enumerate().collect::<Vec<_>>(), true)
+/// Repeats each element, or else the whole axis, so many times along each axis.
+fn repeated(op: &'static str, x: &Graph, counts: &[usize], is_whole: bool) -> Result<Graph> {
+    let source = x.shape()?;
+    shape::expect_rank(op, source, counts.len())?;
+    let result: Shape = source.iter().zip(counts).map(|(len, &n)| len.saturating_mul(n)).collect();
+    shape::check(op, &result, 1)?;
+    // Each axis becomes two. Those of length 1 are left out, so that the rank stays in its limit.
+    let (mut shape, mut pairs) = (Shape::new(), Vec::new());
+    for axis in 0..source.len() {
+        let (own, copies) = ((source[axis], Some(axis)), (counts[axis], None));
+        let parts = if is_whole { [copies, own] } else { [own, copies] };
+        for (len, axis) in parts.into_iter().filter(|&(len, _)| len != 1) {
+            pairs.extend(axis.map(|axis| (shape.len(), axis)));
+            shape.push(len);
+        }
+    }
+    shape::check(op, &shape, 1)?;
+    let view = Reindex { shape, map: AxisMap::pairing(source.len(), pairs) };
+    Ok(x.view(|_| Ok(view)).reshape(op, &result))
 }
 
 fn pad(x: &Graph, widths: &[(usize, usize)], mode: Pad<Scalar>) -> Result<Graph> {

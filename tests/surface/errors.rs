@@ -1,11 +1,10 @@
 //! Mistakes give errors that name the facts, and leave their targets as they were.
 
 use crate::support::*;
-use usm_ndarray::ndarray::array;
 use usm_ndarray::{Pad, Result, concatenate, indices, prelude::*, scalar, stack};
 
 #[track_caller]
-fn assert_says<T: std::fmt::Debug>(result: Result<T>, words: &[&str]) {
+pub fn assert_says<T: std::fmt::Debug>(result: Result<T>, words: &[&str]) {
     let message = message(result);
     assert!(words.iter().all(|word| message.contains(word)), "{message}");
 }
@@ -90,32 +89,6 @@ fn shapes_that_do_not_fit_are_named() {
         assert_says(a.row(0).tril(0).eval(), &["[3]", "tril"]);
         assert_says(a.extract(a.t().less(0.0)), &["[3, 2]", "extract"]);
         assert_says(UsmArray::geomspace(-1f32, 1.0, 3, queue), &["geomspace"]);
-        Ok(())
-    });
-}
-
-#[test]
-fn sizes_past_the_limits_are_errors() {
-    on_every_device(|queue| {
-        let (a, most) = (UsmArray::<f32, _>::ones((2, 3), queue)?, usize::MAX);
-        for value in [
-            a.repeat(Axis(1), most),
-            a.tile((most, 2)),
-            a.tile((1 << 31, 1 << 31)),
-            a.pad(&[(most, 1), (0, 0)], Pad::Wrap),
-            Rng::new(0).uniform((most, 2), queue),
-        ] {
-            assert_says(value.eval(), &["too large"]);
-        }
-        let huge = UsmArray::from_slice(&[i64::MAX; 3], queue)?;
-        assert_says(huge.bincount(0), &["too large", "bincount"]);
-        assert_says(UsmArray::from_slice(&[u64::MAX], queue)?.bincount(0), &["too large"]);
-        assert_says(a.repeat_each(Axis(1), &huge), &["too large", "repeat_each"]);
-        assert_says(UsmArray::<u8, _>::eye(1 << 32, queue), &["too large", "eye"]);
-        let expected = array![[1.0, 1.0, 1.0], [1.0, 1.0, 1.0]];
-        for value in [a.roll(Axis(1), isize::MIN), a.tril(isize::MAX), a.triu(isize::MIN)] {
-            assert_eq!(value.to_ndarray()?, expected);
-        }
         Ok(())
     });
 }

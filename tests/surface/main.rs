@@ -11,6 +11,7 @@ mod errors;
 mod fixture;
 mod growth;
 mod large;
+mod limits;
 mod names;
 mod random;
 #[path = "../support/mod.rs"]
