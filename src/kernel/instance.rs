@@ -13,13 +13,17 @@ use usm_kernels::lang::syntax::{Function, Leaf};
 use usm_kernels::lang::{Mapped, Variant};
 
 /// A type that stands for an instance.
+///
+/// # Safety
+/// The description is one that the macros could make: each jump stays within the function, and
+/// each constant is a value of its type.
 #[diagnostic::on_unimplemented(
     message = "kernels can call only device functions",
     label = "this function has no `#[device_fn]` attribute",
     note = "add the attribute to it, or write its code here"
 )]
 #[doc(hidden)]
-pub trait Source: 'static {
+pub unsafe trait Source: 'static {
     fn describe() -> Function;
 }
 

@@ -56,7 +56,8 @@ impl local {
     }
 }
 
-impl<T: Plain, const N: usize> Source for LocalOf<T, N> {
+// SAFETY: it has no jump and no constant.
+unsafe impl<T: Plain, const N: usize> Source for LocalOf<T, N> {
     fn describe() -> Function {
         function("local", &[], &Expr::Local(0), vec![Leaf::Type(<[T; N]>::ty())])
     }
@@ -79,7 +80,8 @@ macro_rules! special_functions {
             }
         }
 
-        impl Source for $name {
+        // SAFETY: it has no jump and no constant.
+        unsafe impl Source for $name {
             fn describe() -> Function {
                 let body = &Expr::Method(stringify!($name), &[Expr::Binding(0)]);
                 function(stringify!($name), &[("x", Pattern::Bind(0, false))], body, Vec::new())

@@ -18,13 +18,13 @@ use usm_kernels::ops::Custom;
 
 impl Instance {
     /// The function as an operator on these types.
-    pub(super) fn operator(&'static self, dtypes: &[DType]) -> Result<Custom> {
+    pub(super) fn operator(&'static self, dtypes: &[DType]) -> Result<&'static Mapped> {
         let make = || (dtypes.to_vec(), Mapped::new(&self.function, dtypes));
         let (own, mapped) = self.mapped.get_or_init(make);
         assert_eq!(own, dtypes, "an instance takes one list of types");
         let refusal =
             |why| Error::invalid(self.function.name, format!("it cannot be mapped: {why}"));
-        mapped.as_ref().map(|mapped| Custom(mapped)).map_err(refusal)
+        mapped.as_ref().map_err(refusal)
     }
 }
 
@@ -72,5 +72,10 @@ fn apply(
         let inputs = dtypes.iter().map(|&dtype| Input::Value(Type::Scalar(dtype)));
         return Err(dispatcher.refusal(&Call::of_function(instance, inputs)));
     }
-    Ok(Graph::custom(instance.operator(dtypes)?, result, graphs))
+    let mapped = instance.operator(dtypes)?;
+    if mapped.result() != result {
+        let reason = format!("on a device it gives {}, not {result}", mapped.result());
+        return Err(Error::invalid(instance.function.name, reason));
+    }
+    Ok(Graph::custom(Custom(mapped), result, graphs))
 }

@@ -54,7 +54,7 @@ pub use signature::{Form, Signature};
 /// `launch` is safe. An access out of range is skipped, reads zero, and makes the call return
 /// [`Error::KernelIndex`](crate::Error::KernelIndex). The call waits for that verdict unless the
 /// range and the shapes prove every index in range. A read that races with writes gives one of the
-/// values written.
+/// values written, or for a complex number, one of those written to each part.
 ///
 /// The caller of `launch_unchecked` promises that every index is in range, and that an element
 /// which one work-item writes is used by no other, unless both use atomic methods or a barrier of

@@ -7,6 +7,8 @@ mod control;
 mod forms;
 mod launches;
 mod maps;
+#[deny(unsafe_code, reason = "the macros must work where it is denied")]
+mod mistyped;
 mod numbers;
 mod safety;
 mod signatures;

@@ -201,8 +201,9 @@ impl Function {
             pub struct __Instance #generics(::core::marker::PhantomData<(#(fn(&#types),)*)>)
             #bounds;
 
+            // SAFETY: this is the macros' own description.
             #lints
-            impl #generics __usm::Source for #instance #bounds {
+            unsafe impl #generics __usm::Source for #instance #bounds {
                 fn describe() -> __usm::Function {
                     let _: ::core::marker::PhantomData<fn(#(#outsides),*)>;
                     #code

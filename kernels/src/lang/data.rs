@@ -5,6 +5,7 @@ use super::syntax::Type;
 use crate::DType;
 use crate::ir::{Builder, Rvalue, Ty, Val};
 use crate::ops::Elem;
+use std::fmt::Display;
 use std::rc::Rc;
 
 /// Why tracing does not go on to the next expression.
@@ -26,6 +27,23 @@ pub fn not_plain<T>() -> Flow<T> {
         "a reference, a view, an `Item` or local memory cannot be chosen or stored while the \
          kernel runs: put the code that uses it in each branch",
     )
+}
+
+/// A user's trait can give a built-in method's name to one of another type. rustc has then checked
+/// other code than is traced, so whatever reaches memory has its types checked again.
+pub fn mistyped<T>(what: impl Display) -> Flow<T> {
+    refuse(format!(
+        "{what}: a method means the built-in one of its name, even where a trait of yours has it"
+    ))
+}
+
+/// Refuses a value that is too large to trace element by element. No device could hold it.
+pub fn check_size(ty: &Type) -> Flow {
+    const MAX_ELEMENTS: usize = 1 << 20;
+    if ty.elements() > MAX_ELEMENTS {
+        return refuse(format!("a work-item cannot hold a {ty}: put it in an array argument"));
+    }
+    Ok(())
 }
 
 #[derive(Clone)]
@@ -80,6 +98,20 @@ impl<'b> Data<'b> {
             }
             Self::Ref(_) | Self::View(_) | Self::Item => return None,
         })
+    }
+
+    /// Whether it is plain data of this type.
+    pub fn is_of(&self, ty: &Type) -> bool {
+        match (self, ty) {
+            (Self::Elem(elem), Type::Scalar(dtype)) => elem.dtype == *dtype,
+            (Self::Tuple(parts), Type::Tuple(types)) => {
+                parts.len() == types.len() && parts.iter().zip(types).all(|(x, ty)| x.is_of(ty))
+            }
+            (Self::Array(parts), Type::Array(ty, len)) => {
+                parts.len() == *len && parts.iter().all(|x| x.is_of(ty))
+            }
+            _ => false,
+        }
     }
 
     pub fn elem(&self) -> Flow<Elem<'b>> {

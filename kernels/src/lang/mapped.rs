@@ -20,6 +20,7 @@ const MAX_PRIVATE_BYTES: usize = 512;
 /// A device function from elements to an element, which is known to compile.
 pub struct Mapped {
     function: &'static Function,
+    result: DType,
     cost: usize,
     needs_f64: bool,
 }
@@ -68,9 +69,14 @@ impl Mapped {
             )),
             _ => {
                 let needs_f64 = kernel.values.contains(&Ty::F64);
-                Ok(Self { function, cost: cost(&kernel.body), needs_f64 })
+                Ok(Self { function, result: result.dtype, cost: cost(&kernel.body), needs_f64 })
             }
         }
+    }
+
+    /// The type that it gives.
+    pub fn result(&self) -> DType {
+        self.result
     }
 }
 

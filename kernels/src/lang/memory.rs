@@ -6,6 +6,7 @@ use super::data::{Data, Flow, refuse};
 use super::places::Place;
 use super::syntax::Type;
 use super::tracer::Tracer;
+use crate::DType;
 use crate::ir::{Atomic, Builtin, Ty, Val, Variable};
 use crate::ops::Elem;
 
@@ -133,7 +134,11 @@ impl<'b> Tracer<'b> {
     }
 
     /// New local memory, which the group fills with zeros.
-    pub fn local(&mut self, ty: &Type) -> Place<'b> {
+    pub fn local(&mut self, ty: &Type) -> Flow<Place<'b>> {
+        // Far past any device's limit, which is checked later, sizes would overflow.
+        if ty.elements() > u32::MAX as usize {
+            return refuse(format!("no device has the local memory for a {ty}"));
+        }
         let b = self.b;
         self.ids.is_grouped = true;
         if self.jumps.loops > 0 {
@@ -150,7 +155,7 @@ impl<'b> Tracer<'b> {
             buffer
         });
         b.barrier();
-        Place::Cell(cell)
+        Ok(Place::Cell(cell))
     }
 
     pub fn array_method(&mut self, name: &str, on: Place<'b>, args: &[Data<'b>]) -> Flow<Data<'b>> {
@@ -185,6 +190,12 @@ impl<'b> Tracer<'b> {
     fn atomic(&mut self, name: &str, cell: &Cell<'b>, values: &[Val<'b>]) -> Flow<Data<'b>> {
         let unknown = || refuse(format!("{} has no method `atomic_{name}`", cell.ty()));
         let Some((dtype, buffer, at)) = cell.address() else { return unknown() };
+        if !matches!(
+            dtype,
+            DType::I32 | DType::U32 | DType::F32 | DType::I64 | DType::U64 | DType::F64
+        ) {
+            return unknown();
+        }
         let (op, value) = match (name, values) {
             ("load", []) => (Atomic::Load, at),
             ("store", &[value]) => {

@@ -1,9 +1,10 @@
 //! Variables and their parts: whatever can be read, written or borrowed.
 
 use super::cell::Cell;
-use super::data::{Data, Flow, not_plain, refuse};
-use super::syntax::Expr;
+use super::data::{Data, Flow, check_size, mistyped, not_plain, refuse};
+use super::syntax::{Expr, Type};
 use super::tracer::Tracer;
+use crate::DType;
 use crate::ir::Val;
 use crate::ops::{Elem, ElemVar};
 
@@ -43,14 +44,34 @@ impl Place<'_> {
         }
     }
 
-    fn field(self, number: usize) -> Self {
-        match self {
+    /// How many fields it has as a tuple or a complex number.
+    fn fields(&self) -> usize {
+        let dtype = match self {
+            Self::Value(Data::Elem(z)) => z.dtype,
+            Self::Var(z) => z.get().dtype,
+            Self::Value(Data::Tuple(parts)) => return parts.len(),
+            Self::Tuple(parts) => return parts.len(),
+            Self::Cell(cell) => match cell.ty() {
+                Type::Scalar(dtype) => dtype,
+                Type::Tuple(parts) => return parts.len(),
+                Type::Array(..) => return 0,
+            },
+            Self::Value(_) | Self::Part(..) => return 0,
+        };
+        if dtype.is_complex() { 2 } else { 0 }
+    }
+
+    fn field(self, number: usize) -> Flow<Self> {
+        if number >= self.fields() {
+            return mistyped("a field is taken of something that does not have it");
+        }
+        Ok(match self {
             Self::Value(Data::Elem(z)) => Self::Value(part(z, number)),
             Self::Value(data) => Self::Value(data.parts()[number].clone()),
             Self::Var(z) | Self::Part(z, _) => Self::Part(z, number),
             Self::Tuple(mut parts) => parts.swap_remove(number),
             Self::Cell(cell) => Self::Cell(cell.field(number)),
-        }
+        })
     }
 }
 
@@ -59,7 +80,7 @@ impl<'b> Tracer<'b> {
     pub fn place(&mut self, expr: &Expr) -> Flow<Place<'b>> {
         Ok(match *expr {
             Expr::Binding(number) => self.frame().bindings[number].clone(),
-            Expr::Field(base, number) => self.place(base)?.settled().field(number),
+            Expr::Field(base, number) => self.place(base)?.settled().field(number)?,
             Expr::Index(base, index, text) => {
                 let (base, index) = (self.place(base)?.settled(), self.expr(index)?);
                 self.index(base, &index, text)?
@@ -104,7 +125,10 @@ impl<'b> Tracer<'b> {
     }
 
     pub fn index(&mut self, base: Place<'b>, index: &Data<'b>, text: &str) -> Flow<Place<'b>> {
-        let indices = index.parts().iter().map(|index| Ok(index.elem()?.re));
+        let indices = index.parts().iter().map(|index| match index.elem()? {
+            Elem { dtype: DType::U64, re, .. } => Ok(re),
+            Elem { dtype, .. } => mistyped(format!("`{text}` is indexed by {dtype}")),
+        });
         let indices = indices.collect::<Flow<Vec<Val<'b>>>>()?;
         match (base, &indices[..]) {
             (Place::Value(Data::View(param)), _) => self.element_of_view(param, &indices),
@@ -135,7 +159,10 @@ impl<'b> Tracer<'b> {
             Place::Tuple(parts) => {
                 Data::Tuple(parts.iter().map(|part| self.read(part)).collect::<Flow<_>>()?)
             }
-            Place::Cell(cell) => self.fetch(cell, || cell.load()),
+            Place::Cell(cell) => {
+                check_size(&cell.ty())?;
+                self.fetch(cell, || cell.load())
+            }
         })
     }
 
@@ -151,6 +178,9 @@ impl<'b> Tracer<'b> {
                 }
             }
             Place::Cell(_) if data.ty().is_none() => return not_plain(),
+            Place::Cell(cell) if !data.is_of(&cell.ty()) => {
+                return mistyped(format!("something else is written where {} belongs", cell.ty()));
+            }
             Place::Cell(cell) => self.checked(&cell.checks, || cell.store(data)),
         }
         Ok(())

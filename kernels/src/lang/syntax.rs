@@ -103,6 +103,17 @@ pub enum Type {
     Array(Box<Type>, usize),
 }
 
+impl Type {
+    /// How many elements it takes room for. An empty array counts as one of length 1.
+    pub(super) fn elements(&self) -> usize {
+        match self {
+            Self::Scalar(_) => 1,
+            Self::Tuple(parts) => parts.iter().map(Self::elements).fold(0, usize::saturating_add),
+            Self::Array(element, len) => element.elements().saturating_mul((*len).max(1)),
+        }
+    }
+}
+
 impl fmt::Display for Type {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

@@ -2,7 +2,7 @@
 
 use super::arithmetic::{apply, cast};
 use super::bounds::Facts;
-use super::data::{Data, Flow, Stop, refuse};
+use super::data::{Data, Flow, Stop, check_size, mistyped, refuse};
 use super::flow::Jumps;
 use super::ids::Ids;
 use super::memory::{Site, Verdict, View};
@@ -107,13 +107,19 @@ impl<'b> Tracer<'b> {
                 };
                 Data::Elem(match expr {
                     Expr::Cast(..) => cast(value, dtype),
-                    _ => Elem::new(dtype, value.re.bitcast(dtype.storage())),
+                    _ if dtype.is_float() && !dtype.is_complex() => {
+                        Elem::new(dtype, value.re.bitcast(dtype.storage()))
+                    }
+                    _ => return mistyped(format!("{dtype} has no `from_bits`")),
                 })
             }
             Expr::Tuple(parts) => Data::Tuple(self.all(parts)?),
             Expr::Array(parts) => Data::Array(self.all(parts)?),
-            Expr::Repeat(value, leaf) => match *self.leaf_type(leaf) {
-                Type::Array(_, len) => Data::Array(vec![self.expr(value)?; len]),
+            Expr::Repeat(value, leaf) => match self.leaf_type(leaf) {
+                ty @ &Type::Array(_, len) => {
+                    check_size(ty)?;
+                    Data::Array(vec![self.expr(value)?; len])
+                }
                 _ => unreachable!("the macros put an array's type here"),
             },
             Expr::Method(name, operands) => self.method(name, operands)?,
@@ -126,7 +132,7 @@ impl<'b> Tracer<'b> {
             },
             Expr::Local(leaf) => {
                 let ty = self.leaf_type(leaf);
-                Data::Ref(Rc::new(self.local(ty)))
+                Data::Ref(Rc::new(self.local(ty)?))
             }
             Expr::If(cond, then, otherwise) => {
                 let cond = self.elem(cond)?.re;
