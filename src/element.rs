@@ -5,15 +5,13 @@ use num_complex::Complex;
 use std::fmt;
 use usm_kernels::DType;
 
-mod sealed {
-    pub trait Sealed {
-        const USM_DTYPE: usm_kernels::DType;
-    }
+pub(crate) trait Sealed {
+    const DTYPE: DType;
 }
-use sealed::Sealed;
 
 /// What an array can hold: `bool`, the integers of 8 to 64 bits, `f16`, `bf16`, `f32`, `f64`,
 /// `Complex<f32>` and `Complex<f64>`.
+#[expect(private_bounds, reason = "it is sealed")]
 pub trait Element: Sealed + Copy + PartialEq + fmt::Debug + Send + Sync + 'static {}
 
 /// Every element type but `bool`.
@@ -40,7 +38,7 @@ pub trait Bits: Element {}
 macro_rules! elements {
     ($traits:tt: $($t:ty = $dtype:ident $(in $real:ty)?),*) => { $(
         impl Sealed for $t {
-            const USM_DTYPE: DType = DType::$dtype;
+            const DTYPE: DType = DType::$dtype;
         }
         $(impl Inexact for $t {
             type Real = $real;
@@ -57,7 +55,7 @@ elements!([Element Numeric Ordered Float]:
 elements!([Element Numeric]: Complex<f32> = Complex32 in f32, Complex<f64> = Complex64 in f64);
 
 pub(crate) const fn dtype<T: Element>() -> DType {
-    T::USM_DTYPE
+    T::DTYPE
 }
 
 /// One value of any element type, as a kernel takes it.

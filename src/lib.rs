@@ -39,7 +39,7 @@ pub use interop::{Capsule, CapsuleProvider, SyclObj, UsmInterface, queue_from_pt
 pub use interop::{CheckerId, Link, UsmSource, add_external_usm_checker, get_usm_base};
 pub use interop::{DlpackOptions, DlpackTensor, NpyHeader};
 pub use runtime::{Context, Device, Placement, Queue, Stats};
-pub use {half, ndarray, num_complex};
+pub use {half, ndarray, num_complex, num_traits};
 
 /// The names that most programs use.
 pub mod prelude {

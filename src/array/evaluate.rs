@@ -67,6 +67,7 @@ impl<T: Element> Expr<'_, T, IxDyn> {
 /// assert_eq!((least.item()?, greatest.item()?), (1, 3));
 /// # Ok::<(), usm_ndarray::Error>(())
 /// ```
+#[expect(private_bounds, reason = "it is sealed")]
 pub trait Eval: Sealed {
     /// A tuple with an array for each expression.
     type Output;
@@ -75,7 +76,7 @@ pub trait Eval: Sealed {
     fn eval(self) -> Result<Self::Output>;
 }
 
-pub trait Sealed {}
+pub(crate) trait Sealed: Sized {}
 
 macro_rules! tuples {
     ([$($at:tt $t:ident $d:ident)*]) => {};

@@ -100,7 +100,7 @@ impl<T: Element, D: Dimension> UsmRef<T, D> {
         &'a mut self,
         info: M,
     ) -> Result<M::Output> {
-        info.split(self.view_mut())
+        info.split(&self.raw)
     }
 }
 
@@ -142,15 +142,16 @@ impl<'a, T: Element> UsmView<'a, T, Ix2> {
 }
 
 /// A tuple of `s![..]`, for [`UsmRef::multi_slice_mut`]. It is sealed.
-pub trait MultiSliceArg<'a, T, D>: Sealed {
+#[expect(private_bounds, reason = "it is sealed")]
+pub trait MultiSliceArg<'a, T, D>: Sealed<T, D, Self::Output> {
     /// A tuple with a view for each.
     type Output;
-
-    #[doc(hidden)]
-    fn split(self, whole: UsmViewMut<'a, T, D>) -> Result<Self::Output>;
 }
 
-pub trait Sealed {}
+pub(crate) trait Sealed<T, D, Views> {
+    /// The caller ties the views to a unique borrow of `whole`.
+    fn split(self, whole: &Strided) -> Result<Views>;
+}
 
 fn disjoint(raw: &Strided, infos: &[&[ndarray::SliceInfoElem]]) -> Result<Vec<Strided>> {
     let op = "multi_slice_mut";
@@ -171,15 +172,17 @@ fn disjoint(raw: &Strided, infos: &[&[ndarray::SliceInfoElem]]) -> Result<Vec<St
 
 macro_rules! tuples {
     ($(($($at:tt $info:ident),*))*) => { $(
-        impl<$($info),*> Sealed for ($($info,)*) {}
-
         impl<'a, T: Element, D: Dimension, $($info: SliceArg<D>),*> MultiSliceArg<'a, T, D>
             for ($($info,)*)
         {
             type Output = ($(UsmViewMut<'a, T, $info::OutDim>,)*);
+        }
 
-            fn split(self, whole: UsmViewMut<'a, T, D>) -> Result<Self::Output> {
-                let parts = disjoint(&whole.raw, &[$(self.$at.as_ref()),*])?;
+        impl<'a, T: Element, D: Dimension, $($info: SliceArg<D>),*>
+            Sealed<T, D, ($(UsmViewMut<'a, T, $info::OutDim>,)*)> for ($($info,)*)
+        {
+            fn split(self, whole: &Strided) -> Result<($(UsmViewMut<'a, T, $info::OutDim>,)*)> {
+                let parts = disjoint(whole, &[$(self.$at.as_ref()),*])?;
                 Ok(($(UsmViewMut::new(parts[$at].clone()),)*))
             }
         }

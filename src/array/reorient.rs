@@ -102,8 +102,14 @@ macro_rules! moving_views {
             #[track_caller]
             pub fn index_axis_move(self, axis: Axis, index: usize) -> $holder<$($a,)? T, D::Smaller>
             where D: RemoveAxis {
+                or_panic(self.try_index_axis_move(axis, index))
+            }
+
+            /// Only the slice at one position along an axis, or an error if either is out of range.
+            pub fn try_index_axis_move(self, axis: Axis, index: usize)
+            -> Result<$holder<$($a,)? T, D::Smaller>> where D: RemoveAxis {
                 let (op, axis) = ("index_axis_move", axis.index());
-                or_panic(self.reindex(|shape| Reindex::index_axis(op, shape, axis, index)))
+                self.reindex(|shape| Reindex::index_axis(op, shape, axis, index))
             }
 
             /// Without an axis, of which the first position is kept.
@@ -132,7 +138,13 @@ macro_rules! moving_views {
             /// If either is out of range, or the step is 0.
             #[track_caller]
             pub fn slice_axis_inplace(&mut self, axis: Axis, slice: Slice) {
-                self.raw = or_panic(slice_axis(&self.raw, axis, slice));
+                or_panic(self.try_slice_axis_inplace(axis, slice));
+            }
+
+            /// Keeps only a part of one axis, or gives an error if either is out of range.
+            pub fn try_slice_axis_inplace(&mut self, axis: Axis, slice: Slice) -> Result<()> {
+                self.raw = slice_axis(&self.raw, axis, slice)?;
+                Ok(())
             }
 
             /// Keeps only one position of an axis, which then has length 1.
@@ -141,7 +153,13 @@ macro_rules! moving_views {
             /// If either is out of range.
             #[track_caller]
             pub fn collapse_axis(&mut self, axis: Axis, index: usize) {
-                self.raw = or_panic(collapsed(&self.raw, axis.index(), index));
+                or_panic(self.try_collapse_axis(axis, index));
+            }
+
+            /// Keeps only one position of an axis, or gives an error if either is out of range.
+            pub fn try_collapse_axis(&mut self, axis: Axis, index: usize) -> Result<()> {
+                self.raw = collapsed(&self.raw, axis.index(), index)?;
+                Ok(())
             }
 
             /// Without its axes of length 1. As in NumPy, a single element has no axis left.
@@ -191,8 +209,7 @@ macro_rules! moving_views {
 
             /// Reverses an axis, or gives an error if it is out of range.
             pub fn try_invert_axis(&mut self, axis: Axis) -> Result<()> {
-                self.raw = slice_axis(&self.raw, axis, Slice::new(0, None, -1))?;
-                Ok(())
+                self.try_slice_axis_inplace(axis, Slice::new(0, None, -1))
             }
 
             /// With one axis taken out and put in again, so that it becomes axis `to`.
@@ -201,8 +218,13 @@ macro_rules! moving_views {
             /// If either is out of range.
             #[track_caller]
             pub fn moveaxis(self, from: Axis, to: Axis) -> Self {
+                or_panic(self.try_moveaxis(from, to))
+            }
+
+            /// With one axis moved to become axis `to`, or an error if either is out of range.
+            pub fn try_moveaxis(self, from: Axis, to: Axis) -> Result<Self> {
                 let (from, to) = (from.index(), to.index());
-                or_panic(self.reindex(|shape| Reindex::move_axis("moveaxis", shape, from, to)))
+                self.reindex(|shape| Reindex::move_axis("moveaxis", shape, from, to))
             }
         }
     )* };

@@ -11,6 +11,7 @@ use ndarray::{DimMax, Dimension, Ix0};
     note = "element types never mix: convert one side with `.cast::<{T}>()`",
     note = "host data comes in through `UsmArray::from_ndarray`"
 )]
+#[expect(private_bounds, reason = "it is sealed")]
 pub trait Operand<'a, T>: Sealed<T> {
     /// Its rank.
     type Dim: Dimension;
@@ -19,7 +20,7 @@ pub trait Operand<'a, T>: Sealed<T> {
 /// The rank that two ranks broadcast to.
 pub type Max<D, E> = <D as DimMax<E>>::Output;
 
-pub trait Sealed<T> {
+pub(crate) trait Sealed<T>: Sized {
     fn into_graph(self) -> Graph;
 }
 

@@ -11,12 +11,13 @@ use ndarray::{Axis, DimMax, Dimension, Ix1, Ix2, Ix3, Ix4, Ix5, Ix6, IxDyn};
 use usm_kernels::ops::Op;
 
 /// The rank of a matrix product, for every pair of ranks from 1 up. It is sealed.
+#[expect(private_bounds, reason = "it is sealed")]
 pub trait DotDim<R>: Sealed<R> {
     /// The larger of the two, less one for each that is a vector.
     type Output: Dimension;
 }
 
-pub trait Sealed<R> {}
+pub(crate) trait Sealed<R>: Sized {}
 
 macro_rules! ranks {
     (@pair $left:ty, $right:ty, $output:ty) => {

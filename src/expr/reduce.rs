@@ -12,9 +12,10 @@ use usm_kernels::DType;
 use usm_kernels::ops::{Op, Reducer};
 
 /// One axis, or an array or a slice of them. It is sealed.
+#[expect(private_bounds, reason = "it is sealed")]
 pub trait Axes: Sealed {}
 
-pub trait Sealed {
+pub(crate) trait Sealed: Sized {
     fn as_axes(&self) -> &[Axis];
 }
 

@@ -4,15 +4,16 @@ use super::Queue;
 use crate::backend::UsmKind;
 
 /// Where to allocate: `&queue` for device memory, or `(&queue, kind)`. It is sealed.
+#[expect(private_bounds, reason = "it is sealed")]
 pub trait Placement: Sealed {}
 
-pub trait Sealed {
+pub(crate) trait Sealed: Sized {
     fn into_place(self) -> Place;
 }
 
 /// A queue and a kind of memory.
 #[derive(Clone)]
-pub struct Place {
+pub(crate) struct Place {
     pub(crate) queue: Queue,
     pub(crate) kind: UsmKind,
 }

@@ -68,6 +68,10 @@ fn a_missing_axis_is_an_error_in_every_function() {
         assert_says(a.put(axis, &at, 0.0), &["axis 2", "put"]);
         assert_says(a.put_along_axis(axis, &each, 0.0), &["axis 2", "put_along_axis"]);
         assert_says(a.scatter_add(axis, &at, 0.0), &["axis 2", "scatter_add"]);
+        assert_says(a.view().try_index_axis_move(axis, 0), &["axis 2", "index_axis_move"]);
+        assert_says(a.view().try_moveaxis(Axis(0), axis), &["axis 2", "moveaxis"]);
+        assert_says(a.try_slice_axis_inplace(axis, (..).into()), &["axis 2", "slice_axis"]);
+        assert_says(a.try_collapse_axis(axis, 0), &["axis 2", "collapse_axis"]);
         Ok(())
     });
 }
