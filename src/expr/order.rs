@@ -11,6 +11,9 @@ use ndarray::{Axis, Dimension};
 use usm_kernels::DType;
 use usm_kernels::ops::{Op, Reducer};
 
+/// Each difference adds nodes to the graph, which must not exhaust the host's memory.
+const MAX_DIFFERENCES: usize = 1 << 16;
+
 /// Calls a macro with the list of methods that depend on the order of elements.
 macro_rules! order_methods {
     ($with:ident) => {
@@ -121,8 +124,13 @@ fn running(op: &'static str, reducer: Reducer, x: &Graph, axis: Axis) -> Graph {
 fn diff(x: &Graph, n: usize, axis: usize) -> Result<Graph> {
     let len = shape::len_of("diff", x.shape()?, axis)?;
     let part = |x: &Graph, range| x.view(|shape| Ok(Reindex::range(shape, axis, range)));
-    if n >= len {
-        return Ok(part(x, 0..0));
+    if n >= len || x.node()?.len() == 0 {
+        return Ok(part(x, 0..len.saturating_sub(n)));
+    } else if n > MAX_DIFFERENCES {
+        return Err(Error::invalid(
+            "diff",
+            format!("n is {n}, past the limit of {MAX_DIFFERENCES}"),
+        ));
     }
     let step = |x: Graph, len: usize| part(&x, 1..len).with(Op::Sub, &part(&x, 0..len - 1));
     Ok((0..n).fold(x.clone(), |x, done| step(x, len - done)))

@@ -140,6 +140,16 @@ fn sizes_that_come_from_the_data_are_checked_too() {
 }
 
 #[test]
+fn diff_builds_no_graph_that_would_exhaust_the_host() {
+    on_every_device(|queue| {
+        let (one, len) = (UsmArray::<f32, _>::ones(1, queue)?, 1 << 40);
+        assert_says(one.broadcast(len)?.diff(len / 2, Axis(0)).shape(), &["diff", "limit"]);
+        assert_eq!(one.broadcast((0, len))?.diff(len - 3, Axis(1)).eval()?.shape(), [0, 3]);
+        Ok(())
+    });
+}
+
+#[test]
 fn shifts_and_diagonals_may_be_any_distance() {
     on_every_device(|queue| {
         let a = UsmArray::<f32, _>::ones((2, 3), queue)?;
