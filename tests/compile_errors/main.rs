@@ -1,5 +1,5 @@
-//! What rustc says of code that is outside the kernel language. After a change to the wording,
-//! run this with `TRYBUILD=overwrite` and read the difference.
+//! What rustc says of code that breaks a borrow, or is outside the kernel language. After a change
+//! to the wording, run this with `TRYBUILD=overwrite` and read the difference.
 
 #[test]
 fn errors_point_at_the_fault_and_say_what_to_use() {
