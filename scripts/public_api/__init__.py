@@ -1,0 +1,1 @@
+"""Lists the crate's public API, to compare it with the snapshot in `tests/public_api.txt`."""

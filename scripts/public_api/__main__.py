@@ -1,0 +1,114 @@
+"""Compares the public API with its snapshot. Run it in the repository's root:
+
+python3 -m scripts.public_api           fails, and shows the difference, if there is one
+python3 -m scripts.public_api --update  rewrites the snapshot
+"""
+
+import argparse
+import difflib
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+from .items import Crate, Fact
+
+SNAPSHOT = Path("tests/public_api.txt")
+# The version of rustdoc's JSON that this reads, which is that of Rust 1.95.
+FORMAT = 57
+
+
+def facts_with(features: list[str], target: Path) -> set[Fact]:
+    """What the crate offers with just these features."""
+    with tempfile.TemporaryDirectory(dir=target) as folder:
+        # JSON is unstable. If cargo saw the variable, it would build some dependencies again.
+        rustdoc = Path(folder, "rustdoc")
+        rustdoc.write_text('#!/bin/sh\nRUSTC_BOOTSTRAP=1 exec rustdoc "$@"\n')
+        rustdoc.chmod(0o755)
+        cargo = ["cargo", "rustdoc", "--quiet", "--lib", "--no-default-features"]
+        flags = [
+            "-Zunstable-options",
+            "--output-format=json",
+            "--document-hidden-items",
+        ]
+        subprocess.run(
+            [*cargo, f"--features={','.join(features)}", "--", "-Dwarnings", *flags],
+            env={**os.environ, "RUSTDOC": str(rustdoc)},
+            check=True,
+        )
+    crate = json.loads((target / "doc/usm_ndarray.json").read_text())
+    if crate["format_version"] != FORMAT:
+        version = crate["format_version"]
+        print(f"warning: rustdoc wrote format {version}, not {FORMAT}", file=sys.stderr)
+    return set(Crate(crate).facts())
+
+
+def all_facts() -> Iterator[Fact]:
+    """Each with the features that it needs, if it needs any."""
+    command = ["cargo", "metadata", "--no-deps", "--format-version=1"]
+    metadata = json.loads(subprocess.check_output(command))
+    package = next(p for p in metadata["packages"] if p["name"] == "usm-ndarray")
+    features, target = package["features"], Path(metadata["target_directory"])
+    target.mkdir(exist_ok=True)
+    default = features.pop("default")
+    for name in features:
+        yield Fact("features", name + " (default)" * (name in default))
+
+    always = facts_with([], target)
+    alone = {name: facts_with([name], target) for name in sorted(features)}
+    together = facts_with(list(features), target)
+    yield from always & together
+    for fact in always - together:
+        yield Fact(f"[lost to some feature] {fact.heading}", fact.line)
+    for fact in together - always:
+        needs = " or ".join(name for name, facts in alone.items() if fact in facts)
+        yield Fact(f"[{needs or 'several features'}] {fact.heading}", fact.line)
+
+
+def listing(facts: Iterator[Fact]) -> Iterator[str]:
+    """Much is implemented alike for many types, and is listed once for all of them."""
+    methods, traits = defaultdict(set), defaultdict(set)
+    for heading, line in facts:
+        if "fn " in line and heading != "items":
+            methods[line].add(heading)
+        else:
+            traits[heading].add(line)
+    blocks = defaultdict(set)
+    for line, headings in methods.items():
+        blocks[tuple(sorted(headings))].add(line)
+    alike = defaultdict(set)
+    for heading, lines in traits.items():
+        alike[frozenset(lines)].add(heading)
+    for shared, headings in alike.items():
+        blocks[tuple(sorted(headings))] |= shared
+
+    yield "# The public API. `python3 -m scripts.public_api --update` writes this file.\n"
+    yield "# Under a trait stand the types that implement it, and under a type its methods.\n"
+    for block, lines in sorted(blocks.items()):
+        yield "\n"
+        yield from (f"{heading}\n" for heading in block)
+        yield from (f"    {line}\n" for line in sorted(lines))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Checks the public API.")
+    parser.add_argument("--update", action="store_true", help="rewrite the snapshot")
+    is_update = parser.parse_args().update
+    now = list(listing(all_facts()))
+    if is_update:
+        SNAPSHOT.write_text("".join(now))
+        return
+    before = SNAPSHOT.read_text().splitlines(keepends=True)
+    if before != now:
+        sys.stdout.writelines(difflib.unified_diff(before, now, str(SNAPSHOT), "now"))
+        sys.exit(
+            "The public API has changed. If that is meant, and breaks no user, "
+            "run `python3 -m scripts.public_api --update`."
+        )
+
+
+main()
