@@ -33,8 +33,8 @@ macro_rules! rearrange_methods {
         $with! {
             /// The slices at some positions along an axis, as NumPy's `take`.
             ///
-            /// A negative index counts from the end. One out of range is an error, so evaluation waits
-            /// for the indices to be checked.
+            /// A negative index counts from the end. One out of range is an error, so evaluation
+            /// waits for the indices to be checked.
             ///
             /// ```
             /// # use usm_ndarray::prelude::*;
@@ -59,7 +59,7 @@ macro_rules! rearrange_methods {
                 take("take_along_axis", x, axis.index(), &graph(indices), true)
             }
 
-            /// Moved `shift` places along an axis, with what falls off one end coming in at the other.
+            /// Moved `shift` places along an axis. What falls off one end comes in at the other.
             fn roll[](x, axis: Axis, shift: isize) -> Expr<'a, T, D> where [] {
                 Graph::from(roll(x, axis.index(), shift))
             }

@@ -3,7 +3,15 @@
 use super::Expr;
 use crate::element::Element;
 use crate::layout::Reindex;
+use crate::plan::Graph;
 use ndarray::{Axis, Dimension, IntoDimension, Ix1, Order, RemoveAxis, ShapeArg, Slice, SliceArg};
+
+impl Graph {
+    /// Its elements in row-major order, as a line.
+    pub(crate) fn flatten(&self, op: &'static str) -> Self {
+        self.and_then(|node| Ok(self.reshape(op, &[node.len()])))
+    }
+}
 
 impl<'a, T: Element, D: Dimension> Expr<'a, T, D> {
     /// The part that `s![..]` picks.

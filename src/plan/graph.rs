@@ -269,11 +269,6 @@ impl Graph {
         })
     }
 
-    /// Its elements in row-major order, as a line.
-    pub(crate) fn flatten(&self, op: &'static str) -> Self {
-        self.and_then(|node| Ok(self.reshape(op, &[node.len()])))
-    }
-
     /// Forces it into memory, in this order or else in its own.
     pub(crate) fn copy(&self, op: &'static str, order: Option<Order>) -> Self {
         Self::join([self.clone()], |inputs| {
