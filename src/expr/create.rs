@@ -1,7 +1,6 @@
 //! Functions that make an expression from nothing, or from several.
 
 use super::operand::graph;
-use super::reduce::index_dtype;
 use super::{Expr, Operand};
 use crate::element::Element;
 use crate::error::{Error, Result};
@@ -10,6 +9,11 @@ use crate::plan::Graph;
 use crate::runtime::{Place, Placement};
 use ndarray::{Axis, Dim, Dimension, IntoDimension, Ix0, Ix1, MeshIndex};
 use usm_kernels::DType;
+
+/// The type of an index below `len`. GPUs are much quicker with 32 bits.
+pub(crate) fn index_dtype(len: usize) -> DType {
+    if i32::try_from(len).is_ok() { DType::I32 } else { DType::I64 }
+}
 
 /// Each element's coordinate along one of the axes of a shape, where `beside` runs.
 pub(crate) fn index(op: &'static str, beside: &Graph, shape: &[usize], axis: usize) -> Graph {
@@ -107,18 +111,14 @@ fn stacked(axis: usize, parts: Vec<Graph>) -> Result<Graph> {
     for pair in parts.windows(2) {
         let (left, right) = (pair[0].shape()?, pair[1].shape()?);
         if left != right {
-            return Err(Error::ShapeMismatch {
-                op,
-                left: left.to_vec(),
-                right: right.to_vec(),
-                need: "be equal",
-            });
+            return Err(Error::mismatch(op, left, right, "be equal"));
         }
     }
-    if let Some(shape) = parts.first().map(Graph::shape).transpose()?
-        && axis > shape.len()
-    {
-        return Err(Error::Axis { op, axis, shape: shape.to_vec() });
+    if let Some(shape) = parts.first().map(Graph::shape).transpose()? {
+        shape::check_rank(op, shape.len() + 1)?;
+        if axis > shape.len() {
+            return Err(Error::Axis { op, axis, shape: shape.to_vec() });
+        }
     }
     let lifted = parts.iter().map(|part| part.view(|shape| Reindex::insert_axis(shape, axis)));
     Graph::concatenate(op, axis, lifted.collect())

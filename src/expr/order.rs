@@ -1,7 +1,7 @@
 //! Running totals, sorting and searching.
 
+use super::create::index_dtype;
 use super::operand::graph;
-use super::reduce::index_dtype;
 use super::{Expr, Operand, define_methods};
 use crate::element::{Element, Float, Numeric, Ordered};
 use crate::error::{Error, Result};
@@ -10,6 +10,9 @@ use crate::plan::{Direction, Graph};
 use ndarray::{Axis, Dimension};
 use usm_kernels::DType;
 use usm_kernels::ops::{Op, Reducer};
+
+/// Each difference adds nodes to the graph, which must not exhaust the host's memory.
+const MAX_DIFFERENCES: usize = 1 << 16;
 
 /// Calls a macro with the list of methods that depend on the order of elements.
 macro_rules! order_methods {
@@ -121,8 +124,13 @@ fn running(op: &'static str, reducer: Reducer, x: &Graph, axis: Axis) -> Graph {
 fn diff(x: &Graph, n: usize, axis: usize) -> Result<Graph> {
     let len = shape::len_of("diff", x.shape()?, axis)?;
     let part = |x: &Graph, range| x.view(|shape| Ok(Reindex::range(shape, axis, range)));
-    if n >= len {
-        return Ok(part(x, 0..0));
+    if n >= len || x.node()?.len() == 0 {
+        return Ok(part(x, 0..len.saturating_sub(n)));
+    } else if n > MAX_DIFFERENCES {
+        return Err(Error::invalid(
+            "diff",
+            format!("n is {n}, past the limit of {MAX_DIFFERENCES}"),
+        ));
     }
     let step = |x: Graph, len: usize| part(&x, 1..len).with(Op::Sub, &part(&x, 0..len - 1));
     Ok((0..n).fold(x.clone(), |x, done| step(x, len - done)))
@@ -158,7 +166,7 @@ pub(crate) fn search(op: &'static str, line: &Graph, values: &Graph, before: Op)
     let is_before = |at: &Graph| {
         let element = line.gather(op, shape, &[(0, at.clone())], None);
         let plain = element.test(before, values);
-        let is_last = Graph::op(Op::IsNan, Some(DType::Bool), [values.clone()]);
+        let is_last = values.is(Op::IsNan);
         match (is_float, before) {
             (false, _) => plain,
             (true, Op::Less) => is_last.choose(&element.test(Op::Equal, &element), &plain),
@@ -175,7 +183,7 @@ pub(crate) fn search(op: &'static str, line: &Graph, values: &Graph, before: Op)
 
 fn isin(x: &Graph, candidates: &Graph) -> Result<Graph> {
     let (op, len) = ("isin", candidates.node()?.len());
-    let sorted = candidates.reshape(op, &[len]).sort(op, 0, Direction::Ascending, false);
+    let sorted = candidates.flatten(op).sort(op, 0, Direction::Ascending, false);
     let at = search(op, &sorted, x, Op::Less)?;
     if len == 0 {
         return Ok(at.cast(DType::Bool));

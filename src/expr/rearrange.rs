@@ -5,7 +5,7 @@ use super::operand::graph;
 use super::{Expr, Operand, define_methods};
 use crate::element::{Element, Scalar};
 use crate::error::{Error, Result};
-use crate::layout::{Reindex, Shape, shape};
+use crate::layout::{AxisMap, Reindex, Shape, shape};
 use crate::plan::Graph;
 use ndarray::{Axis, Dimension, IntoDimension, Ix1};
 use usm_kernels::DType;
@@ -29,77 +29,94 @@ pub enum Pad<T> {
 
 /// Calls a macro with the list of methods that rearrange.
 macro_rules! rearrange_methods {
-    ($with:ident) => { $with! {
-        /// The slices at some positions along an axis, as NumPy's `take`.
-        ///
-        /// A negative index counts from the end. One out of range is an error, so evaluation waits
-        /// for the indices to be checked.
-        ///
-        /// ```
-        /// # use usm_ndarray::prelude::*;
-        /// # let queue = Queue::new()?;
-        /// let a = UsmArray::from_slice(&[10, 20, 30], &queue)?;
-        /// let at = UsmArray::from_slice(&[2, 0, -1], &queue)?;
-        /// assert_eq!(a.select(Axis(0), &at).to_vec()?, [30, 10, 30]);
-        /// # Ok::<(), usm_ndarray::Error>(())
-        /// ```
-        #[doc(alias = "take")]
-        fn select[](x, axis: Axis, indices: impl Operand<'a, i64, Dim = Ix1>) -> Expr<'a, T, D>
-        where [] {
-            take("select", x, axis.index(), &line_along("select", x, axis.index(), &graph(indices)))
-        }
+    ($with:ident) => {
+        $with! {
+            /// The slices at some positions along an axis, as NumPy's `take`.
+            ///
+            /// A negative index counts from the end. One out of range is an error, so evaluation
+            /// waits for the indices to be checked.
+            ///
+            /// ```
+            /// # use usm_ndarray::prelude::*;
+            /// # let queue = Queue::new()?;
+            /// let a = UsmArray::from_slice(&[10, 20, 30], &queue)?;
+            /// let at = UsmArray::from_slice(&[2, 0, -1], &queue)?;
+            /// assert_eq!(a.select(Axis(0), &at).to_vec()?, [30, 10, 30]);
+            /// # Ok::<(), usm_ndarray::Error>(())
+            /// ```
+            #[doc(alias = "take")]
+            fn select[](x, axis: Axis, indices: impl Operand<'a, i64, Dim = Ix1>) -> Expr<'a, T, D>
+            where [] {
+                select("select", x, axis.index(), &graph(indices), true)
+            }
 
-        /// For each index, the element at that position along an axis, as `argsort` gives them.
-        ///
-        /// The indices broadcast with the array along its other axes, and are checked as
-        /// [`select`](Self::select) checks its own.
-        fn take_along_axis[](x, axis: Axis, indices: impl Operand<'a, i64, Dim = D>)
-        -> Expr<'a, T, D> where [] {
-            take("take_along_axis", x, axis.index(), &graph(indices))
-        }
+            /// For each index, the element at that position along an axis, as `argsort` gives them.
+            ///
+            /// The indices broadcast with the array along its other axes, and are checked as
+            /// [`select`](Self::select) checks its own.
+            fn take_along_axis[](x, axis: Axis, indices: impl Operand<'a, i64, Dim = D>)
+            -> Expr<'a, T, D> where [] {
+                take("take_along_axis", x, axis.index(), &graph(indices), true)
+            }
 
-        /// Moved `shift` places along an axis, with what falls off one end coming in at the other.
-        fn roll[](x, axis: Axis, shift: isize) -> Expr<'a, T, D> where [] {
-            Graph::from(roll(x, axis.index(), shift))
-        }
+            /// Moved `shift` places along an axis. What falls off one end comes in at the other.
+            fn roll[](x, axis: Axis, shift: isize) -> Expr<'a, T, D> where [] {
+                Graph::from(roll(x, axis.index(), shift))
+            }
 
-        /// With each slice along an axis repeated `count` times in a row.
-        fn repeat[](x, axis: Axis, count: usize) -> Expr<'a, T, D> where [] {
-            Graph::from(repeat("repeat", x, &[(axis.index(), count)], false))
-        }
+            /// With each slice along an axis repeated `count` times in a row.
+            fn repeat[](x, axis: Axis, count: usize) -> Expr<'a, T, D> where [] {
+                Graph::from(repeat(x, axis.index(), count))
+            }
 
-        /// The whole of it, repeated so many times along each axis.
-        fn tile[](x, counts: impl IntoDimension<Dim = D>) -> Expr<'a, T, D> where [] {
-            Graph::from(tile(x, counts.into_dimension().slice()))
-        }
+            /// The whole of it, repeated so many times along each axis.
+            fn tile[](x, counts: impl IntoDimension<Dim = D>) -> Expr<'a, T, D> where [] {
+                Graph::from(repeated("tile", x, counts.into_dimension().slice(), true))
+            }
 
-        /// With so many more elements before and after each axis.
-        ///
-        /// ```
-        /// # use usm_ndarray::{Pad, prelude::*};
-        /// # let queue = Queue::new()?;
-        /// let a = UsmArray::from_slice(&[1, 2, 3], &queue)?;
-        /// assert_eq!(a.pad(&[(2, 1)], Pad::Reflect).to_vec()?, [3, 2, 1, 2, 3, 2]);
-        /// # Ok::<(), usm_ndarray::Error>(())
-        /// ```
-        fn pad[](x, widths: &[(usize, usize)], mode: Pad<T>) -> Expr<'a, T, D> where [] {
-            Graph::from(pad(x, widths, mode.erased()))
-        }
+            /// With so many more elements before and after each axis.
+            ///
+            /// ```
+            /// # use usm_ndarray::{Pad, prelude::*};
+            /// # let queue = Queue::new()?;
+            /// let a = UsmArray::from_slice(&[1, 2, 3], &queue)?;
+            /// assert_eq!(a.pad(&[(2, 1)], Pad::Reflect).to_vec()?, [3, 2, 1, 2, 3, 2]);
+            /// # Ok::<(), usm_ndarray::Error>(())
+            /// ```
+            fn pad[](x, widths: &[(usize, usize)], mode: Pad<T>) -> Expr<'a, T, D> where [] {
+                Graph::from(pad(x, widths, mode.erased()))
+            }
 
-        /// With zeros above diagonal `k` of the last two axes. The main diagonal is 0.
-        fn tril[](x, k: isize) -> Expr<'a, T, D> where [] {
-            Graph::from(triangle("tril", x, k, Op::LessEqual))
-        }
+            /// With zeros above diagonal `k` of the last two axes. The main diagonal is 0.
+            fn tril[](x, k: isize) -> Expr<'a, T, D> where [] {
+                Graph::from(triangle("tril", x, k, Op::LessEqual))
+            }
 
-        /// With zeros below diagonal `k` of the last two axes. The main diagonal is 0.
-        fn triu[](x, k: isize) -> Expr<'a, T, D> where [] {
-            Graph::from(triangle("triu", x, k, Op::GreaterEqual))
+            /// With zeros below diagonal `k` of the last two axes. The main diagonal is 0.
+            fn triu[](x, k: isize) -> Expr<'a, T, D> where [] {
+                Graph::from(triangle("triu", x, k, Op::GreaterEqual))
+            }
         }
-    } };
+    };
 }
 pub(crate) use rearrange_methods;
 
 rearrange_methods!(define_methods);
+
+impl<'a, T: Element, D: Dimension> Expr<'a, T, D> {
+    /// As [`select`](Self::select), but evaluation neither checks the indices nor waits for them.
+    ///
+    /// # Safety
+    /// Whenever the result is evaluated, every index lies in `-len..len`, where `len` is the length
+    /// of the axis.
+    pub unsafe fn select_unchecked(
+        &self,
+        axis: Axis,
+        indices: impl Operand<'a, i64, Dim = Ix1>,
+    ) -> Self {
+        Expr::new(select("select_unchecked", &self.graph, axis.index(), &graph(indices), false))
+    }
+}
 
 impl<T: Element> Pad<T> {
     fn erased(self) -> Pad<Scalar> {
@@ -123,10 +140,15 @@ pub(crate) fn line_along(op: &'static str, x: &Graph, axis: usize, line: &Graph)
     })
 }
 
-fn take(op: &'static str, x: &Graph, axis: usize, indices: &Graph) -> Graph {
+fn select(op: &'static str, x: &Graph, axis: usize, line: &Graph, is_checked: bool) -> Graph {
+    take(op, x, axis, &line_along(op, x, axis, line), is_checked)
+}
+
+/// Unless `is_checked`, the caller promises that the indices are in range.
+fn take(op: &'static str, x: &Graph, axis: usize, indices: &Graph, is_checked: bool) -> Graph {
     x.and_then(|node| {
         let checked = indices.checked(op, axis, shape::len_of(op, &node.shape, axis)?)?;
-        Ok(x.along(op, axis, &checked.positions, checked.check))
+        Ok(x.along(op, axis, &checked.positions, checked.check.filter(|_| is_checked)))
     })
 }
 
@@ -140,30 +162,32 @@ fn roll(x: &Graph, axis: usize, shift: isize) -> Result<Graph> {
     Ok(x.gather(op, shape, &[(axis, from)], None))
 }
 
-/// Repeats each element, or else the whole axis, so many times along some axes in rising order.
-fn repeat(op: &'static str, x: &Graph, counts: &[(usize, usize)], is_whole: bool) -> Result<Graph> {
-    let mut result = Shape::from_slice(x.shape()?);
-    let mut view = Reindex::squeeze(&result, |_| false);
-    for &(axis, count) in counts.iter().rev() {
-        result[axis] = shape::len_of(op, &result, axis)?.saturating_mul(count);
-        if count != 1 {
-            let at = axis + usize::from(!is_whole);
-            view.shape.insert(at, count);
-            view.map
-                .links
-                .iter_mut()
-                .filter(|link| link.from >= at)
-                .for_each(|link| link.from += 1);
-        }
-    }
-    shape::check(op, &result, 1)?;
-    shape::check(op, &view.shape, 1)?;
-    Ok(x.view(|_| Ok(view)).reshape(op, &result))
+fn repeat(x: &Graph, axis: usize, count: usize) -> Result<Graph> {
+    let (op, shape) = ("repeat", x.shape()?);
+    shape::len_of(op, shape, axis)?;
+    let counts: Shape = (0..shape.len()).map(|at| if at == axis { count } else { 1 }).collect();
+    repeated(op, x, &counts, false)
 }
 
-fn tile(x: &Graph, counts: &[usize]) -> Result<Graph> {
-    shape::expect_rank("tile", x.shape()?, counts.len())?;
-    repeat("tile", x, &counts.iter().copied().enumerate().collect::<Vec<_>>(), true)
+/// Repeats each element, or else the whole axis, so many times along each axis.
+fn repeated(op: &'static str, x: &Graph, counts: &[usize], is_whole: bool) -> Result<Graph> {
+    let source = x.shape()?;
+    shape::expect_rank(op, source, counts.len())?;
+    let result: Shape = source.iter().zip(counts).map(|(len, &n)| len.saturating_mul(n)).collect();
+    shape::check(op, &result, 1)?;
+    // Each axis becomes two. Those of length 1 are left out, so that the rank stays in its limit.
+    let (mut shape, mut pairs) = (Shape::new(), Vec::new());
+    for axis in 0..source.len() {
+        let (own, copies) = ((source[axis], Some(axis)), (counts[axis], None));
+        let parts = if is_whole { [copies, own] } else { [own, copies] };
+        for (len, axis) in parts.into_iter().filter(|&(len, _)| len != 1) {
+            pairs.extend(axis.map(|axis| (shape.len(), axis)));
+            shape.push(len);
+        }
+    }
+    shape::check(op, &shape, 1)?;
+    let view = Reindex { shape, map: AxisMap::pairing(source.len(), pairs) };
+    Ok(x.view(|_| Ok(view)).reshape(op, &result))
 }
 
 fn pad(x: &Graph, widths: &[(usize, usize)], mode: Pad<Scalar>) -> Result<Graph> {

@@ -1,7 +1,7 @@
 //! The reductions, each in three forms: over all axes, with one axis removed, and with some axes
 //! kept at length 1.
 
-use super::operators::apply;
+use super::create::index_dtype;
 use super::{Expr, define_methods};
 use crate::element::{Element, Float, Inexact, Numeric, Ordered, Scalar};
 use crate::error::{Error, Result};
@@ -12,9 +12,10 @@ use usm_kernels::DType;
 use usm_kernels::ops::{Op, Reducer};
 
 /// One axis, or an array or a slice of them. It is sealed.
+#[expect(private_bounds, reason = "it is sealed")]
 pub trait Axes: Sealed {}
 
-pub trait Sealed {
+pub(crate) trait Sealed: Sized {
     fn as_axes(&self) -> &[Axis];
 }
 
@@ -138,11 +139,6 @@ pub(super) fn reduce(
     })
 }
 
-/// The type of an index below `len`. GPUs are much quicker with 32 bits.
-pub(crate) fn index_dtype(len: usize) -> DType {
-    if i32::try_from(len).is_ok() { DType::I32 } else { DType::I64 }
-}
-
 /// What a reduction is over: the shape and type of its operand, and the axes that go.
 #[derive(Clone, Copy)]
 pub(super) struct Over<'s> {
@@ -210,7 +206,7 @@ impl Over<'_> {
 
     fn mean(self, x: &Graph) -> Result<Graph> {
         let len = Graph::scalar(Scalar::nearest(self.dtype.accumulator(), self.len() as f64));
-        Ok(apply(Op::DivReal, self.total(self.widen(x))?, len).cast(self.dtype))
+        Ok(Graph::binary(Op::DivReal, self.total(self.widen(x))?, len).cast(self.dtype))
     }
 
     fn min(self, x: &Graph) -> Result<Graph> {

@@ -174,8 +174,18 @@ impl Graph {
     }
 
     /// An operator of two operands that keeps their type.
+    pub(crate) fn binary(op: Op, left: Self, right: Self) -> Self {
+        Self::op(op, None, [left, right])
+    }
+
+    /// [`Self::binary`] of graphs that are used again.
     pub(crate) fn with(&self, op: Op, other: &Self) -> Self {
-        Self::op(op, None, [self.clone(), other.clone()])
+        Self::binary(op, self.clone(), other.clone())
+    }
+
+    /// A test of each element.
+    pub(crate) fn is(&self, op: Op) -> Self {
+        Self::op(op, Some(DType::Bool), [self.clone()])
     }
 
     /// A comparison.

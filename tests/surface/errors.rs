@@ -1,11 +1,10 @@
 //! Mistakes give errors that name the facts, and leave their targets as they were.
 
 use crate::support::*;
-use usm_ndarray::ndarray::array;
-use usm_ndarray::{Pad, Result, concatenate, indices, prelude::*, stack};
+use usm_ndarray::{Pad, Result, concatenate, indices, prelude::*, scalar, stack};
 
 #[track_caller]
-fn assert_says<T: std::fmt::Debug>(result: Result<T>, words: &[&str]) {
+pub fn assert_says<T: std::fmt::Debug>(result: Result<T>, words: &[&str]) {
     let message = message(result);
     assert!(words.iter().all(|word| message.contains(word)), "{message}");
 }
@@ -69,6 +68,10 @@ fn a_missing_axis_is_an_error_in_every_function() {
         assert_says(a.put(axis, &at, 0.0), &["axis 2", "put"]);
         assert_says(a.put_along_axis(axis, &each, 0.0), &["axis 2", "put_along_axis"]);
         assert_says(a.scatter_add(axis, &at, 0.0), &["axis 2", "scatter_add"]);
+        assert_says(a.view().try_index_axis_move(axis, 0), &["axis 2", "index_axis_move"]);
+        assert_says(a.view().try_moveaxis(Axis(0), axis), &["axis 2", "moveaxis"]);
+        assert_says(a.try_slice_axis_inplace(axis, (..).into()), &["axis 2", "slice_axis"]);
+        assert_says(a.try_collapse_axis(axis, 0), &["axis 2", "collapse_axis"]);
         Ok(())
     });
 }
@@ -95,32 +98,6 @@ fn shapes_that_do_not_fit_are_named() {
 }
 
 #[test]
-fn sizes_past_the_limits_are_errors() {
-    on_every_device(|queue| {
-        let (a, most) = (UsmArray::<f32, _>::ones((2, 3), queue)?, usize::MAX);
-        for value in [
-            a.repeat(Axis(1), most),
-            a.tile((most, 2)),
-            a.tile((1 << 31, 1 << 31)),
-            a.pad(&[(most, 1), (0, 0)], Pad::Wrap),
-            Rng::new(0).uniform((most, 2), queue),
-        ] {
-            assert_says(value.eval(), &["too large"]);
-        }
-        let huge = UsmArray::from_slice(&[i64::MAX; 3], queue)?;
-        assert_says(huge.bincount(0), &["too large", "bincount"]);
-        assert_says(UsmArray::from_slice(&[u64::MAX], queue)?.bincount(0), &["too large"]);
-        assert_says(a.repeat_each(Axis(1), &huge), &["too large", "repeat_each"]);
-        assert_says(UsmArray::<u8, _>::eye(1 << 32, queue), &["too large", "eye"]);
-        let expected = array![[1.0, 1.0, 1.0], [1.0, 1.0, 1.0]];
-        for value in [a.roll(Axis(1), isize::MIN), a.tril(isize::MAX), a.triu(isize::MIN)] {
-            assert_eq!(value.to_ndarray()?, expected);
-        }
-        Ok(())
-    });
-}
-
-#[test]
 fn operands_on_two_queues_are_refused() {
     on_every_device(|queue| {
         let mut a = UsmArray::<i64, _>::zeros((20, 20), queue)?;
@@ -139,6 +116,25 @@ fn operands_on_two_queues_are_refused() {
         ] {
             assert_says(result, &["two queues"]);
         }
+        Ok(())
+    });
+}
+
+#[test]
+fn an_operand_of_scalars_alone_runs_where_the_array_is() {
+    on_every_device(|queue| {
+        let one = UsmArray::from_elem((), 7, queue)?;
+        assert_eq!((one.extract(true)?.to_vec()?, one.extract(false)?.len()), (vec![7], 0));
+
+        let mut a = UsmArray::from_slice(&[1, 2, 3], queue)?;
+        let (all, twos) = (scalar(1f32).exp().greater(0.0).broadcast(3), scalar(2).broadcast(3));
+        assert_eq!(a.extract(&all)?.to_vec()?, [1, 2, 3]);
+        assert_eq!(a.repeat_each(Axis(0), &twos)?.to_vec()?, [1, 1, 2, 2, 3, 3]);
+        assert_eq!(twos.bincount_weighted(&a, 0)?.to_vec()?, [0, 0, 6]);
+        a.place(&all, scalar(4).broadcast(1))?;
+        a.put(Axis(0), &twos, 5)?;
+        a.scatter_add(Axis(0), &twos, 1)?;
+        assert_eq!(a.to_vec()?, [4, 4, 8]);
         Ok(())
     });
 }

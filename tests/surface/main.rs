@@ -11,8 +11,10 @@ mod errors;
 mod fixture;
 mod growth;
 mod large;
+mod limits;
 mod names;
 mod random;
 #[path = "../support/mod.rs"]
 mod support;
+mod unchecked;
 mod views;
