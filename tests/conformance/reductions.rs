@@ -14,7 +14,8 @@ pub fn reference<T: Copy, U>(x: &ArrayD<T>, axes: &[Axis], f: impl Fn(&[T]) -> U
     let values: Vec<T> = x.view().permuted_axes([kept, reduced].concat()).iter().copied().collect();
     let shape: Vec<_> =
         (0..x.ndim()).map(|i| if is_reduced(&i) { 1 } else { x.shape()[i] }).collect();
-    Array::from_shape_vec(shape, values.chunks(len).map(f).collect()).unwrap()
+    let rows = (0..shape.iter().product()).map(|row: usize| f(&values[row * len..][..len]));
+    Array::from_shape_vec(shape, rows.collect()).unwrap()
 }
 
 /// The position of the first NaN, else of the first element that nothing beats.
