@@ -1,5 +1,6 @@
 //! What a queue remembers of planning, so that a repeated call costs little more than its launch.
 
+use super::linear::Line;
 use super::run::Plan;
 use crate::error::Result;
 use crate::runtime::{Compiled, Queue};
@@ -75,12 +76,9 @@ struct Memory {
     templates: Memo<Built>,
 }
 
-pub(super) fn plan(
-    queue: &Queue,
-    key: &Key,
-    make: impl FnOnce() -> Result<Plan>,
-) -> Result<Arc<Plan>> {
-    queue.attachment::<Memory>().plans.get(key, make)
+/// The plan for a line, made now if its queue has none for its key.
+pub(super) fn plan(line: &Line<'_>) -> Result<Arc<Plan>> {
+    line.queue.attachment::<Memory>().plans.get(&line.key(), || Plan::new(line))
 }
 
 /// The kernel that `build` writes for `spec`.

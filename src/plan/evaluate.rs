@@ -83,7 +83,7 @@ pub(crate) fn evaluate(graphs: &[&Graph], kind: Option<UsmKind>) -> Result<Small
     let roots = roots(graphs)?;
     let line =
         Line::new("eval", &roots.iter().map(|root| &**root).collect::<SmallVec<[_; 2]>>(), None)?;
-    let plan = cache::plan(line.queue, &line.key(), || Plan::new(&line))?;
+    let plan = cache::plan(&line)?;
     let Plan::Direct(stages) = &*plan else { unreachable!("new arrays overlap nothing") };
     let blocks = stages.run(&line, kind.unwrap_or(line.kind))?;
     let output = |(block, graph): (Allocation, &&Graph)| {
@@ -104,7 +104,7 @@ pub(crate) fn evaluate_one(graph: &Graph, kind: Option<UsmKind>) -> Result<Outpu
 pub(crate) fn assign(op: &'static str, target: &Strided, value: &Graph) -> Result<()> {
     let root = value.broadcast(op, target.shape()).copy(op, None);
     let line = Line::new(op, &[root.node()?], Some(target))?;
-    match &*cache::plan(line.queue, &line.key(), || Plan::new(&line))? {
+    match &*cache::plan(&line)? {
         Plan::Direct(stages) => stages.run(&line, UsmKind::Device).map(drop),
         Plan::Overlapping => {
             let apart = evaluate_one(value, Some(UsmKind::Device))?;

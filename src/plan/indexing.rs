@@ -87,7 +87,7 @@ pub(crate) fn scatter(
         Ok(Graph::finish(Node::new(op, kind, target.dtype, shape.into(), inputs), None, false))
     });
     let line = Line::new(op, &[root.node()?], Some(target))?;
-    let plan = cache::plan(line.queue, &line.key(), || Plan::new(&line))?;
+    let plan = cache::plan(&line)?;
     let Plan::Direct(stages) = &*plan else { unreachable!("a scatter does not read its target") };
     stages.run(&line, UsmKind::Device).map(drop)
 }
