@@ -55,7 +55,9 @@ impl<T> Memo<T> {
         // Dropping a kernel may wait for the device, so what is turned out outlives the lock.
         let _old;
         let mut table = self.0.lock();
-        if table.entries.len() >= MAX_ENTRIES || table.words >= MAX_WORDS {
+        if let Some(rival) = table.entries.get(&key.0[..]) {
+            return Ok(rival.clone());
+        } else if table.entries.len() >= MAX_ENTRIES || table.words >= MAX_WORDS {
             (_old, table.words) = (std::mem::take(&mut table.entries), 0);
         }
         table.words += key.0.len();
