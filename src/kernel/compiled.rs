@@ -47,15 +47,8 @@ impl Build {
         if code.kernel.has_wide_atomics() && !profile.wide_atomics {
             return unsupported(format!("atomics of 64 bits, which {name} needs"));
         }
-        for (what, bytes, limit) in [
-            ("local memory", code.kernel.local_bytes(), profile.local_bytes),
-            ("arguments", code.kernel.argument_bytes(), profile.argument_bytes),
-        ] {
-            if bytes > limit {
-                return unsupported(format!(
-                    "{bytes} bytes of {what} in {name}: its limit is {limit}"
-                ));
-            }
+        if let Some(what) = code.kernel.excess(profile, name) {
+            return unsupported(what);
         }
         Ok(Self { function, code, is_checked: variant.is_checked, programs: Shortcut::default() })
     }

@@ -2,6 +2,7 @@
 
 use super::linear::Line;
 use super::run::Plan;
+use crate::backend::Fault;
 use crate::error::Result;
 use crate::runtime::{Compiled, Queue};
 use foldhash::HashMap;
@@ -93,6 +94,10 @@ pub(super) fn template<S: Hash + 'static>(
     (std::any::TypeId::of::<S>(), spec).hash(&mut key);
     queue.attachment::<Memory>().templates.get(&key, || {
         let (kernel, args) = build();
+        // `native` would run it all the same, even where it stands in for a smaller device.
+        if let Some(what) = kernel.excess(queue.device().profile(), &kernel.name) {
+            return Err(queue.device().error(Fault::Unsupported(what)));
+        }
         Ok(Built { kernel: queue.compile(&kernel)?, args })
     })
 }
