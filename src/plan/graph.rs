@@ -1,15 +1,18 @@
 //! Builds graphs, checking shapes as it goes. A mistake is carried along in place of a node.
+//!
+//! Here are the leaves and the elementwise nodes. `views`, `reductions`, `indexing` and `routines`
+//! add the rest.
 
 use super::node::{Inputs, Kind, Node, Routine};
 use crate::element::Scalar;
 use crate::error::{Error, Result};
-use crate::layout::{AxisSet, Link, Reindex, Shape, Strides, copied, shape};
+use crate::layout::{AxisSet, Shape, Strides, copied, shape};
 use crate::runtime::{Place, Strided};
 use ndarray::Order;
 use std::any::Any;
 use std::rc::Rc;
 use usm_kernels::DType;
-use usm_kernels::ops::{Custom, Op, Reducer};
+use usm_kernels::ops::{Custom, Op};
 
 /// An expression of any element type and rank, or the first mistake made in building it.
 #[derive(Clone)]
@@ -33,6 +36,10 @@ impl Graph {
         let has_order = node.shape.iter().filter(|&&len| len > 1).count() > 1;
         (node.grain, node.is_dense) = (grain.filter(|_| has_order), is_dense);
         Self(Ok(Rc::new(node)))
+    }
+
+    pub(super) fn from_node(node: Rc<Node>) -> Self {
+        Self(Ok(node))
     }
 
     pub(crate) fn node(&self) -> Result<&Rc<Node>> {
@@ -204,136 +211,6 @@ impl Graph {
             Ok(node) if node.dtype == dtype => self.clone(),
             _ => Self::op(Op::Cast, Some(dtype), [self.clone()]),
         }
-    }
-
-    /// The view that `select` picks, given the shape.
-    pub(crate) fn view(&self, select: impl FnOnce(&[usize]) -> Result<Reindex>) -> Self {
-        self.and_then(|node| {
-            let view = select(&node.shape)?;
-            let is_same = |link: &Link| (link.from, link.step) == (link.to, 1);
-            if view.shape == node.shape
-                && view.map.links.iter().all(is_same)
-                && view.map.covers(&view.shape, &node.shape)
-            {
-                return Ok(self.clone());
-            }
-            let (map, source) = match &node.kind {
-                Kind::Array(array, owner) => {
-                    let array = array.with_layout(array.layout.reindex(&view));
-                    return Ok(Self::array(array, owner.clone()));
-                }
-                Kind::View(inner) => (view.map.then(inner), &node.inputs[0]),
-                _ => (view.map, node),
-            };
-            let view = Reindex { shape: view.shape, map };
-            let layout = source.layout().reindex(&view);
-            let is_dense = source.is_dense && layout.is_contiguous(Order::RowMajor);
-            let grain = if is_dense { Some(Order::RowMajor) } else { layout.grain() };
-            let inputs = Inputs::from_iter([source.clone()]);
-            let node =
-                Node::new("view", Kind::View(view.map.into()), node.dtype, view.shape, inputs);
-            Ok(Self::finish(node, source.grain.and(grain), is_dense))
-        })
-    }
-
-    pub(crate) fn broadcast(&self, op: &'static str, to: &[usize]) -> Self {
-        match &self.0 {
-            Ok(node) if node.shape[..] == *to => self.clone(),
-            _ => self.view(|shape| Reindex::broadcast(op, shape, to)),
-        }
-    }
-
-    /// The same elements in row-major order under another shape. It goes through memory only if
-    /// it merges axes that its operands do not have side by side.
-    pub(crate) fn reshape(&self, op: &'static str, to: &[usize]) -> Self {
-        self.and_then(|node| {
-            if let Kind::Array(array, owner) = &node.kind
-                && let Some(layout) = array.layout.reshape(op, to)?
-            {
-                return Ok(Self::array(array.with_layout(layout), owner.clone()));
-            }
-            Ok(match Reindex::reshape(op, &node.shape, to, |_, _| node.is_dense)? {
-                Some(view) => self.view(|_| Ok(view)),
-                None => self.copy(op, Some(Order::RowMajor)).reshape(op, to),
-            })
-        })
-    }
-
-    /// Forces it into memory, in this order or else in its own.
-    pub(crate) fn copy(&self, op: &'static str, order: Option<Order>) -> Self {
-        Self::join([self.clone()], |inputs| {
-            let (dtype, shape, grain) =
-                (inputs[0].dtype, inputs[0].shape.clone(), order.or(inputs[0].grain));
-            let node = Node::new(op, Kind::Copy, dtype, shape, inputs);
-            Ok(Self::finish(node, grain, grain != Some(Order::ColumnMajor)))
-        })
-    }
-
-    /// The same value, with a copy only if it would be stored in the other order.
-    pub(crate) fn in_order(&self, order: Order) -> Self {
-        match &self.0 {
-            Ok(node) if !node.layout().is_contiguous(order) => self.copy("copy", Some(order)),
-            _ => self.clone(),
-        }
-    }
-
-    /// Reduces operands of one shape along axes that are not empty. It gives the type of the last.
-    pub(crate) fn reduce(
-        reducer: Reducer,
-        operands: impl IntoIterator<Item = Self>,
-        axes: AxisSet,
-        keep: bool,
-    ) -> Self {
-        Self::join(operands, |inputs| {
-            let shape = Self::reduced_shape(&inputs[0].shape, axes, keep);
-            let (dtype, grain) = (inputs[inputs.len() - 1].dtype, inputs[0].grain);
-            let kind = Kind::Reduce { reducer, axes, keep };
-            Ok(Self::finish(Node::new(reducer.name(), kind, dtype, shape, inputs), grain, false))
-        })
-    }
-
-    pub(crate) fn reduced_shape(shape: &[usize], axes: AxisSet, keep: bool) -> Shape {
-        let left = |(axis, &len)| if axes >> axis & 1 == 0 { Some(len) } else { keep.then_some(1) };
-        shape.iter().enumerate().filter_map(left).collect()
-    }
-
-    /// Combines operands of one shape up to each place along an axis. It gives the type of the last.
-    pub(crate) fn scan(
-        op: &'static str,
-        reducer: Reducer,
-        operands: impl IntoIterator<Item = Self>,
-        axis: usize,
-    ) -> Self {
-        Self::join(operands, |inputs| Self::scan_node(op, reducer, inputs, axis, false))
-    }
-
-    /// The sum of the elements before each one along the last axis.
-    pub(crate) fn sum_before(&self, op: &'static str) -> Self {
-        Self::join([self.clone()], |inputs| {
-            let last = inputs[0].shape.len().saturating_sub(1);
-            Self::scan_node(op, Reducer::Sum, inputs, last, true)
-        })
-    }
-
-    fn scan_node(
-        op: &'static str,
-        reducer: Reducer,
-        inputs: Inputs,
-        axis: usize,
-        is_exclusive: bool,
-    ) -> Result<Self> {
-        let last = inputs[inputs.len() - 1].clone();
-        let (dtype, shape, grain) = (last.dtype, last.shape.clone(), last.grain);
-        Ok(match shape::len_of(op, &shape, axis)? {
-            0 | 1 if is_exclusive => {
-                Self::fill(op, [Self(Ok(last))], &shape, Scalar::nearest(dtype, 0.0))
-            }
-            0 | 1 => Self(Ok(last)),
-            _ => {
-                let kind = Kind::Scan { reducer, axis, is_exclusive };
-                Self::finish(Node::new(op, kind, dtype, shape, inputs), grain, false)
-            }
-        })
     }
 
     /// The result of a routine, which is row-major.

@@ -17,10 +17,12 @@ mod indexing;
 mod linear;
 mod node;
 mod outline;
+mod reductions;
 mod routines;
 mod run;
 mod schedule;
 mod split;
+mod views;
 
 pub(crate) use evaluate::{Output, assign, evaluate, evaluate_one, place_of, settled, unwritten};
 pub(crate) use explain::explain;

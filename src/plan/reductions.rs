@@ -1,0 +1,68 @@
+//! Graphs that combine elements along axes: reductions and scans.
+
+use super::graph::Graph;
+use super::node::{Inputs, Kind, Node};
+use crate::element::Scalar;
+use crate::error::Result;
+use crate::layout::{AxisSet, Shape, shape};
+use usm_kernels::ops::Reducer;
+
+impl Graph {
+    /// Reduces operands of one shape along axes that are not empty. It gives the type of the last.
+    pub(crate) fn reduce(
+        reducer: Reducer,
+        operands: impl IntoIterator<Item = Self>,
+        axes: AxisSet,
+        keep: bool,
+    ) -> Self {
+        Self::join(operands, |inputs| {
+            let shape = Self::reduced_shape(&inputs[0].shape, axes, keep);
+            let (dtype, grain) = (inputs[inputs.len() - 1].dtype, inputs[0].grain);
+            let kind = Kind::Reduce { reducer, axes, keep };
+            Ok(Self::finish(Node::new(reducer.name(), kind, dtype, shape, inputs), grain, false))
+        })
+    }
+
+    pub(crate) fn reduced_shape(shape: &[usize], axes: AxisSet, keep: bool) -> Shape {
+        let left = |(axis, &len)| if axes >> axis & 1 == 0 { Some(len) } else { keep.then_some(1) };
+        shape.iter().enumerate().filter_map(left).collect()
+    }
+
+    /// Combines operands of one shape up to each place along an axis. It gives the type of the last.
+    pub(crate) fn scan(
+        op: &'static str,
+        reducer: Reducer,
+        operands: impl IntoIterator<Item = Self>,
+        axis: usize,
+    ) -> Self {
+        Self::join(operands, |inputs| Self::scan_node(op, reducer, inputs, axis, false))
+    }
+
+    /// The sum of the elements before each one along the last axis.
+    pub(crate) fn sum_before(&self, op: &'static str) -> Self {
+        Self::join([self.clone()], |inputs| {
+            let last = inputs[0].shape.len().saturating_sub(1);
+            Self::scan_node(op, Reducer::Sum, inputs, last, true)
+        })
+    }
+
+    fn scan_node(
+        op: &'static str,
+        reducer: Reducer,
+        inputs: Inputs,
+        axis: usize,
+        is_exclusive: bool,
+    ) -> Result<Self> {
+        let last = &inputs[inputs.len() - 1];
+        let (dtype, shape, grain) = (last.dtype, last.shape.clone(), last.grain);
+        let last = Self::from_node(last.clone());
+        Ok(match shape::len_of(op, &shape, axis)? {
+            0 | 1 if is_exclusive => Self::fill(op, [last], &shape, Scalar::nearest(dtype, 0.0)),
+            0 | 1 => last,
+            _ => {
+                let kind = Kind::Scan { reducer, axis, is_exclusive };
+                Self::finish(Node::new(op, kind, dtype, shape, inputs), grain, false)
+            }
+        })
+    }
+}
