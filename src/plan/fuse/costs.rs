@@ -1,0 +1,54 @@
+//! What a node would cost a kernel.
+
+use crate::layout::AxisMap;
+use crate::plan::group::Budget;
+use crate::plan::linear::{Line, position};
+use crate::plan::node::{Kind, Node};
+
+pub(super) struct Estimate {
+    /// The most reductions and routines on a path down from the node.
+    pub depth: usize,
+    /// The cost of computing it from memory, with nothing shared.
+    pub cost: usize,
+    pub reads_memory: bool,
+}
+
+pub(super) fn survey(line: &Line<'_>) -> Vec<Estimate> {
+    let mut all: Vec<Estimate> = Vec::with_capacity(line.nodes.len());
+    for node in &line.nodes {
+        let inputs = node.inputs.iter().map(|input| &all[position(input)]);
+        let depth = inputs.clone().map(|input| input.depth).max().unwrap_or(0);
+        let cost =
+            inputs.clone().fold(own_cost(node), |cost, input| cost.saturating_add(input.cost));
+        let (depth, cost, reads_memory) = match node.kind {
+            Kind::Gather(_) | Kind::Scatter(_) => (depth, cost, true),
+            Kind::Op(_) | Kind::Custom(_) | Kind::View(_) => {
+                (depth, cost, inputs.clone().any(|x| x.reads_memory))
+            }
+            Kind::Place(_) | Kind::Scalar(_) | Kind::Count(_) => (depth, 0, false),
+            Kind::Array(..) => (depth, 4, true),
+            Kind::Copy | Kind::Reduce { .. } | Kind::Scan { .. } | Kind::Call(_) => {
+                (depth + 1, 4, true)
+            }
+        };
+        all.push(Estimate { depth, cost, reads_memory });
+    }
+    all
+}
+
+pub(super) fn own_cost(node: &Node) -> usize {
+    match node.kind {
+        Kind::Op(op) => op.cost() * node.inputs[0].dtype.parts().pow(2),
+        Kind::Custom(f) => f.0.cost(),
+        Kind::Gather(_) | Kind::Scan { .. } => 6,
+        _ => 1,
+    }
+}
+
+/// What a node takes as an argument of a kernel.
+pub(super) fn as_argument(node: &Node, map: &AxisMap) -> Budget {
+    match node.kind {
+        Kind::Scalar(_) => Budget { cost: 0, reads: 0, bytes: 8 * node.dtype.parts() },
+        _ => Budget { cost: 0, reads: 1, bytes: 8 + 8 * map.moves().count_ones() as usize },
+    }
+}

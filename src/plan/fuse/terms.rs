@@ -1,0 +1,139 @@
+//! Writes a node into a kernel as terms.
+
+use super::costs::{as_argument, own_cost};
+use super::{Fuser, Use, row_of};
+use crate::layout::{AxisMap, Layout, members};
+use crate::plan::draft::Source;
+use crate::plan::group::{Fusion, Row};
+use crate::plan::node::{Indexing, Kind, Node};
+use smallvec::SmallVec;
+use std::ops::Range;
+use std::rc::Rc;
+use usm_kernels::DType;
+use usm_kernels::ops::Op;
+use usm_kernels::templates::{Role, Term};
+
+/// The map from a node to an input that broadcasts to it.
+fn spread(node: &Node, input: &Node) -> AxisMap {
+    let extra = node.shape.len() - input.shape.len();
+    let long = (0..input.shape.len()).filter(|&axis| input.shape[axis] != 1);
+    AxisMap::pairing(input.shape.len(), long.map(|axis| (axis + extra, axis)))
+}
+
+impl Fuser<'_, '_> {
+    /// The terms of some of a node's inputs, which broadcast to it.
+    fn inputs(&mut self, node: &Node, which: Range<usize>, place: &Use) -> SmallVec<[usize; 3]> {
+        let request = |input: &Rc<Node>| {
+            self.request(input, place.step, place.map.then(&spread(node, input)), place.is_in_row)
+        };
+        node.inputs[which].iter().map(request).collect()
+    }
+
+    /// The term for how far computed coordinates lead in memory of this layout. It and the terms
+    /// that lead to it are added to `later`, to be filled in after their user.
+    fn distance(
+        &mut self,
+        node: &Node,
+        indexing: &Indexing,
+        layout: &Layout,
+        place: &Use,
+        later: &mut Vec<(usize, Term)>,
+    ) -> usize {
+        let coordinates = self.inputs(node, 0..indexing.axes.len(), place);
+        let group = self.group(place.step);
+        let first = group.draft.scalars.len();
+        let strides =
+            indexing.axes.iter().map(|&axis| Source::Constant(layout.strides[axis] as u64));
+        group.draft.scalars.extend(strides);
+        let mut add = |term| {
+            later.push((group.reserve(DType::I64), term));
+            later[later.len() - 1].0
+        };
+        let mut total = None;
+        for (i, &coordinate) in coordinates.iter().enumerate() {
+            let factors =
+                [add(Term::Op(Op::Cast, [coordinate][..].into())), add(Term::Scalar(first + i))];
+            let part = add(Term::Op(Op::Mul, factors[..].into()));
+            total =
+                Some(total.map_or(part, |total| add(Term::Op(Op::Add, [total, part][..].into()))));
+        }
+        total.expect("some coordinate is computed")
+    }
+
+    /// Computes a node within one of its uses, which makes uses of its inputs.
+    pub(super) fn expand(&mut self, at: usize, place: &Use) {
+        let (node, Use { step, map, is_in_row, .. }) = (self.line.nodes[at], place);
+        let mut later = Vec::new();
+        let term = match node.kind {
+            Kind::Scalar(_) => {
+                let group = self.group(*step);
+                group.draft.scalars.push(Source::Node(at));
+                return group.fill(place.term, Term::Scalar(group.draft.scalars.len() - 1));
+            }
+            Kind::Count(_) => {
+                let operand = self.operand(at, *step, map, Role::Count);
+                return self.group(*step).fill(place.term, Term::Load(operand));
+            }
+            Kind::Op(op) => Term::Op(op, self.inputs(node, 0..node.inputs.len(), place)),
+            Kind::Gather(ref indexing) => {
+                let count = indexing.axes.len();
+                node.inputs[count + 1..]
+                    .iter()
+                    .for_each(|check| _ = self.request_memory(check, *step));
+                let source = self.request_memory(&node.inputs[count], *step);
+                let distance = self.distance(node, indexing, &source.1, place, &mut later);
+                Term::Gather(
+                    self.indexed(source, indexing, *step, map, Role::Gather),
+                    [distance][..].into(),
+                )
+            }
+            Kind::Scatter(ref indexing) => {
+                self.group(*step).scatters = true;
+                let mut operands = self.inputs(node, indexing.axes.len()..node.inputs.len(), place);
+                operands
+                    .insert(0, self.distance(node, indexing, &self.layout(at), place, &mut later));
+                Term::Scatter(operands)
+            }
+            Kind::Scan { reducer, axis, is_exclusive } => {
+                let (len, group) = (node.shape[axis], self.group(*step));
+                let fusion =
+                    group.scan_fusion(len, axis, map, *is_in_row).expect("it was found to fit");
+                group.admit(
+                    fusion,
+                    &Row { extents: [len][..].into(), is_inner: true, is_scanned: true },
+                    map,
+                );
+                let inner = Use { is_in_row: true, ..place.clone() };
+                Term::Scan(reducer, self.inputs(node, 0..node.inputs.len(), &inner), is_exclusive)
+            }
+            Kind::Custom(f) => Term::Custom(f, self.inputs(node, 0..node.inputs.len(), place)),
+            Kind::Reduce { reducer, axes, keep } => {
+                let ((long, row), group) = (row_of(node, axes), self.group(*step));
+                let fusion = group.fusion(&row, map, *is_in_row).expect("it was found to fit");
+                let own = group.admit(fusion, &row, map);
+                let rank = node.inputs[0].shape.len();
+                let left = (0..rank).filter(|axis| keep || axes >> axis & 1 == 0).enumerate();
+                let left = left.filter(|(_, axis)| axes >> axis & 1 == 0);
+                let mut inner = map.then(&AxisMap::pairing(rank, left));
+                let reduced = AxisMap::pairing(rank, own.iter().copied().zip(members(long)));
+                reduced.links.into_iter().for_each(|link| inner.add(link));
+                let is_fold = matches!(fusion, Fusion::Fold);
+                let request = |input: &Rc<Node>| {
+                    self.request(input, *step, inner.clone(), *is_in_row || !is_fold)
+                };
+                let operands: SmallVec<_> = node.inputs.iter().map(request).collect();
+                match is_fold {
+                    true => Term::Fold(reducer, operands, own.iter().map(|axis| 1 << axis).sum()),
+                    false => Term::Reduce(reducer, operands),
+                }
+            }
+            _ => unreachable!("{} is never fused", node.name),
+        };
+        let (argument, group) = (as_argument(node, map), self.group(*step));
+        group.used.reads -= argument.reads;
+        group.used.bytes -= argument.bytes;
+        group.used.cost += own_cost(node) * group.copies(map);
+        group.fill(place.term, term);
+        later.into_iter().rev().for_each(|(at, term)| group.fill(at, term));
+    }
+}
