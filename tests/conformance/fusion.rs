@@ -133,6 +133,8 @@ fn a_deep_graph_is_split_and_nothing_recurses() {
         assert_eq!(deep.to_vec()?, [100_001, 200_002, 300_003]);
         let doubling = (0..64).fold(a.cast::<u64>(), |x, _| &x + &x + 1);
         assert_eq!(doubling.to_vec()?, [u64::MAX; 3]);
+        let free = (0..20_000).fold(a.cast::<f32>(), |x, _| x.re());
+        assert_eq!(free.to_vec()?, [1.0, 2.0, 3.0]);
         Ok(())
     });
 }

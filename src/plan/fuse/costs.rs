@@ -36,10 +36,11 @@ pub(super) fn survey(line: &Line<'_>) -> Vec<Estimate> {
     all
 }
 
+/// Never 0, since only the limit on cost keeps a kernel's terms few and their chains short.
 pub(super) fn own_cost(node: &Node) -> usize {
     match node.kind {
-        Kind::Op(op) => op.cost() * node.inputs[0].dtype.parts().pow(2),
-        Kind::Custom(f) => f.0.cost(),
+        Kind::Op(op) => (op.cost() * node.inputs[0].dtype.parts().pow(2)).max(1),
+        Kind::Custom(f) => f.0.cost().max(1),
         Kind::Gather(_) | Kind::Scan { .. } => 6,
         _ => 1,
     }
