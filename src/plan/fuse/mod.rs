@@ -15,6 +15,7 @@ use super::linear::{Line, position};
 use super::node::{Kind, Node};
 use crate::layout::{AxisMap, AxisSet, Layout, members};
 use costs::{Estimate, as_argument, own_cost, survey};
+use foldhash::HashMap;
 use ndarray::Order;
 use usm_kernels::Profile;
 use usm_kernels::templates::{Role, Term};
@@ -54,13 +55,16 @@ struct Fuser<'a, 'g> {
     profile: &'a Profile,
     estimates: Vec<Estimate>,
     notes: Vec<Notes>,
+    /// For a node that awaits its turn, a step and a map: which of the node's uses that is.
+    requests: HashMap<(usize, usize, AxisMap), usize>,
     steps: Vec<Step<Group>>,
 }
 
 /// The steps that compute a line's results, in the order in which they run.
 pub(super) fn fuse(line: &Line<'_>, profile: &Profile) -> Vec<Step<Draft>> {
     let (estimates, notes) = (survey(line), vec![Notes::default(); line.nodes.len()]);
-    let mut fuser = Fuser { line, profile, estimates, notes, steps: Vec::new() };
+    let mut fuser =
+        Fuser { line, profile, estimates, notes, requests: HashMap::default(), steps: Vec::new() };
     // Deeper nodes go first, so that those of one depth meet each other's kernels.
     let mut order: Vec<usize> = (0..line.nodes.len()).collect();
     order.sort_by_key(|&at| fuser.estimates[at].depth);
@@ -104,7 +108,8 @@ impl Fuser<'_, '_> {
             return self.request(&node.inputs[0], step, map.then(view), is_in_row);
         }
         let uses = &mut self.notes[position(node)].uses;
-        if let Some(old) = uses.iter_mut().rev().find(|old| old.step == step && old.map == map) {
+        let index = *self.requests.entry((position(node), step, map.clone())).or_insert(uses.len());
+        if let Some(old) = uses.get_mut(index) {
             old.is_in_row |= is_in_row;
             return old.term;
         }
