@@ -13,7 +13,7 @@ use std::mem::discriminant;
 /// Kernels load at most this many bytes at once, so no more of an address decides a plan.
 pub(super) const PACK_BYTES: usize = 16;
 
-/// How many of the latest nodes are searched for the same array. Missing one only costs a load.
+/// How many of the latest arrays are searched for the same one. Missing it only costs a load.
 const LOOK_BACK: usize = 128;
 
 pub(super) struct Line<'g> {
@@ -45,6 +45,7 @@ impl<'g> Line<'g> {
         let number = LINES.replace(LINES.get() + 1) + 1;
 
         let mut nodes = SmallVec::<[&Node; 16]>::new();
+        let mut arrays = SmallVec::<[&Node; 16]>::new();
         let mut queue = target.map(Strided::queue);
         let mut kind = UsmKind::Host;
         let mut is_borrowed = target.is_some_and(|target| target.region.is_borrowed);
@@ -62,8 +63,11 @@ impl<'g> Line<'g> {
             let place = match &node.kind {
                 Kind::Array(array, _) => {
                     is_borrowed |= array.region.is_borrowed;
-                    let recent = nodes.iter().rev().take(LOOK_BACK);
+                    let recent = arrays.iter().rev().take(LOOK_BACK);
                     twin = recent.copied().find(|other| is_same_array(array, other)).map(position);
+                    if twin.is_none() {
+                        arrays.push(node);
+                    }
                     Some((array.queue(), array.region.kind))
                 }
                 Kind::Place(place) => Some((&place.queue, place.kind)),

@@ -126,6 +126,18 @@ fn new_scalars_sizes_and_strides_compile_nothing() {
 }
 
 #[test]
+fn a_long_chain_on_one_array_repeats_its_kernels() {
+    on_own_queues(|queue| {
+        let a = UsmArray::from_slice(&[1, 2, 3], queue)?;
+        let chain = (0..5000).fold(a.expr(), |sum, _| sum + &a);
+        assert_eq!(chain.to_vec()?, [5001, 10_002, 15_003]);
+        // One for the start, and one for all the rest.
+        assert!(queue.stats().compiles <= 2, "{:?}", queue.stats());
+        Ok(())
+    });
+}
+
+#[test]
 fn a_deep_graph_is_split_and_nothing_recurses() {
     on_every_device(|queue| {
         let a = UsmArray::from_slice(&[1, 2, 3], queue)?;
