@@ -130,7 +130,7 @@ fn scan(draft: &Draft, profile: &Profile) -> Choice {
     let pack = pack(draft, axis, copies.min(if is_along { 8 } else { 4 }), false);
     let width = pack.map_or(1, |(_, width)| width);
     let (rows, packs) = if is_along { (rows, len / width) } else { (rows / width, len) };
-    let (unroll, group_size) = ((copies / width).min(4), GROUP.min(profile.max_group));
+    let (unroll, group_size) = ((copies / width).min(4), GROUP.min(largest_group(profile)));
     let (kind, team) = match profile.subgroup {
         Some(subgroup) if is_along => {
             (Rows::Teams, floor_pow2(packs / unroll).min(subgroup).min(group_size))
