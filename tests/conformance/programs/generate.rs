@@ -65,7 +65,7 @@ pub fn generate(seed: u64, has_f64: bool) -> Program {
 /// Adds steps that use a value, and gives the last of them.
 type Move = fn(&mut Writer, usize) -> Option<usize>;
 
-const MOVES: [Move; 24] = [
+const MOVES: [Move; 27] = [
     Writer::combine,
     Writer::combine,
     Writer::combine,
@@ -90,6 +90,9 @@ const MOVES: [Move; 24] = [
     Writer::index,
     Writer::concatenate,
     Writer::dot,
+    Writer::crowd,
+    Writer::summarise,
+    Writer::distances,
 ];
 
 struct Writer {
@@ -129,6 +132,14 @@ impl Writer {
 
     fn shape(&mut self) -> Vec<usize> {
         let (mut shape, mut room) = (Vec::new(), self.size);
+        if self.one_in(25) {
+            // Many short axes, each of which costs a kernel arguments.
+            while room > 2 && shape.len() < 12 {
+                shape.push(self.pick(&[1, 2, 2, 2, 2, 3]));
+                room /= shape[shape.len() - 1];
+            }
+            return shape;
+        }
         for left in (0..self.pick(&[0, 1, 1, 1, 2, 2, 2, 2, 2, 2, 3, 3, 3, 4, 5])).rev() {
             let len = match self.rng.u8(..4) {
                 0 if left == 0 && shape.last().is_some_and(|&len| len <= room) => {
@@ -309,6 +320,13 @@ impl Writer {
         self.join(x, y)
     }
 
+    /// More operands, or more work, than one kernel can take.
+    fn crowd(&mut self, x: usize) -> Option<usize> {
+        let count = self.rng.usize(..=(20_000 / self.size).clamp(3, 70));
+        let make = self.pick(&[Self::combine as Move, Self::map]);
+        Some((0..count).fold(x, |x, _| make(self, x).unwrap_or(x)))
+    }
+
     fn map(&mut self, x: usize) -> Option<usize> {
         use Unary::*;
         let (unary, op) = (self.pick(&[Neg, Abs, Floor, Not, Sqrt, Exp]), self.operator(x));
@@ -419,6 +437,27 @@ impl Writer {
         } else {
             Some(x)
         }
+    }
+
+    /// Several reductions or scans of one value, side by side and in several types.
+    fn summarise(&mut self, x: usize) -> Option<usize> {
+        let (axes, scanned, mut all) =
+            (self.axes(x), self.axis(x).filter(|_| self.one_in(4)), None);
+        for _ in 0..self.rng.usize(2..7) {
+            let (dtype, reducer) = (self.dtype(), self.reducer());
+            let op = scanned.map_or(Op::Reduce(reducer, Over::Keep(axes.clone())), Op::Cumsum);
+            if let Some(total) = self.cast(x, dtype).and_then(|y| self.add(op, &[y])) {
+                all = all.and_then(|all| self.join(all, total)).or(Some(total));
+            }
+        }
+        all
+    }
+
+    /// A reduction within a reduction, as when each point finds its nearest neighbour.
+    fn distances(&mut self, x: usize) -> Option<usize> {
+        let pairs = self.spread(x)?;
+        let gaps = self.reduce(pairs)?;
+        self.reduce(gaps)
     }
 
     fn scan(&mut self, x: usize) -> Option<usize> {

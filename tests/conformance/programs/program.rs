@@ -1,6 +1,7 @@
 //! A program as plain data.
 
 use super::dtype::{DType, Family};
+use std::collections::BTreeSet;
 use std::fmt;
 use usm_ndarray::UsmKind;
 use usm_ndarray::ndarray::{Order, SliceInfoElem};
@@ -203,6 +204,32 @@ impl Program {
     pub fn references(&mut self) -> impl Iterator<Item = &mut usize> {
         let in_steps = self.steps.iter_mut().flat_map(|step| &mut step.operands);
         in_steps.chain(self.actions.iter_mut().flat_map(|action| &mut action.operands))
+    }
+
+    fn lengths_mut(&mut self) -> Vec<&mut usize> {
+        let mut lengths = Vec::new();
+        for step in &mut self.steps {
+            match &mut step.op {
+                Op::Input(Input { shape, .. }) | Op::Indices(shape, _) | Op::Broadcast(shape) => {
+                    lengths.extend(shape);
+                }
+                Op::Reshape(shape, _) => lengths.extend(shape.iter_mut().flatten()),
+                _ => {}
+            }
+        }
+        lengths
+    }
+
+    /// The lengths of axes that it names.
+    pub fn lengths(&self) -> BTreeSet<usize> {
+        self.clone().lengths_mut().into_iter().map(|len| *len).collect()
+    }
+
+    /// With one length changed wherever it stands, so that most shapes still agree.
+    pub fn resized(&self, old: usize, new: usize) -> Self {
+        let mut program = self.clone();
+        program.lengths_mut().into_iter().filter(|len| **len == old).for_each(|len| *len = new);
+        program
     }
 
     /// Without the steps that no action needs.

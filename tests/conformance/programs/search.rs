@@ -5,9 +5,10 @@ use super::generate::generate;
 use super::program::Program;
 use super::reference::{self, Value, flat};
 use super::shrink::shrink;
+use super::vary::sibling;
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Mutex;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 use usm_ndarray::Queue;
@@ -17,75 +18,86 @@ pub struct Search<'a> {
     pub seeds: Range<u64>,
     pub time: Duration,
     pub threads: usize,
+    pub modes: &'a [Mode],
     /// Changes a program before the device sees it, to stand in for a fault.
     pub sabotage: fn(&mut Program),
 }
 
 pub struct Failure {
     pub seed: u64,
-    /// Shrunk.
     pub program: Program,
+    pub mode: Mode,
     pub complaint: String,
 }
 
 impl<'a> Search<'a> {
     pub fn new(queue: &'a Queue, seeds: Range<u64>) -> Self {
-        Self { queue, seeds, time: Duration::MAX, threads: 1, sabotage: |_| {} }
+        let modes = &[Mode::Fused, Mode::Unfused];
+        Self { queue, seeds, time: Duration::MAX, threads: 1, modes, sabotage: |_| {} }
     }
 
-    /// The number of programs that ran, unless one failed.
+    /// The number of seeds that were tried, or else a failure, shrunk.
     pub fn run(&self) -> Result<u64, Failure> {
-        let (start, next, done) =
-            (Instant::now(), AtomicU64::new(self.seeds.start), AtomicU64::new(0));
-        let found = Mutex::new(None);
-        // A crash leaves no report, but the last seed shown is then the one to try.
-        let shows_seeds = std::env::args().any(|arg| arg.replace('-', "") == "nocapture");
+        let (start, next) = (Instant::now(), AtomicU64::new(self.seeds.start));
+        let found = OnceLock::new();
         let work = || {
-            while start.elapsed() < self.time && found.lock().unwrap().is_none() {
+            while start.elapsed() < self.time && found.get().is_none() {
                 let seed = next.fetch_add(1, Relaxed);
                 if seed >= self.seeds.end {
-                    return;
-                } else if shows_seeds {
-                    println!("seed {seed}");
+                    break;
+                } else if let Err(failure) = self.check(seed) {
+                    _ = found.set(failure);
                 }
-                let program = generate(seed, self.queue.device().has_f64());
-                let expected = reference::outcomes(&program).expect("it was written to make sense");
-                for mode in [Mode::Fused, Mode::Unfused] {
-                    if let Some(complaint) = self.complaint(&program, &expected, mode) {
-                        found.lock().unwrap().get_or_insert((seed, program, mode, complaint));
-                        return;
-                    }
-                }
-                done.fetch_add(1, Relaxed);
             }
         };
         std::thread::scope(|scope| (0..self.threads).for_each(|_| _ = scope.spawn(work)));
-        let Some((seed, program, mode, first)) = found.into_inner().unwrap() else {
-            return Ok(done.into_inner());
+        match found.into_inner() {
+            Some(failure) => Err(self.shrunk(failure)),
+            None => Ok(next.into_inner().min(self.seeds.end) - self.seeds.start),
+        }
+    }
+
+    fn check(&self, seed: u64) -> Result<(), Failure> {
+        // A crash leaves no report, but the last seeds shown are then the ones to try.
+        if std::env::args().any(|arg| arg.replace('-', "") == "nocapture") {
+            println!("seed {seed}");
+        }
+        let compare = |program: &Program, expected: &[Vec<Value>], mode| {
+            let Some(complaint) = self.complaint(program, expected, mode) else { return Ok(()) };
+            Err(Failure { seed, program: program.clone(), mode, complaint })
         };
+        let program = generate(seed, self.queue.device().has_f64());
+        let expected = reference::outcomes(&program).expect("it was written to make sense");
+        self.modes.iter().try_for_each(|&mode| compare(&program, &expected, mode))?;
+        let sibling = sibling(&program, seed);
+        reference::outcomes(&sibling)
+            .map_or(Ok(()), |expected| compare(&sibling, &expected, Mode::Fused))
+    }
+
+    fn shrunk(&self, Failure { seed, program, mode, complaint: first }: Failure) -> Failure {
         let complaint = |new: &Program| self.complaint(new, &reference::outcomes(new)?, mode);
         let program = shrink(program, &|new| complaint(new).is_some());
         let complaint = complaint(&program).unwrap_or(format!("not every time, but once: {first}"));
-        Err(Failure { seed, program, complaint })
+        Failure { seed, program, mode, complaint }
     }
 
     fn complaint(&self, program: &Program, expected: &[Vec<Value>], mode: Mode) -> Option<String> {
         let mut program = program.clone();
         (self.sabotage)(&mut program);
-        let words =
-            match catch_unwind(AssertUnwindSafe(|| device::outcomes(&program, mode, self.queue))) {
-                Ok(Ok(actual)) => expected.iter().zip(actual).enumerate().find_map(
-                    |(at, (expected, actual))| {
-                        let mut pairs = expected.iter().zip(&actual).enumerate();
-                        let (result, words) =
-                            pairs.find_map(|(i, (x, y))| Some((i, difference(x, y)?)))?;
-                        Some(format!("in result {result} of action {at}, {words}"))
-                    },
-                )?,
-                Ok(Err(error)) => error.to_string(),
-                Err(_) => "it panicked".to_string(),
-            };
-        Some(format!("{mode:?}: {words}"))
+        let run = AssertUnwindSafe(|| device::outcomes(&program, mode, self.queue));
+        match catch_unwind(run) {
+            Ok(Ok(actual)) => (0..expected.len()).find_map(|at| {
+                let mut pairs = expected[at].iter().zip(&actual[at]).enumerate();
+                let (result, words) = pairs.find_map(|(i, (x, y))| Some((i, difference(x, y)?)))?;
+                Some(format!("in result {result} of action {at}, {words}"))
+            }),
+            Ok(Err(error)) => Some(error.to_string()),
+            Err(panic) => {
+                let formatted = panic.downcast_ref::<String>().map(String::as_str);
+                let words = formatted.or(panic.downcast_ref().copied());
+                Some(format!("a panic: {}", words.unwrap_or("?")))
+            }
+        }
     }
 }
 

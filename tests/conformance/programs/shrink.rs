@@ -77,30 +77,12 @@ fn fewer_steps(program: &Program) -> Vec<Program> {
     all
 }
 
-fn lengths(program: &mut Program) -> Vec<&mut usize> {
-    let mut lengths = Vec::new();
-    for step in &mut program.steps {
-        match &mut step.op {
-            Op::Input(Input { shape, .. }) | Op::Indices(shape, _) | Op::Broadcast(shape) => {
-                lengths.extend(shape);
-            }
-            Op::Reshape(shape, _) => lengths.extend(shape.iter_mut().flatten()),
-            _ => {}
-        }
-    }
-    lengths
-}
-
-/// Shortens one length wherever it stands, so that shapes still agree.
 fn shorter_axes(program: &Program) -> Vec<Program> {
-    let olds: BTreeSet<usize> = lengths(&mut program.clone()).into_iter().map(|len| *len).collect();
     let mut all = Vec::new();
-    for old in olds.into_iter().rev().filter(|&old| old > 1) {
+    for old in program.lengths().into_iter().rev().filter(|&old| old > 1) {
         let nearer = (1..=old.ilog2().min(6)).map(|halvings| old - (old >> halvings));
-        for len in BTreeSet::from_iter([1, 2.min(old - 1), old.isqrt()].into_iter().chain(nearer)) {
-            let shorten = |each: &mut usize| *each = if *each == old { len } else { *each };
-            all.push(edited(program, |new| lengths(new).into_iter().for_each(shorten)));
-        }
+        let news = BTreeSet::from_iter([1, 2, old.isqrt()].into_iter().chain(nearer));
+        all.extend(news.into_iter().map(|new| program.resized(old, new)));
     }
     all
 }
