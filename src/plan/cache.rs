@@ -1,6 +1,8 @@
 //! What a queue remembers of planning, so that a repeated call costs little more than its launch.
 
+use super::linear::Line;
 use super::run::Plan;
+use crate::backend::Fault;
 use crate::error::Result;
 use crate::runtime::{Compiled, Queue};
 use foldhash::HashMap;
@@ -54,7 +56,9 @@ impl<T> Memo<T> {
         // Dropping a kernel may wait for the device, so what is turned out outlives the lock.
         let _old;
         let mut table = self.0.lock();
-        if table.entries.len() >= MAX_ENTRIES || table.words >= MAX_WORDS {
+        if let Some(rival) = table.entries.get(&key.0[..]) {
+            return Ok(rival.clone());
+        } else if table.entries.len() >= MAX_ENTRIES || table.words >= MAX_WORDS {
             (_old, table.words) = (std::mem::take(&mut table.entries), 0);
         }
         table.words += key.0.len();
@@ -75,12 +79,9 @@ struct Memory {
     templates: Memo<Built>,
 }
 
-pub(super) fn plan(
-    queue: &Queue,
-    key: &Key,
-    make: impl FnOnce() -> Result<Plan>,
-) -> Result<Arc<Plan>> {
-    queue.attachment::<Memory>().plans.get(key, make)
+/// The plan for a line, made now if its queue has none for its key.
+pub(super) fn plan(line: &Line<'_>) -> Result<Arc<Plan>> {
+    line.queue.attachment::<Memory>().plans.get(&line.key(), || Plan::new(line))
 }
 
 /// The kernel that `build` writes for `spec`.
@@ -93,6 +94,10 @@ pub(super) fn template<S: Hash + 'static>(
     (std::any::TypeId::of::<S>(), spec).hash(&mut key);
     queue.attachment::<Memory>().templates.get(&key, || {
         let (kernel, args) = build();
+        // `native` would run it all the same, even where it stands in for a smaller device.
+        if let Some(what) = kernel.excess(queue.device().profile(), &kernel.name) {
+            return Err(queue.device().error(Fault::Unsupported(what)));
+        }
         Ok(Built { kernel: queue.compile(&kernel)?, args })
     })
 }
