@@ -1,5 +1,7 @@
 //! What a template needs to know about a device.
 
+use crate::ir::Kernel;
+
 /// How a device runs a work-group, which decides the shape of its kernels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Style {
@@ -38,6 +40,16 @@ pub struct Profile {
 }
 
 impl Profile {
+    /// What a kernel needs past these limits, if anything, in words that call it `name`.
+    pub fn excess(&self, kernel: &Kernel, name: &str) -> Option<String> {
+        let needs = [
+            ("local memory", kernel.local_bytes(), self.local_bytes),
+            ("arguments", kernel.argument_bytes(), self.argument_bytes),
+        ];
+        let (what, bytes, limit) = needs.into_iter().find(|(_, bytes, limit)| bytes > limit)?;
+        Some(format!("{bytes} bytes of {what} in {name}: its limit is {limit}"))
+    }
+
     /// The profile of an NVIDIA GPU with so many multiprocessors.
     pub fn cuda(compute_units: usize) -> Self {
         Self {

@@ -47,7 +47,7 @@ impl Build {
         if code.kernel.has_wide_atomics() && !profile.wide_atomics {
             return unsupported(format!("atomics of 64 bits, which {name} needs"));
         }
-        if let Some(what) = code.kernel.excess(profile, name) {
+        if let Some(what) = profile.excess(&code.kernel, name) {
             return unsupported(what);
         }
         Ok(Self { function, code, is_checked: variant.is_checked, programs: Shortcut::default() })

@@ -24,6 +24,7 @@ impl Clone for Layout {
 
 impl Layout {
     /// A checked shape, laid out with no gaps. As in ndarray, an empty one has strides of zero.
+    #[inline]
     pub fn contiguous(shape: &[usize], order: Order) -> Self {
         let mut strides = Strides::from_elem(0, shape.len());
         let mut next = isize::from(!shape.contains(&0));

@@ -29,6 +29,11 @@ impl Hasher for Key {
         rest.iter().for_each(|&byte| self.0.push(byte.into()));
     }
 
+    #[inline]
+    fn write_usize(&mut self, word: usize) {
+        self.0.push(word as u64);
+    }
+
     fn finish(&self) -> u64 {
         unreachable!("a key is compared, not summed")
     }
@@ -81,7 +86,9 @@ struct Memory {
 
 /// The plan for a line, made now if its queue has none for its key.
 pub(super) fn plan(line: &Line<'_>) -> Result<Arc<Plan>> {
-    line.queue.attachment::<Memory>().plans.get(&line.key(), || Plan::new(line))
+    let mut key = Key::default();
+    line.key(&mut key);
+    line.queue.attachment::<Memory>().plans.get(&key, || Plan::new(line))
 }
 
 /// The kernel that `build` writes for `spec`.
@@ -95,7 +102,7 @@ pub(super) fn template<S: Hash + 'static>(
     queue.attachment::<Memory>().templates.get(&key, || {
         let (kernel, args) = build();
         // `native` would run it all the same, even where it stands in for a smaller device.
-        if let Some(what) = kernel.excess(queue.device().profile(), &kernel.name) {
+        if let Some(what) = queue.device().profile().excess(&kernel, &kernel.name) {
             return Err(queue.device().error(Fault::Unsupported(what)));
         }
         Ok(Built { kernel: queue.compile(&kernel)?, args })

@@ -57,46 +57,49 @@ pub(crate) fn unwritten(
     Ok(Output { array: Strided { region, layout, dtype }, block })
 }
 
-/// The node to store for each of some graphs, which is a copy if it has no memory of its own.
-pub(super) fn roots(graphs: &[&Graph]) -> Result<SmallVec<[Rc<Node>; 2]>> {
-    let mut roots = SmallVec::<[Rc<Node>; 2]>::new();
-    for graph in graphs {
-        let mut node = graph.node()?;
-        // A view that only gives all of a row-major result another shape has that result's bytes.
-        if matches!(node.kind, Kind::View(_)) && node.is_dense && node.len() == node.inputs[0].len()
-        {
-            node = &node.inputs[0];
-        }
-        let needs_copy = matches!(node.kind, Kind::Array(..) | Kind::View(_))
-            || roots.iter().any(|root| Rc::ptr_eq(root, node));
-        roots.push(if needs_copy {
-            graph.copy("copy", None).node()?.clone()
-        } else {
-            node.clone()
-        });
+/// The node to store for a graph, which is a copy if it has no memory of its own or is among
+/// `earlier` ones.
+pub(super) fn root(graph: &Graph, earlier: &[Rc<Node>]) -> Result<Rc<Node>> {
+    let mut node = graph.node()?;
+    // A view that only gives all of a row-major result another shape has that result's bytes.
+    if matches!(node.kind, Kind::View(_)) && node.is_dense && node.len() == node.inputs[0].len() {
+        node = &node.inputs[0];
     }
-    Ok(roots)
+    let needs_copy = matches!(node.kind, Kind::Array(..) | Kind::View(_))
+        || earlier.iter().any(|root| Rc::ptr_eq(root, node));
+    if needs_copy { graph.copy("copy", None).node().cloned() } else { Ok(node.clone()) }
+}
+
+/// A new block for each root, of `kind` or else of the kind of their operands.
+fn compute(roots: &[&Node], kind: Option<UsmKind>) -> Result<SmallVec<[Allocation; 1]>> {
+    let line = Line::new("eval", roots, None)?;
+    let plan = cache::plan(&line)?;
+    let Plan::Direct(stages) = &*plan else { unreachable!("new arrays overlap nothing") };
+    stages.run(&line, kind.unwrap_or(line.kind))
+}
+
+impl Output {
+    #[inline(always)]
+    fn of(node: &Node, block: Allocation) -> Self {
+        let (region, layout) = (block.region().clone(), node.layout());
+        Self { array: Strided { region, layout, dtype: node.dtype }, block }
+    }
 }
 
 /// Computes graphs together into new arrays, of `kind` or else of the kind of their operands.
-pub(crate) fn evaluate(graphs: &[&Graph], kind: Option<UsmKind>) -> Result<SmallVec<[Output; 1]>> {
-    let roots = roots(graphs)?;
-    let line =
-        Line::new("eval", &roots.iter().map(|root| &**root).collect::<SmallVec<[_; 2]>>(), None)?;
-    let plan = cache::plan(&line)?;
-    let Plan::Direct(stages) = &*plan else { unreachable!("new arrays overlap nothing") };
-    let blocks = stages.run(&line, kind.unwrap_or(line.kind))?;
-    let output = |(block, graph): (Allocation, &&Graph)| {
-        let node = graph.node().expect("it has been computed");
-        let array =
-            Strided { region: block.region().clone(), layout: node.layout(), dtype: node.dtype };
-        Output { array, block }
-    };
-    Ok(blocks.into_iter().zip(graphs).map(output).collect())
+pub(crate) fn evaluate(graphs: &[&Graph], kind: Option<UsmKind>) -> Result<Vec<Output>> {
+    let mut roots = SmallVec::<[Rc<Node>; 4]>::new();
+    for graph in graphs {
+        roots.push(root(graph, &roots)?);
+    }
+    let blocks = compute(&roots.iter().map(|root| &**root).collect::<SmallVec<[_; 4]>>(), kind)?;
+    graphs.iter().zip(blocks).map(|(graph, block)| Ok(Output::of(graph.node()?, block))).collect()
 }
 
+/// Likewise for one. This is the path of the smallest calls, so it moves as little as it can.
 pub(crate) fn evaluate_one(graph: &Graph, kind: Option<UsmKind>) -> Result<Output> {
-    Ok(evaluate(&[graph], kind)?.pop().expect("one graph has one result"))
+    let block = compute(&[&*root(graph, &[])?], kind)?.pop().expect("one root has one block");
+    Ok(Output::of(graph.node()?, block))
 }
 
 /// Computes `value`, broadcast to the shape of `target`, into it, as if every read came first. The

@@ -1,7 +1,7 @@
 //! A plan in words.
 
 use super::draft::Purpose;
-use super::evaluate::roots;
+use super::evaluate::root;
 use super::fuse::Step;
 use super::graph::Graph;
 use super::linear::Line;
@@ -13,8 +13,8 @@ use usm_kernels::templates::{Role, Term};
 
 /// The steps that evaluating a graph would take. It compiles and runs nothing.
 pub(crate) fn explain(graph: &Graph) -> Result<String> {
-    let roots = roots(&[graph])?;
-    let line = Line::new("explain", &[&roots[0]], None)?;
+    let root = root(graph, &[])?;
+    let line = Line::new("explain", &[&root], None)?;
     let outline = Outline::new(&line)?.expect("new arrays overlap nothing");
     let temporary =
         |(slot, bytes): (usize, &Option<usize>)| bytes.filter(|_| slot != line.outputs[0]);

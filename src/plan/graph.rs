@@ -64,6 +64,7 @@ impl Graph {
     }
 
     /// The graph that `build` makes from the nodes of these, unless one has a mistake.
+    #[inline(always)]
     pub(super) fn join(
         graphs: impl IntoIterator<Item = Self>,
         build: impl FnOnce(Inputs) -> Result<Self>,

@@ -18,7 +18,7 @@ const LOOK_BACK: usize = 128;
 
 pub(super) struct Line<'g> {
     /// Nodes that read the same elements of one array appear once.
-    pub nodes: SmallVec<[&'g Node; 16]>,
+    pub nodes: SmallVec<[&'g Node; 8]>,
     /// The positions of the results.
     pub outputs: SmallVec<[usize; 2]>,
     /// The array that the only result is written to, unless the results are new.
@@ -40,17 +40,18 @@ fn is_same_array(a: &Strided, b: &Node) -> bool {
 }
 
 impl<'g> Line<'g> {
+    #[inline(always)]
     pub fn new(op: &'static str, roots: &[&'g Node], target: Option<&'g Strided>) -> Result<Self> {
         thread_local!(static LINES: Cell<u64> = const { Cell::new(0) });
         let number = LINES.replace(LINES.get() + 1) + 1;
 
-        let mut nodes = SmallVec::<[&Node; 16]>::new();
+        let mut nodes = SmallVec::<[&Node; 8]>::new();
         let mut arrays = SmallVec::<[&Node; 16]>::new();
         let mut queue = target.map(Strided::queue);
         let mut kind = UsmKind::Host;
         let mut is_borrowed = target.is_some_and(|target| target.region.is_borrowed);
-        let mut stack: SmallVec<[(&Node, usize); 16]> =
-            roots.iter().rev().map(|&n| (n, 0)).collect();
+        let mut stack = SmallVec::<[(&Node, usize); 16]>::new();
+        roots.iter().rev().for_each(|&root| stack.push((root, 0)));
         while let Some((node, done)) = stack.pop() {
             if node.mark.get().0 == number {
                 continue;
@@ -90,7 +91,8 @@ impl<'g> Line<'g> {
         }
         let queue =
             queue.ok_or_else(|| Error::invalid(op, "it has no array to say where it runs"))?;
-        let outputs = roots.iter().map(|root| position(root)).collect();
+        let mut outputs = SmallVec::new();
+        roots.iter().for_each(|root| outputs.push(position(root)));
         Ok(Self { nodes, outputs, target, queue, kind, is_borrowed })
     }
 
@@ -111,10 +113,8 @@ impl<'g> Line<'g> {
         }
     }
 
-    /// All that a plan depends on, which leaves out addresses and the values of scalars.
-    pub fn key(&self) -> Key {
-        let mut key = Key::default();
-        let k = &mut key;
+    /// Writes all that a plan depends on, which leaves out addresses and the values of scalars.
+    pub fn key(&self, k: &mut Key) {
         (self.outputs.as_slice(), self.target.is_some()).hash(k);
         for (at, node) in self.nodes.iter().enumerate() {
             let small = node.dtype as usize | node.grain.map_or(0, |order| 1 + order as usize) << 8;
@@ -136,6 +136,5 @@ impl<'g> Line<'g> {
                 (&array.layout.strides[..], array.address() % PACK_BYTES).hash(k);
             }
         }
-        key
     }
 }

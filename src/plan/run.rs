@@ -154,7 +154,9 @@ impl Stages {
         let queued = self.stages.iter().try_for_each(|stage| stage.run(&mut slots));
         let finished = if line.is_borrowed { line.queue.wait() } else { line.queue.check() };
         queued.and(finished)?;
-        Ok(results.filter_map(|at| slots.blocks[at].take()).collect())
+        let mut blocks = SmallVec::new();
+        results.filter_map(|at| slots.blocks[at].take()).for_each(|block| blocks.push(block));
+        Ok(blocks)
     }
 }
 

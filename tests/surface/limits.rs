@@ -65,6 +65,7 @@ fn rank_32_is_as_good_as_any() {
             (a.cumsum(last), &[3, 4, 6, 6, 11, 15]),
             (a.sort(last), &[1, 2, 3, 4, 5, 6]),
             (a.select(last, &at), &[2, 3, 4, 6]),
+            (a.dot(&a.view().moveaxis(last, Axis(30))), &[14, 31, 31, 77]),
         ] {
             assert_eq!((value.shape()?.len(), &value.to_vec()?[..]), (32, expected));
         }
@@ -183,4 +184,14 @@ fn an_imported_broadcast_of_bools_is_checked_once_over() -> Result<()> {
         UsmCow::<bool, Ix2>::from_dlpack(tensor.into_dlpack(DlpackOptions::default())?, &queue)?;
     assert_eq!(imported.row(1 << 59).to_vec()?, [true, false]);
     Ok(())
+}
+
+#[test]
+fn the_far_end_of_the_longest_counter_can_be_read() {
+    on_every_device(|queue| {
+        let all = usm_ndarray::indices(isize::MAX as usize, Axis(0), queue);
+        let expected = [0, 1, 2, 3].map(|steps| i64::MAX - 1 - (steps << 61));
+        assert_eq!(all.slice(s![..;-(1isize << 61)]).to_vec()?, expected);
+        Ok(())
+    });
 }

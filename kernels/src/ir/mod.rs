@@ -275,16 +275,6 @@ impl Kernel {
         })
     }
 
-    /// What it needs past a device's limits, if anything, in words that call it `name`.
-    pub fn excess(&self, profile: &crate::Profile, name: &str) -> Option<String> {
-        let needs = [
-            ("local memory", self.local_bytes(), profile.local_bytes),
-            ("arguments", self.argument_bytes(), profile.argument_bytes),
-        ];
-        let (what, bytes, limit) = needs.into_iter().find(|(_, bytes, limit)| bytes > limit)?;
-        Some(format!("{bytes} bytes of {what} in {name}: its limit is {limit}"))
-    }
-
     /// The bytes of private arrays that a work-item takes.
     pub fn private_bytes(&self) -> usize {
         self.privates.iter().map(|&(ty, len)| ty.size() * len).sum()

@@ -144,13 +144,16 @@ impl Graph {
             (a.len().checked_sub(2).map(|axis| a[axis]), b.last().copied().filter(|_| b.len() > 1));
         let result: Shape = full.iter().copied().chain(m).chain(n).collect();
         let (m, n) = (m.unwrap_or(1), n.unwrap_or(1));
+        // Leaving out the unit axes of the stack makes room for the axis that is summed.
         let lift = |x: &Self, own: Shape, matrix: [usize; 2]| {
-            let ones = std::iter::repeat_n(1, full.len() - own.len());
-            x.reshape(op, &ones.chain(own).chain(matrix).collect::<Shape>())
+            let all = std::iter::repeat_n(1, full.len() - own.len()).chain(own).zip(&full);
+            let long = all.filter(|&(_, &len)| len != 1).map(|(own, _)| own);
+            x.reshape(op, &long.chain(matrix).collect::<Shape>())
         };
         let (left, right) = (lift(self, stack(a), [m, k]), lift(other, stack(b), [k, n]));
+        full.retain(|len| *len != 1);
         full.extend([m, n]);
-        let product = if k == 0 {
+        let product = if k == 0 || full.contains(&0) {
             Self::fill(op, [left, right], &full, Scalar::nearest(dtype, 0.0))
         } else if m == 1 || n == 1 || k < MAX_FOLD / 2 || m.max(n).max(k) <= MAX_FOLD {
             fused(&left, &right)?

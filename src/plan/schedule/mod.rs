@@ -142,7 +142,8 @@ fn is_along_row(draft: &Draft) -> bool {
 /// Whether every pack of an operand along an axis is contiguous and aligned as a whole.
 fn is_packable(operand: &Operand, axis: usize, width: usize) -> bool {
     let size = operand.dtype.size();
-    let first = operand.misalignment as isize + operand.origin * size as isize;
+    let first =
+        operand.origin.wrapping_mul(size as isize).wrapping_add(operand.misalignment as isize);
     let is_in_step = |(at, &stride): (usize, &isize)| match at == axis {
         true => stride == 1,
         false => stride % width as isize == 0,
