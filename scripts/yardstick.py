@@ -36,7 +36,12 @@ def time_ours(
         environment = {**os.environ, "CRITERION_HOME": home}
         command += ["--quiet", pattern]
         done = subprocess.run(
-            command, cwd=ROOT, env=environment, text=True, capture_output=True, check=False
+            command,
+            cwd=ROOT,
+            env=environment,
+            text=True,
+            capture_output=True,
+            check=False,
         )
         if done.returncode:
             sys.exit(done.stderr)
@@ -175,6 +180,8 @@ def main() -> None:
     timed = {name.removesuffix(":gpu"): time_peer(name, list(ours)) for name in names}
     peers = {name: times for name, times in timed.items() if times}
     print(f"{device}, in ms\n\n{table(ours, peers)}")
+    firsts = (line.split()[1:] for line in lines if line.startswith("first "))
+    print("First calls:", ", ".join(f"{name} {float(ms):.0f}" for name, ms in firsts))
     if peers:
         args.chart.parent.mkdir(parents=True, exist_ok=True)
         args.chart.write_text(chart(device, speedups(ours, peers)))

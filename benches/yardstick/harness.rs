@@ -128,7 +128,11 @@ impl<'c> Bench<'c> {
             let queue = Queue::in_context(&Context::new(device)?, device)?;
             let Workload { run, check } =
                 make(&mut Inputs { queue: queue.clone(), values, taken: 0 })?;
+            queue.wait()?;
+            let start = Instant::now();
             let (result, stats) = (run()?, queue.stats());
+            queue.wait()?;
+            println!("\nfirst {name} {}", start.elapsed().as_secs_f64() * 1e3);
             assert!(
                 stats.peak_bytes_in_use as f64 <= (1.0 + share) * stats.bytes_in_use as f64,
                 "{stats:?}"
