@@ -13,8 +13,8 @@ impl Writer<'_> {
         old: Option<Value>,
     ) {
         let ty = self.kernel.element(memory);
-        // Neither dialect has atomics for small types, and both compile an aligned volatile access
-        // to the instruction that a relaxed one would be.
+        // Neither dialect has atomics for small types. PTX defines a volatile access as a relaxed
+        // one, and for OpenCL C the reasoning is the same as in `spirv_atomic`.
         let Some(old) = old else {
             let pointer = self.pointer(memory, index, ty, true);
             return self.line(format!("*{pointer} = {};", v(values[0])));

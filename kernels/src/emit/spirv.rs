@@ -319,7 +319,8 @@ impl<'k> Module<'k> {
             }
             Stmt::Barrier => {
                 use spirv::MemorySemantics as Order;
-                let order = Order::SEQUENTIALLY_CONSISTENT
+                // It is the strongest order that every device must have for a fence.
+                let order = Order::ACQUIRE_RELEASE
                     | Order::WORKGROUP_MEMORY
                     | Order::CROSS_WORKGROUP_MEMORY;
                 let group = self.constant(Ty::U32, spirv::Scope::Workgroup as u64);

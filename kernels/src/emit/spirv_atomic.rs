@@ -24,8 +24,8 @@ impl Module<'_> {
     ) -> Emitted<()> {
         let (pointer, element, alignment) = self.address(memory, index, 1)?;
         let mut ids: Vec<Word> = values.iter().map(|value| self.id(*value)).collect();
-        // OpenCL has no atomics for small types, and an aligned volatile access compiles to the
-        // instruction that a relaxed one would be.
+        // OpenCL has no atomics for small types. Its compilers may neither repeat, drop nor split
+        // an aligned volatile access, nor assume its value, so a race gives what the memory held.
         let access = Some(MemoryAccess::ALIGNED | MemoryAccess::VOLATILE);
         let Some(old) = old else { return Ok(self.b.store(pointer, ids[0], access, alignment)?) };
         let ty = self.kernel.ty(old);
