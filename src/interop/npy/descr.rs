@@ -1,6 +1,6 @@
 //! What the `descr` of a header means.
 
-use crate::interop::typestr::{ORDERS, code};
+use crate::interop::typestr::{ORDERS, by_code, code, without_order};
 use usm_kernels::DType;
 
 /// NumPy's other spellings that mean the same on every platform.
@@ -33,10 +33,9 @@ pub(super) fn is_swapped(descr: &str) -> bool {
 
 /// The element type, or why there is none.
 pub(super) fn parse(descr: &str) -> Result<DType, String> {
-    let bare = descr.strip_prefix(['|', '=', '<', '>']).unwrap_or(descr);
-    let by_code = DType::ALL.into_iter().find(|&dtype| code(dtype) == bare);
+    let bare = without_order(descr);
     let by_name = || SYNONYMS.iter().find(|(_, names)| names.contains(&bare)).map(|row| row.0);
-    by_code.or_else(by_name).ok_or_else(|| {
+    by_code(bare).or_else(by_name).ok_or_else(|| {
         let (what, advice) = match bare.chars().next() {
             Some('O') => ("an object array (pickled)", "save it with a numeric dtype"),
             Some('S' | 'a') => ("a byte string dtype", "save numbers instead"),

@@ -33,10 +33,17 @@ impl Replacement {
             target.pop();
             target.push(next);
         }
+        let mut options = File::options();
+        options.write(true).create_new(true);
+        // Whoever opened it before its permissions were set could read all that comes after.
+        #[cfg(unix)]
+        if old.is_some() {
+            std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+        }
         let (file, temporary) = tempfile::Builder::new()
             .prefix(".usm-")
             .suffix(".part")
-            .make_in(target.parent().ok_or_else(not_regular)?, |path| File::create_new(path))?
+            .make_in(target.parent().ok_or_else(not_regular)?, |path| options.open(path))?
             .into_parts();
         if let Some(old) = old {
             file.set_permissions(old.permissions())?;
