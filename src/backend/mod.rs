@@ -6,8 +6,7 @@
 
 #[cfg(feature = "cuda")]
 mod cuda;
-#[cfg(any(feature = "cuda", feature = "opencl"))]
-mod exit;
+pub(crate) mod exit;
 mod foreign;
 mod info;
 mod kind;
@@ -16,7 +15,7 @@ mod native;
 #[cfg(feature = "opencl")]
 mod opencl;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 
 pub(crate) use foreign::{Adopted, Foreign};
 pub(crate) use info::DeviceInfo;
@@ -29,6 +28,9 @@ use usm_kernels::ir::Kernel;
 
 /// Every block starts at a multiple of this many bytes.
 pub(crate) const ALIGNMENT: usize = 64;
+
+/// Where zero bytes are. It is aligned and not null, as Rust asks, and is in no allocation.
+pub(crate) const NOWHERE: usize = ALIGNMENT;
 
 /// Why a driver did not do as asked.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -111,17 +113,23 @@ pub(crate) trait Session: Send + Sync {
         None
     }
 
-    /// Waits for the work that other libraries have queued, where the driver can.
-    fn wait_for_others(&self) {}
+    /// Waits for the work that other libraries have queued, where the driver can. After an error
+    /// that work may still be going on.
+    fn wait_for_others(&self) -> Outcome {
+        Ok(())
+    }
 
-    /// Compiles a valid kernel. `binary` is what [`Program::binary`] gave for the same kernel,
-    /// device and driver, and may be loaded instead.
-    fn build(
-        &self,
-        device: usize,
-        kernel: &Kernel,
-        binary: Option<&[u8]>,
-    ) -> Outcome<Box<dyn Program>>;
+    /// Compiles a valid kernel.
+    fn build(&self, device: usize, kernel: &Kernel) -> Outcome<Box<dyn Program>>;
+
+    /// Loads a kernel without compiling it, unless the driver refuses.
+    ///
+    /// # Safety
+    /// `binary` is all that [`Program::binary`] gave for this kernel. Drivers refuse what is not
+    /// theirs, but crash on what is damaged.
+    unsafe fn load(&self, _device: usize, _: &Kernel, _binary: &[u8]) -> Option<Box<dyn Program>> {
+        None
+    }
 
     /// A new in-order stream.
     fn stream(&self, device: usize) -> Outcome<Box<dyn Stream>>;

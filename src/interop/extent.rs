@@ -1,6 +1,6 @@
 //! The checks on a layout that comes from outside.
 
-use crate::backend::{ALIGNMENT, UsmKind};
+use crate::backend::{NOWHERE, UsmKind};
 use crate::error::{Error, Result};
 use crate::layout::{Layout, shape};
 use crate::runtime::{Allocation, Owner, Queue, Region, Strided};
@@ -46,7 +46,7 @@ impl Extent {
         if let Some(strides) = strides.filter(|strides| strides.len() != shape.len()) {
             return bad("strides", format!("{strides:?} has not the rank of shape {shape:?}"));
         } else if layout.is_empty() {
-            return Ok(Self { wanted, layout, span: ALIGNMENT..ALIGNMENT });
+            return Ok(Self { wanted, layout, span: NOWHERE..NOWHERE });
         } else if data == 0 {
             return bad("data", "the pointer is null".into());
         } else if !data.is_multiple_of(dtype.storage().size()) {
@@ -123,7 +123,7 @@ impl Extent {
         if layout.is_empty() {
             // An empty array still needs an aligned address.
             if !region.start.is_multiple_of(dtype.storage().size()) {
-                (region.start, region.bytes) = (ALIGNMENT, 0);
+                (region.start, region.bytes) = (NOWHERE, 0);
             }
         } else {
             // The region need not start a whole number of elements before them.

@@ -99,6 +99,9 @@ impl UsmInterface {
             (None, _) => return Err(not_usm(queue.context().clone())),
         };
         extent.check_within(&range)?;
+        if let Some(reason) = location.refusal(queue.device()) {
+            return bad("syclobj", reason);
+        }
         if let Location::Held(block) = location
             && block.queue != queue
         {

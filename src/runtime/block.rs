@@ -1,13 +1,12 @@
 //! Takes blocks from a queue's pool, its driver or another library, and gives them back.
 
-use super::queue::{Inner, WeakQueue};
+use super::queue::Inner;
 use super::registry::{self, Record};
-use super::{Queue, Region, pool, reaper};
-use crate::backend::{ALIGNMENT, Block, Fault, Outcome, UsmKind};
+use super::{Queue, Region, pool};
+use crate::backend::{Block, Fault, NOWHERE, Outcome, UsmKind};
 use crate::error::{Error, Result};
 use std::any::Any;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
 /// Keeps something alive until it is dropped.
 pub(crate) type Owner = Box<dyn Any + Send + Sync>;
@@ -76,7 +75,7 @@ impl Queue {
         self.check()?;
         let record = (bytes > 0).then(|| self.block(bytes, kind)).transpose()?;
         record.iter().for_each(|record| record.set_in_use(bytes));
-        let start = record.as_ref().map_or(ALIGNMENT, |record| record.block.start);
+        let start = record.as_ref().map_or(NOWHERE, |record| record.block.start);
         let region = Region { queue: self.clone(), start, bytes, kind, is_borrowed: false };
         Ok(Allocation { region, record, loan: None })
     }
@@ -96,13 +95,7 @@ impl Queue {
         let device = self.device();
         #[cfg(feature = "tracing")]
         tracing::debug!(queue = %self, bytes, %kind, "allocate");
-        let mut outcome = self.0.obtain(bytes, kind);
-        if outcome == Err(Fault::OutOfMemory) {
-            reaper::catch_up();
-            let queues = device.0.queues.lock().clone();
-            queues.iter().filter_map(WeakQueue::upgrade).for_each(|queue| queue.0.release(0));
-            outcome = self.0.obtain(bytes, kind);
-        }
+        let outcome = self.0.obtain(bytes, kind);
         let block = outcome.map_err(|fault| match fault {
             Fault::OutOfMemory => Error::OutOfMemory { device: device.to_string(), bytes, kind },
             _ => device.error(fault),
@@ -115,20 +108,21 @@ impl Queue {
 impl Inner {
     /// A new block from the driver.
     fn obtain(&self, bytes: usize, kind: UsmKind) -> Outcome<Block> {
-        let (facts, info) = (self.device.0, &self.device.0.info);
-        let largest = if kind == UsmKind::Device { info.max_allocation_bytes } else { usize::MAX };
+        let (device, position) = (&self.device, self.device.0.position);
+        let largest = match kind {
+            UsmKind::Device => device.max_allocation_bytes(),
+            _ => isize::MAX as usize,
+        };
         if bytes > largest {
             return Err(Fault::OutOfMemory);
         }
         let bytes = pool::block_size(bytes).min(largest);
-        // Where memory is committed only when touched, asking too much would kill the process.
-        let limit = if info.shares_host_memory { info.memory_bytes } else { usize::MAX };
-        let reserve = |held: usize| held.checked_add(bytes).filter(|&total| total <= limit);
-        (facts.held.fetch_update(Ordering::Relaxed, Ordering::Relaxed, reserve))
-            .map_err(|_| Fault::OutOfMemory)?;
-        let start = (self.context.session().allocate(facts.position, bytes, kind))
-            .inspect_err(|_| _ = facts.held.fetch_sub(bytes, Ordering::Relaxed))?;
-        Ok(Block { start, bytes, kind, device: Some(facts.position) })
+        let start = device.with_room(kind, || {
+            device.reserve(bytes, kind)?;
+            let start = self.context.session().allocate(position, bytes, kind);
+            start.inspect_err(|_| device.unreserve(bytes, kind))
+        })?;
+        Ok(Block { start, bytes, kind, device: Some(position) })
     }
 
     /// Gives free blocks back to the driver until at most `keep` bytes are left.
@@ -146,7 +140,7 @@ impl Inner {
             // SAFETY: the block came from this session. It was free before the wait, so all work
             // that used it is over.
             unsafe { self.context.session().free(block) };
-            self.device.0.held.fetch_sub(block.bytes, Ordering::Relaxed);
+            self.device.unreserve(block.bytes, block.kind);
         }
     }
 }

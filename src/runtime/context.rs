@@ -3,7 +3,7 @@
 use super::kernels::KernelCache;
 use super::queue::WeakQueue;
 use super::{Device, Queue};
-use crate::backend::Session;
+use crate::backend::{Session, UsmKind};
 use crate::error::{Error, Result};
 use parking_lot::Mutex;
 use std::fmt;
@@ -124,7 +124,8 @@ impl Context {
         if let Some(queue) = default.upgrade() {
             return Ok(queue);
         }
-        let stream = self.session().stream(device.0.position).map_err(|f| device.error(f))?;
+        let stream = device.with_room(UsmKind::Device, || self.session().stream(device.0.position));
+        let stream = stream.map_err(|fault| device.error(fault))?;
         let queue = Queue::over(stream, self, device);
         *default = queue.downgrade();
         Ok(queue)

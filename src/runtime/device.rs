@@ -34,29 +34,35 @@ pub(super) struct Facts {
     default: Mutex<Option<Queue>>,
     /// Every queue on it, since any of their pools may hold the memory that another needs.
     pub queues: Mutex<Vec<WeakQueue>>,
-    /// Bytes that those queues have taken from the driver.
-    pub held: AtomicUsize,
+    /// Bytes of the host's memory that those queues have taken from the driver.
+    pub held_on_host: AtomicUsize,
 }
+
+impl Facts {
+    pub fn new(
+        backend: Backend,
+        (platform, position): (Arc<dyn Platform>, usize),
+        index: usize,
+        info: DeviceInfo,
+    ) -> Self {
+        let (default, queues, held_on_host) = Default::default();
+        Self { backend, platform, position, index, info, default, queues, held_on_host }
+    }
+}
+
+static FOUND: [OnceLock<Result<Vec<Facts>, String>>; Backend::ALL.len()] =
+    [const { OnceLock::new() }; Backend::ALL.len()];
 
 /// The devices of a back end, whose driver is loaded when it is first asked for.
 fn found(backend: Backend) -> &'static Result<Vec<Facts>, String> {
-    static FOUND: [OnceLock<Result<Vec<Facts>, String>>; Backend::ALL.len()] =
-        [const { OnceLock::new() }; Backend::ALL.len()];
     FOUND[backend as usize].get_or_init(|| {
         let mut all: Vec<Facts> = Vec::new();
+        let profile = std::env::var_os("USM_PROFILE").unwrap_or_default();
         for platform in backend::platforms(backend)? {
             for (position, mut info) in platform.devices().iter().cloned().enumerate() {
-                forced::apply(backend, &mut info);
-                all.push(Facts {
-                    backend,
-                    platform: platform.clone(),
-                    position,
-                    index: all.iter().filter(|d| d.info.device_type == info.device_type).count(),
-                    info,
-                    default: Mutex::default(),
-                    queues: Mutex::default(),
-                    held: AtomicUsize::new(0),
-                });
+                forced::apply(&profile.to_string_lossy(), backend, &mut info);
+                let index = all.iter().filter(|d| d.info.device_type == info.device_type).count();
+                all.push(Facts::new(backend, (platform.clone(), position), index, info));
             }
         }
         Ok(all)
@@ -196,6 +202,11 @@ impl Device {
     /// The devices of a back end, usable or not, in order.
     pub(crate) fn of_backend(backend: Backend) -> impl Iterator<Item = Self> {
         matching(Filter { backend: Some(backend), ..Filter::default() })
+    }
+
+    /// The devices of the back ends that have been asked for so far.
+    pub(super) fn loaded() -> impl Iterator<Item = Self> {
+        FOUND.iter().filter_map(OnceLock::get).flatten().flatten().map(Self)
     }
 
     fn is_usable(&self) -> bool {

@@ -160,6 +160,7 @@ impl Disk {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::runtime::tests::mutation::mutants;
     use std::time::Duration;
 
     fn disk(cap: u64) -> (tempfile::TempDir, Disk) {
@@ -185,6 +186,49 @@ mod tests {
                 assert_eq!(entry.load(), None);
             }
         }
+    }
+
+    #[test]
+    fn no_mangled_entry_is_loaded_under_any_cap() {
+        let (_folder, disk) = disk(1 << 20);
+        let entries = [1, 2].map(|key| Entry { disk: &disk, key });
+        let seeds = entries.each_ref().map(|entry| {
+            entry.store(&[entry.key as u8; 40]);
+            fs::read(entry.path()).unwrap()
+        });
+        let caps = [1, 15, 16, 55, 56, 57, 1 << 20, u64::MAX].into_iter().cycle();
+        for (bytes, cap) in mutants(&seeds, &["\0", "\x7fELF"], 1000).zip(caps) {
+            let entry = Entry { disk: &Disk::new(disk.folder.clone(), cap), key: 1 };
+            _ = fs::remove_file(entry.path());
+            fs::write(entry.path(), &bytes).unwrap();
+            assert!(entry.load().is_none_or(|binary| binary == [1; 40]), "{bytes:?}");
+            entry.disk.make_room(bytes.len() as u64);
+        }
+    }
+
+    #[cfg(unix)]
+    #[test]
+    fn a_killed_writer_leaves_the_old_entry() {
+        use crate::backend::tests::{is_rerun, rerun};
+        use std::os::unix::process::ExitStatusExt;
+        const FOLDER: &str = "USM_CACHE_DIR";
+        if let Some(folder) = std::env::var_os(FOLDER).filter(|_| is_rerun()) {
+            let limit = |bytes| libc::rlimit { rlim_cur: bytes, rlim_max: bytes };
+            // SAFETY: each call only changes a setting of this process, which runs no other test.
+            unsafe {
+                libc::signal(libc::SIGXFSZ, libc::SIG_DFL);
+                libc::setrlimit(libc::RLIMIT_CORE, &limit(0));
+                libc::setrlimit(libc::RLIMIT_FSIZE, &limit(1000));
+            }
+            return Entry { disk: &Disk::new(folder.into(), 1 << 20), key: 1 }.store(&[1; 5000]);
+        }
+        let (_folder, disk) = disk(1 << 20);
+        let entry = Entry { disk: &disk, key: 1 };
+        entry.store(b"old");
+        let output = rerun(&[(FOLDER, disk.folder.as_os_str())]);
+        assert_eq!(output.status.signal(), Some(libc::SIGXFSZ));
+        assert_eq!(entry.load().unwrap(), b"old");
+        assert_eq!(fs::read_dir(&disk.folder).unwrap().count(), 2, "it died in mid-write");
     }
 
     #[test]

@@ -1,8 +1,8 @@
 //! `USM_PROFILE`, which makes a device stand in for one that is not at hand.
 //!
 //! It is a comma list of `gpu`, `cpu`, `cuda`, `no-f64`, `no-f16`, `group=N`, `local=BYTES`,
-//! `arguments=BYTES` and `subgroup=N`. A limit can only be lowered. Only `native` can act out
-//! sub-groups that it lacks, so elsewhere `cuda` means `gpu`.
+//! `arguments=BYTES` and `subgroup=N`. A limit can only be lowered, and no further than OpenCL lets
+//! a device go. Only `native` can act out sub-groups that it lacks, so elsewhere `cuda` means `gpu`.
 
 use crate::backend::{Backend, DeviceInfo};
 use usm_kernels::{Profile, Style};
@@ -10,9 +10,15 @@ use usm_kernels::{Profile, Style};
 /// Enough multiprocessors that the planner cuts rows into pieces as it would on a real GPU.
 const PRETENDED_UNITS: usize = 4;
 
+/// The least that OpenCL allows, in its embedded profile.
+const MIN_LOCAL_BYTES: usize = 1024;
+const MIN_ARGUMENT_BYTES: usize = 256;
+
+/// The widest that any GPU has.
+const MAX_SUBGROUP: usize = 128;
+
 /// Changes a device's facts as the variable says. A word that makes no sense makes it unusable.
-pub(super) fn apply(backend: Backend, info: &mut DeviceInfo) {
-    let text = std::env::var("USM_PROFILE").unwrap_or_default();
+pub(super) fn apply(text: &str, backend: Backend, info: &mut DeviceInfo) {
     for word in text.split(',').map(str::trim).filter(|word| !word.is_empty()) {
         if change(backend, info, word).is_none() {
             info.unusable = Some(format!("USM_PROFILE holds {word:?}, which is not understood"));
@@ -27,7 +33,17 @@ fn change(backend: Backend, info: &mut DeviceInfo, word: &str) -> Option<()> {
     };
     let (profile, is_native) = (&mut info.profile, backend == Backend::Native);
     match (name, number) {
-        ("cuda", None) if is_native => *profile = Profile::cuda(PRETENDED_UNITS),
+        ("cuda", None) if is_native => {
+            let cuda = Profile::cuda(PRETENDED_UNITS);
+            *profile = Profile {
+                max_group: profile.max_group.min(cuda.max_group),
+                local_bytes: profile.local_bytes.min(cuda.local_bytes),
+                argument_bytes: profile.argument_bytes.min(cuda.argument_bytes),
+                f64: profile.f64,
+                half_conversions: profile.half_conversions,
+                ..cuda
+            };
+        }
         ("gpu" | "cuda", None) => {
             profile.style = Style::Gpu;
             profile.compute_units = profile.compute_units.max(PRETENDED_UNITS);
@@ -36,10 +52,12 @@ fn change(backend: Backend, info: &mut DeviceInfo, word: &str) -> Option<()> {
         ("no-f64", None) => profile.f64 = false,
         ("no-f16", None) => (info.f16, profile.half_conversions) = (false, false),
         ("group", Some(n)) if n.is_power_of_two() => profile.max_group = profile.max_group.min(n),
-        ("local", Some(n)) => profile.local_bytes = profile.local_bytes.min(n),
-        ("arguments", Some(n)) => profile.argument_bytes = profile.argument_bytes.min(n),
+        ("local", Some(n @ MIN_LOCAL_BYTES..)) => profile.local_bytes = profile.local_bytes.min(n),
+        ("arguments", Some(n @ MIN_ARGUMENT_BYTES..)) => {
+            profile.argument_bytes = profile.argument_bytes.min(n)
+        }
         ("subgroup", Some(0)) => profile.subgroup = None,
-        ("subgroup", Some(n)) if n.is_power_of_two() => {
+        ("subgroup", Some(n @ ..=MAX_SUBGROUP)) if n.is_power_of_two() => {
             profile.subgroup = if is_native { Some(n) } else { profile.subgroup.min(Some(n)) };
         }
         _ => return None,

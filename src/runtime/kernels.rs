@@ -2,7 +2,7 @@
 
 use super::disk::Entry;
 use super::{Queue, dump};
-use crate::backend::{Fault, Program};
+use crate::backend::{Fault, Program, UsmKind};
 use crate::error::{Error, Result};
 use foldhash::HashMap;
 use parking_lot::Mutex;
@@ -107,19 +107,23 @@ impl Queue {
         let _span = tracing::debug_span!("build", queue = %self, kernel = kernel.name).entered();
         ir::validate(kernel).map_err(refusal)?;
         dump::write(kernel);
+        let (session, position) = (self.context().session(), device.0.position);
         let entry = Entry::of(device, kernel);
         let saved = entry.as_ref().and_then(Entry::load);
-        let built = self.context().session().build(device.0.position, kernel, saved.as_deref());
+        // SAFETY: the entry is this kernel's, and has the checksum of what was stored in it.
+        if let Some(program) = saved.and_then(|it| unsafe { session.load(position, kernel, &it) }) {
+            #[cfg(feature = "tracing")]
+            tracing::debug!(from_disk = true, "built");
+            self.0.disk_loads.fetch_add(1, Ordering::Relaxed);
+            return Ok(program);
+        }
+        let built = device.with_room(UsmKind::Device, || session.build(position, kernel));
         let program = built.map_err(|fault| match fault {
             Fault::Driver(log) => refusal(log),
             _ => device.error(fault),
         })?;
         #[cfg(feature = "tracing")]
-        tracing::debug!(from_disk = saved.is_some(), "built");
-        if saved.is_some() {
-            self.0.disk_loads.fetch_add(1, Ordering::Relaxed);
-            return Ok(program);
-        }
+        tracing::debug!(from_disk = false, "built");
         self.0.compiles.fetch_add(1, Ordering::Relaxed);
         if let Some(entry) = entry
             && let Some(binary) = program.binary()

@@ -3,9 +3,8 @@
 
 use super::{Context, Device, Queue, Region, registry};
 use crate::backend::{Backend, UsmKind};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use std::ops::Range;
-use std::str::FromStr;
 
 /// What a context knows of an address.
 pub(crate) enum Location {
@@ -27,6 +26,21 @@ impl Location {
             Self::Foreign { range, kind, .. } => Some((range.clone(), *kind)),
             Self::Unknowable | Self::Outside => None,
         }
+    }
+
+    fn device(&self) -> Option<&Device> {
+        match self {
+            Self::Held(region) => Some(region.queue.device()),
+            Self::Foreign { device, .. } => Some(device),
+            Self::Unknowable | Self::Outside => None,
+        }
+    }
+
+    /// Why a device of its context cannot use it. Only host memory is sure to be open to them all.
+    pub fn refusal(&self, user: &Device) -> Option<String> {
+        let ((_, kind), owner) = self.allocation().zip(self.device())?;
+        (kind != UsmKind::Host && owner != user)
+            .then(|| format!("it is {kind} memory of {owner}, which {user} cannot use in place"))
     }
 }
 
@@ -123,21 +137,6 @@ impl Device {
     #[doc(alias = "get_pointer_device")]
     pub fn of_pointer(ptr: *const u8, context: &Context) -> Option<Self> {
         let address = ptr as usize;
-        match context.locate(address, &(address..address)) {
-            Location::Held(region) => Some(region.queue.device().clone()),
-            Location::Foreign { device, .. } => Some(device),
-            Location::Unknowable | Location::Outside => None,
-        }
-    }
-}
-
-/// Reads `device`, `shared` or `host`, in any letter case.
-impl FromStr for UsmKind {
-    type Err = Error;
-
-    fn from_str(name: &str) -> Result<Self> {
-        let mut kinds = [Self::Device, Self::Shared, Self::Host].into_iter();
-        let named = kinds.find(|kind| kind.to_string().eq_ignore_ascii_case(name));
-        named.ok_or_else(|| Error::UnknownKind { name: name.into() })
+        context.locate(address, &(address..address)).device().cloned()
     }
 }

@@ -1,7 +1,8 @@
 //! Devices, contexts, queues and their memory. Imports `backend` and `layout`.
 //!
 //! A [`Queue`] runs work in order and owns a pool of blocks. Its [`Context`] owns the compiled
-//! kernels, which `disk` keeps between runs. Nothing here knows an operator.
+//! kernels, which `disk` keeps between runs. `room` deals with memory that runs out. Nothing here
+//! knows an operator.
 //!
 //! For other libraries' sake, `registry` finds a block by address, `adopt` takes in their queues,
 //! and `reaper` gives their memory back once queued work is done with it.
@@ -12,8 +13,6 @@ mod context;
 mod device;
 mod disk;
 mod dump;
-#[cfg(test)]
-mod faults;
 mod filter;
 mod forced;
 mod kernels;
@@ -24,6 +23,9 @@ mod queue;
 mod reaper;
 mod region;
 mod registry;
+mod room;
+#[cfg(test)]
+mod tests;
 mod transfer;
 
 pub use context::Context;

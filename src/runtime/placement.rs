@@ -2,6 +2,8 @@
 
 use super::Queue;
 use crate::backend::UsmKind;
+use crate::error::{Error, Result};
+use std::str::FromStr;
 
 /// Where to allocate: `&queue` for device memory, or `(&queue, kind)`. It is sealed.
 pub trait Placement: Sealed {}
@@ -34,5 +36,16 @@ impl Placement for (&Queue, UsmKind) {}
 impl Sealed for (&Queue, UsmKind) {
     fn into_place(self) -> Place {
         Place { queue: self.0.clone(), kind: self.1 }
+    }
+}
+
+/// Reads `device`, `shared` or `host`, in any letter case.
+impl FromStr for UsmKind {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        let mut kinds = [Self::Device, Self::Shared, Self::Host].into_iter();
+        let named = kinds.find(|kind| kind.to_string().eq_ignore_ascii_case(name));
+        named.ok_or_else(|| Error::UnknownKind { name: name.into() })
     }
 }

@@ -2,7 +2,7 @@
 
 use super::pool::Pool;
 use super::{Compiled, Context, Device, Owner, reaper};
-use crate::backend::{Backend, Fault, Outcome, Stream};
+use crate::backend::{Backend, Fault, Outcome, Stream, UsmKind};
 use crate::error::{Error, Result};
 use parking_lot::Mutex;
 use std::any::Any;
@@ -128,7 +128,7 @@ impl Queue {
     pub fn wait(&self) -> Result<()> {
         // Even a queue that has failed must be idle before borrowed memory is given back.
         let outcome = self.0.stream.wait();
-        self.submit(|_| outcome)
+        self.check().and(outcome.map_err(|fault| self.0.fail(fault)))
     }
 
     /// Its counters.
@@ -158,9 +158,10 @@ impl Queue {
     }
 
     /// Calls the stream unless the queue has failed, and remembers if it fails now.
-    pub(super) fn submit(&self, call: impl FnOnce(&dyn Stream) -> Outcome) -> Result<()> {
+    pub(super) fn submit<T>(&self, call: impl Fn(&dyn Stream) -> Outcome<T>) -> Result<T> {
         self.check()?;
-        call(&*self.0.stream).map_err(|fault| self.0.fail(fault))
+        let outcome = self.device().with_room(UsmKind::Device, || call(&*self.0.stream));
+        outcome.map_err(|fault| self.0.fail(fault))
     }
 
     /// Queues a kernel.
@@ -193,12 +194,10 @@ impl Queue {
         if device.backend() == Backend::Native && device.profile().style != Style::Lockstep {
             return Ok(false);
         }
-        self.check()?;
         // SAFETY: the caller promises what the stream needs.
-        let Some(outcome) = (unsafe { self.0.stream.run_library(job) }) else { return Ok(false) };
-        self.submit(|_| outcome)?;
-        self.0.launches.fetch_add(1, Ordering::Relaxed);
-        Ok(true)
+        let queued = self.submit(|stream| unsafe { stream.run_library(job) }.transpose())?;
+        self.0.launches.fetch_add(queued.is_some().into(), Ordering::Relaxed);
+        Ok(queued.is_some())
     }
 
     /// The one object that a higher layer keeps with the queue. It must not hold the queue.

@@ -5,17 +5,10 @@
 
 use super::{Owner, Queue};
 use crate::backend::Backend;
-use parking_lot::Mutex;
-use std::ffi::c_int;
+use crate::backend::exit::{self, PATIENCE};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, SendError, Sender};
-use std::time::Duration;
-
-/// The longest that anyone waits for the thread. A destructor there may need a lock that the waiter
-/// holds, such as Python's.
-const PATIENCE: Duration = Duration::from_secs(2);
 
 /// Whose work must be over.
 #[derive(PartialEq)]
@@ -29,13 +22,6 @@ type Job = (After, Owner);
 
 /// It holds none if the thread could not start.
 static JOBS: OnceLock<Option<Sender<Job>>> = OnceLock::new();
-/// Held while owners are dropped, which must not happen while the drivers shut down.
-static BUSY: Mutex<()> = Mutex::new(());
-static IS_EXITING: AtomicBool = AtomicBool::new(false);
-
-unsafe extern "C" {
-    safe fn atexit(handler: extern "C" fn()) -> c_int;
-}
 
 impl Queue {
     /// Drops `owner` when the work queued so far is over.
@@ -68,50 +54,54 @@ fn defer(job: Job) {
         Some(jobs) => jobs.send(job),
         None => Err(SendError(job)),
     };
-    if let Err(SendError((after, _owner))) = unsent {
-        after.wait();
+    if let Err(SendError(job)) = unsent {
+        reap(vec![job]);
     }
 }
 
 fn start() -> Option<Sender<Job>> {
     let (jobs, inbox) = mpsc::channel();
     std::thread::Builder::new().name("usm-reaper".into()).spawn(move || serve(&inbox)).ok()?;
-    atexit(stop);
     Some(jobs)
-}
-
-extern "C" fn stop() {
-    IS_EXITING.store(true, Ordering::SeqCst);
-    _ = BUSY.try_lock_for(PATIENCE);
 }
 
 fn serve(inbox: &Receiver<Job>) {
     while let Ok(first) = inbox.recv() {
-        let batch: Vec<_> = [first].into_iter().chain(inbox.try_iter()).collect();
-        let _busy = BUSY.lock();
-        if IS_EXITING.load(Ordering::SeqCst) {
-            std::mem::forget(batch);
-            continue;
-        }
-        // One wait serves a whole batch, so that the thread keeps up with a busy queue.
-        let mut over = Vec::new();
-        for (after, owner) in batch {
-            if !over.contains(&after) {
-                after.wait();
-                over.push(after);
-            }
-            _ = catch_unwind(AssertUnwindSafe(|| drop(owner)));
-        }
+        reap([first].into_iter().chain(inbox.try_iter()).collect());
     }
 }
 
+/// One wait serves a whole batch, so that the thread keeps up with a busy queue.
+fn reap(batch: Vec<Job>) {
+    let mut waits: Vec<(After, bool)> = Vec::new();
+    for (after, owner) in batch {
+        let known = waits.iter().find(|(other, _)| *other == after).map(|&(_, is_over)| is_over);
+        let is_over = known.unwrap_or_else(|| after.wait());
+        if known.is_none() {
+            waits.push((after, is_over));
+        }
+        if is_over { destroy(owner) } else { std::mem::forget(owner) }
+    }
+    // The last hold on a queue drops the owner of its stream.
+    waits.into_iter().for_each(destroy);
+}
+
+fn destroy<T>(value: T) {
+    _ = exit::destroy(|| catch_unwind(AssertUnwindSafe(|| drop(value))));
+}
+
 impl After {
-    fn wait(&self) {
+    /// Waits for the work, and says whether it is known to be over.
+    fn wait(&self) -> bool {
         match self {
-            Self::Nothing => {}
-            // The queue keeps a failure for its users.
-            Self::Own(queue) => _ = queue.wait(),
-            Self::Everyones(queue) => queue.context().session().wait_for_others(),
+            Self::Nothing => true,
+            Self::Own(queue) => {
+                // A queue that has failed is idle too, and keeps the failure for its users.
+                _ = queue.wait();
+                true
+            }
+            // CUDA refuses to wait while any stream is being captured in a graph.
+            Self::Everyones(queue) => queue.context().session().wait_for_others().is_ok(),
         }
     }
 }

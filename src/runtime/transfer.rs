@@ -1,7 +1,7 @@
 //! Copies of contiguous bytes, to and from the host and between queues.
 
 use super::{Queue, Region};
-use crate::backend::{Backend, Route, UsmKind};
+use crate::backend::{Backend, Outcome, Route, Stream, UsmKind};
 use crate::error::Result;
 
 /// How much goes through the host at a time, between queues.
@@ -21,12 +21,56 @@ impl Queue {
     ) -> Result<()> {
         #[cfg(feature = "tracing")]
         tracing::trace!(queue = %self, bytes, ?route, "copy");
-        self.submit(|stream| match bytes {
-            0 => Ok(()),
-            // SAFETY: the caller promises it.
-            _ => unsafe { stream.copy(to, from, bytes, route) },
+        let is_forbidden = match route {
+            Route::Within => false,
+            Route::FromHost => self.is_forbidden(from),
+            Route::ToHost => self.is_forbidden(to),
+        };
+        // SAFETY: the caller's promise.
+        self.submit(|stream| unsafe {
+            match bytes {
+                0 => Ok(()),
+                _ if is_forbidden => copy_through_buffer(stream, to, from, bytes, route),
+                _ => stream.copy(to, from, bytes, route),
+            }
         })
     }
+
+    /// OpenCL copies to and from any host memory but that of another of its contexts.
+    fn is_forbidden(&self, address: usize) -> bool {
+        let is_opencl = |queue: &Queue| queue.device().backend() == Backend::OpenCl;
+        let is_other = |queue: &Queue| is_opencl(queue) && queue.context() != self.context();
+        is_opencl(self) && Region::open_around(address..address).any(|it| is_other(&it.queue))
+    }
+}
+
+/// A copy to or from the host, whose side there the driver never sees.
+///
+/// # Safety
+/// As for [`Queue::copy`].
+unsafe fn copy_through_buffer(
+    stream: &dyn Stream,
+    to: usize,
+    from: usize,
+    bytes: usize,
+    route: Route,
+) -> Outcome {
+    let mut buffer = Vec::<u8>::with_capacity(bytes.min(CHUNK));
+    let chunk = buffer.as_mut_ptr();
+    for at in (0..bytes).step_by(CHUNK) {
+        let (to, from, len) = (to + at, from + at, CHUNK.min(bytes - at));
+        // SAFETY: the buffer has room, and each copy is done with it on return.
+        unsafe {
+            if route == Route::FromHost {
+                chunk.copy_from_nonoverlapping(from as *const u8, len);
+                stream.copy(to, chunk as usize, len, route)?;
+            } else {
+                stream.copy(chunk as usize, from, len, route)?;
+                chunk.copy_to_nonoverlapping(to as *mut u8, len);
+            }
+        }
+    }
+    Ok(())
 }
 
 impl Region {

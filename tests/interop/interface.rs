@@ -138,6 +138,14 @@ fn complex_numbers_need_only_the_alignment_of_their_parts() {
         let expected = (0..100).map(|i| Complex::new(4 * i + 2, 4 * i + 4));
         let expected: Vec<_> = expected.map(|z| Complex::new(z.re as f32, z.im as f32)).collect();
         assert_eq!((&z + &z).to_vec()?, expected);
+
+        // Every element is 1 + i, and the matrices are large enough for a library.
+        let ones = UsmArray::from_slice(&vec![1f32; 1 + 2 * 128 * 128], queue)?;
+        let z = adopt::<_, Complex<f32>>(ones, |i| {
+            (i.data, i.shape, i.typestr) = (i.data + 4, vec![128, 128], "|c8".into());
+        })?;
+        let z = z.into_dimensionality::<Ix2>()?;
+        assert!(z.dot(&z).to_vec()?.iter().all(|&sum| sum == Complex::new(0.0, 256.0)));
         Ok(())
     });
 }

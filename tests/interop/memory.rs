@@ -75,8 +75,8 @@ fn blocks_copy_between_all_kinds_contexts_and_back_ends() {
         for (other, here, there) in others.iter().flat_map(|other| {
             KINDS.into_iter().flat_map(move |here| KINDS.map(|there| (other, here, there)))
         }) {
-            let is_closed = (here, there) == (UsmKind::Device, UsmKind::Device);
-            let data = &pattern[..if is_closed { pattern.len() } else { 1000 }];
+            let is_chunked = here == UsmKind::Device && there != UsmKind::Shared;
+            let data = &pattern[..if is_chunked { pattern.len() } else { 1000 }];
             let mut source = UsmMemory::new(data.len(), (queue, here))?;
             let mut target = UsmMemory::new(data.len(), (other, there))?;
             source.copy_from_host(data)?;

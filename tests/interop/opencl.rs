@@ -1,7 +1,7 @@
 //! Contexts, queues and memory that were made with plain opencl3.
 
-use crate::support::{message, on_every_device};
-use crate::{bad_field, eventually};
+use crate::support::{is_rerun_with, message, on_every_device};
+use crate::{KINDS, bad_field, eventually};
 use opencl3::command_queue::{CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, CommandQueue};
 use opencl3::context::Context as RawContext;
 use opencl3::device::{CL_DEVICE_TYPE_ALL, Device as RawDevice, get_all_devices};
@@ -192,4 +192,34 @@ fn a_null_handle_and_an_out_of_order_queue_are_refused() {
         }
         Ok(())
     });
+}
+
+#[test]
+fn a_device_takes_only_the_host_memory_of_another_in_its_context() -> Result<()> {
+    // PoCL then has two devices.
+    if !is_rerun_with(&[("POCL_DEVICES", "pthread pthread")]) {
+        return Ok(());
+    }
+    let is_opencl = |device: &Device| device.backend() == Backend::OpenCl;
+    let devices: Vec<_> = Device::all().into_iter().filter(is_opencl).collect();
+    for context in devices.windows(2).filter_map(|pair| Context::from_devices(pair).ok()) {
+        let [here, there] = [0, 1].map(|i| Queue::in_context(&context, &context.devices()[i]));
+        let (here, there) = (here?, there?);
+        for kind in KINDS {
+            let mut a = UsmArray::from_slice(&[1, 2], (&here, kind))?;
+            assert_eq!(a.copy_to(&there)?.to_vec()?, [1, 2]);
+            let tensor = a.to_owned()?.into_dlpack(DlpackOptions::new())?;
+            let imported = UsmArray::<i32, Ix1>::from_dlpack(tensor, &there);
+            let syclobj = SyclObj::Queue(there.clone());
+            let interface = UsmInterface { syclobj, ..a.usm_interface_mut() };
+            // SAFETY: the owner is handed over.
+            let adopted = unsafe { UsmArray::<i32, Ix1>::from_interface(&interface, a) };
+            if kind == UsmKind::Host {
+                assert_eq!([imported?.to_vec()?, adopted?.to_vec()?], [[1, 2]; 2]);
+            } else {
+                assert_eq!([bad_field(imported), bad_field(adopted)], ["device", "syclobj"]);
+            }
+        }
+    }
+    Ok(())
 }

@@ -1,14 +1,31 @@
 //! Matrix products by cuBLAS, where it is installed.
 
 use super::context::{Context, Handle};
+use super::driver::{SUCCESS, cu::CUstream};
 use crate::backend::library::{Matrices, Product};
 use crate::backend::{Fault, Outcome};
-use cudarc::cublas::sys::{self as blas, cublasHandle_t, cublasOperation_t, cublasStatus_t};
-use cudarc::driver::sys::CUstream;
+use blas::{Code, cublasHandle_t, cublasOperation_t, cublasStatus_t};
 use parking_lot::Mutex;
 use std::ffi::{c_int, c_void};
 use std::sync::LazyLock;
 use usm_kernels::DType;
+
+super::nvrtc::bind::bind! {
+    mod blas = cublas with cublasStatus_t;
+    cublasCreate_v2(handle: *mut cublasHandle_t) -> Code;
+    cublasDestroy_v2(handle: cublasHandle_t) -> Code;
+    cublasGemmStridedBatchedEx(
+        handle: cublasHandle_t, a_op: cublasOperation_t, b_op: cublasOperation_t,
+        m: c_int, n: c_int, k: c_int, alpha: *const c_void,
+        a: *const c_void, a_type: cudaDataType, a_pitch: c_int, a_stride: c_longlong,
+        b: *const c_void, b_type: cudaDataType, b_pitch: c_int, b_stride: c_longlong,
+        beta: *const c_void,
+        c: *mut c_void, c_type: cudaDataType, c_pitch: c_int, c_stride: c_longlong,
+        batches: c_int, compute: cublasComputeType_t, algorithm: cublasGemmAlgo_t
+    ) -> Code;
+    cublasSetMathMode(handle: cublasHandle_t, mode: cublasMath_t) -> Code;
+    cublasSetStream_v2(handle: cublasHandle_t, stream: cudaStream_t) -> Code;
+}
 
 // SAFETY: loading NVIDIA's library runs only its own initialisers.
 static IS_INSTALLED: LazyLock<bool> = LazyLock::new(|| unsafe { blas::is_culib_present() });
@@ -17,11 +34,10 @@ static IS_INSTALLED: LazyLock<bool> = LazyLock::new(|| unsafe { blas::is_culib_p
 #[derive(Default)]
 pub(super) struct Blas(Mutex<Option<Handle<cublasHandle_t>>>);
 
-fn check(call: &str, status: cublasStatus_t) -> Outcome {
-    match status {
-        cublasStatus_t::CUBLAS_STATUS_SUCCESS => Ok(()),
-        cublasStatus_t::CUBLAS_STATUS_ALLOC_FAILED => Err(Fault::OutOfMemory),
-        _ => Err(Fault::Driver(format!("{call} gave {status:?}"))),
+fn check(call: &str, status: Code) -> Outcome {
+    match status == cublasStatus_t::CUBLAS_STATUS_SUCCESS as Code {
+        true => Ok(()),
+        false => Err(Fault::Driver(format!("{call} failed with status {status}"))),
     }
 }
 
@@ -56,6 +72,11 @@ impl Blas {
             DType::Complex64 => CUDA_C_64F,
             _ => return None,
         };
+        // A complex number of ours may be aligned only as its parts are.
+        let addresses = [job.left.address, job.right.address, job.result];
+        if !addresses.iter().all(|address| address.is_multiple_of(job.dtype.size())) {
+            return None;
+        }
         let (compute, [one, zero]): (_, [*const c_void; 2]) = match job.dtype.needs_f64() {
             true => (CUBLAS_COMPUTE_64F, [&[1f64, 0.0], &[0.0; 2]].map(|x| x.as_ptr().cast())),
             false => (CUBLAS_COMPUTE_32F, [&[1f32, 0.0], &[0.0; 2]].map(|x| x.as_ptr().cast())),
@@ -64,7 +85,7 @@ impl Blas {
         let (m, n, k, batches) = (int(job.m)?, int(job.n)?, int(job.k)?, int(job.batches)?);
         let (left, right) = (transposed(job.left, job.k)?, transposed(job.right, job.n)?);
         let mut slot = IS_INSTALLED.then(|| self.0.lock())?;
-        let mut status = CUBLAS_STATUS_SUCCESS;
+        let mut status = CUBLAS_STATUS_SUCCESS as Code;
         // SAFETY: the context is current within the call, the handle is live and locked, and the
         // caller promises the rest. The transpose of the result is that of `right` times `left`'s.
         let entered = context.call("cublasGemmStridedBatchedEx", || unsafe {
@@ -79,13 +100,12 @@ impl Blas {
                 job.result as _, data, n, (job.m * job.n) as _,
                 batches, compute, blas::cublasGemmAlgo_t::CUBLAS_GEMM_DEFAULT,
             );
-            status = slot.as_ref().map_or(CUBLAS_STATUS_NOT_SUPPORTED, queue);
-            cudarc::driver::sys::CUresult::CUDA_SUCCESS
+            status = slot.as_ref().map_or(CUBLAS_STATUS_NOT_SUPPORTED as Code, queue);
+            SUCCESS
         });
-        let is_refused = matches!(
-            status,
-            CUBLAS_STATUS_NOT_SUPPORTED | CUBLAS_STATUS_ARCH_MISMATCH | CUBLAS_STATUS_ALLOC_FAILED
-        );
+        let refusals =
+            [CUBLAS_STATUS_NOT_SUPPORTED, CUBLAS_STATUS_ARCH_MISMATCH, CUBLAS_STATUS_ALLOC_FAILED];
+        let is_refused = refusals.iter().any(|&refusal| status == refusal as Code);
         (!is_refused).then(|| entered.and(check("cublasGemmStridedBatchedEx", status)))
     }
 
@@ -95,7 +115,7 @@ impl Blas {
             _ = context.call("cublasDestroy", || {
                 // SAFETY: the handle is live, and nothing else has it.
                 unsafe { blas::cublasDestroy_v2(handle.0) };
-                cudarc::driver::sys::CUresult::CUDA_SUCCESS
+                SUCCESS
             });
         }
     }

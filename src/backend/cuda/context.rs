@@ -1,7 +1,8 @@
 //! Calls into the driver with the right context current, and their errors.
 
-use crate::backend::{Fault, Outcome};
-use cudarc::driver::sys::{self as cu, CUresult};
+use super::driver::cu::{self, Code};
+use super::driver::{OUT_OF_MEMORY, SUCCESS};
+use crate::backend::{Fault, Outcome, exit};
 use std::ffi::CStr;
 use std::ptr::{null, null_mut};
 
@@ -20,17 +21,19 @@ pub(super) struct Context {
     raw: Handle<cu::CUcontext>,
     /// The number of its GPU.
     pub ordinal: i32,
+    /// Whether the host may touch managed memory while kernels run.
+    pub shares_managed: bool,
 }
 
 impl Context {
     /// The context that the CUDA runtime uses too, so that the pointers of PyTorch, CuPy and the
     /// like are valid in it. It is never released: making it again takes 330 ms.
-    pub fn primary(ordinal: i32, device: cu::CUdevice) -> Outcome<Self> {
-        let mut raw = null_mut();
+    pub fn primary(ordinal: i32, device: cu::CUdevice, shares_managed: bool) -> Outcome<Self> {
+        let (_call, mut raw) = (exit::Call::begin(), null_mut());
         // SAFETY: the driver has started, and `raw` is a place for the answer.
         check(unsafe { cu::cuDevicePrimaryCtxRetain(&mut raw, device) })
             .map_err(|code| fault("cuDevicePrimaryCtxRetain", code))?;
-        Ok(Self { raw: Handle(raw), ordinal })
+        Ok(Self { raw: Handle(raw), ordinal, shares_managed })
     }
 
     pub fn raw(&self) -> cu::CUcontext {
@@ -39,15 +42,15 @@ impl Context {
 
     /// Makes the call named `name` with this context current.
     #[inline]
-    pub fn call(&self, name: &str, call: impl FnOnce() -> CUresult) -> Outcome {
+    pub fn call(&self, name: &str, call: impl FnOnce() -> Code) -> Outcome {
         self.enter(call).map_err(|code| fault(name, code))
     }
 
     /// Other code on the thread may change the current context between any two of our calls, so the
     /// driver is asked each time, which is a read of its thread-local. Theirs is put back after.
     #[inline]
-    pub fn enter(&self, call: impl FnOnce() -> CUresult) -> Result<(), CUresult> {
-        let mut current = null_mut();
+    pub fn enter(&self, call: impl FnOnce() -> Code) -> Result<(), Code> {
+        let (_call, mut current) = (exit::Call::begin(), null_mut());
         // SAFETY: `current` is a place for the answer.
         check(unsafe { cu::cuCtxGetCurrent(&mut current) })?;
         if current == self.raw.0 {
@@ -69,13 +72,13 @@ impl Context {
 }
 
 #[inline]
-pub(super) fn check(code: CUresult) -> Result<(), CUresult> {
-    if code == CUresult::CUDA_SUCCESS { Ok(()) } else { Err(code) }
+pub(super) fn check(code: Code) -> Result<(), Code> {
+    if code == SUCCESS { Ok(()) } else { Err(code) }
 }
 
 /// The driver's name and words for an error.
-pub(super) fn describe(code: CUresult) -> String {
-    let ask = |get: unsafe fn(CUresult, *mut *const std::ffi::c_char) -> CUresult| {
+pub(super) fn describe(code: Code) -> String {
+    let ask = |get: unsafe fn(Code, *mut *const std::ffi::c_char) -> Code| {
         let mut text = null();
         // SAFETY: the driver gives a static C string, or leaves null for a code that it lacks.
         unsafe {
@@ -85,14 +88,14 @@ pub(super) fn describe(code: CUresult) -> String {
     };
     match ask(cu::cuGetErrorName).zip(ask(cu::cuGetErrorString)) {
         Some((name, words)) => format!("{name} ({words})"),
-        None => format!("error {}", code as u32),
+        None => format!("error {code}"),
     }
 }
 
 #[cold]
-pub(super) fn fault(call: &str, code: CUresult) -> Fault {
+pub(super) fn fault(call: &str, code: Code) -> Fault {
     match code {
-        CUresult::CUDA_ERROR_OUT_OF_MEMORY => Fault::OutOfMemory,
+        OUT_OF_MEMORY => Fault::OutOfMemory,
         _ => Fault::Driver(format!("{call} failed with {}", describe(code))),
     }
 }

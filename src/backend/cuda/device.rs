@@ -1,11 +1,11 @@
 //! One GPU: what it offers, and whether that is enough.
 
 use super::context::{Context, check};
+use super::driver::cu::CUdevice_attribute::{self as Attribute, *};
+use super::driver::cu::{self, CUdevice};
 use super::nvrtc::{Compiler, Nvrtc};
 use super::session::Shared;
 use crate::backend::{Adopted, DeviceInfo, DeviceType, Fault, Foreign, Outcome, Platform, Session};
-use cudarc::driver::sys::CUdevice_attribute::{self as Attribute, *};
-use cudarc::driver::sys::{self as cu, CUdevice};
 use parking_lot::Mutex;
 use std::ffi::CStr;
 use std::sync::Arc;
@@ -68,7 +68,8 @@ impl Gpu {
             return Ok(session.clone());
         }
         let compiler = self.compiler.clone().map_err(Fault::Driver)?;
-        let context = Context::primary(self.ordinal, self.device)?;
+        let concurrent = attribute_of(self.device, CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS);
+        let context = Context::primary(self.ordinal, self.device, concurrent != 0)?;
         crate::backend::exit::arm();
         Ok(session.insert(Arc::new(Shared::new(context, compiler))).clone())
     }

@@ -2,17 +2,18 @@
 //! host and every GPU. Managed memory is never made, because oversubscribing it can hang a card.
 
 use super::context::{Context, fault};
+use super::driver::cu::CUpointer_attribute::*;
+use super::driver::cu::{self, CUmemorytype};
+use super::driver::{INVALID_VALUE, NOT_SUPPORTED};
 use crate::backend::{Block, Fault, Outcome, UsmKind};
-use cudarc::driver::sys::CUpointer_attribute::*;
-use cudarc::driver::sys::{self as cu, CUmemorytype, CUresult};
 use std::ffi::c_void;
 use std::ptr::null_mut;
 
 pub(super) fn allocate(context: Context, bytes: usize, kind: UsmKind) -> Outcome<usize> {
     let refusal = |call, code| match code {
         // The size is the only value that can be invalid.
-        CUresult::CUDA_ERROR_INVALID_VALUE => Fault::OutOfMemory,
-        CUresult::CUDA_ERROR_NOT_SUPPORTED => Fault::Unsupported(format!("{kind} memory")),
+        INVALID_VALUE => Fault::OutOfMemory,
+        NOT_SUPPORTED => Fault::Unsupported(format!("{kind} memory")),
         _ => fault(call, code),
     };
     if kind == UsmKind::Device {
@@ -96,12 +97,15 @@ pub(super) fn is_pinned(context: Context, address: usize) -> bool {
 }
 
 /// The allocation that holds an address, if this context's kernels can use that address. Pinned
-/// memory is `Host`, whatever was asked for, and another library's managed memory is `Shared`.
+/// memory is `Host`, whatever was asked for, and another library's managed memory is `Shared`, or
+/// `Device` where the host would crash by touching it while a kernel runs.
 pub(super) fn locate(context: Context, address: usize) -> Option<Block> {
     let found = Attributes::of(context, address)?;
     let (kind, start, bytes) = (found.kind()?, found.start as usize, found.bytes);
     let is_ours = kind != UsmKind::Device || found.ordinal == context.ordinal;
     let is_inside = address.checked_sub(start)? < bytes;
+    let is_closed = kind == UsmKind::Shared && !context.shares_managed;
+    let kind = if is_closed { UsmKind::Device } else { kind };
     let device = (kind != UsmKind::Host).then_some(0);
     (is_ours && is_inside && found.on_device == address as u64).then_some(Block {
         start,

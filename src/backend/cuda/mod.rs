@@ -3,13 +3,12 @@
 //!
 //! `device` reads what a GPU offers, `context` makes calls in its primary context, `memory`
 //! allocates, `nvrtc` compiles, `program` loads, `stream` launches and `staging` speeds up copies.
-//!
-//! `cudarc` panics on a missing symbol, so every function called here is one that drivers have
-//! exported since before CUDA 12.
+//! `driver` declares the functions that they call.
 
 mod blas;
 mod context;
 mod device;
+mod driver;
 mod memory;
 mod nvrtc;
 mod program;
@@ -19,7 +18,7 @@ mod stream;
 
 use super::Platform;
 use context::{check, describe};
-use cudarc::driver::sys as cu;
+use driver::cu;
 use std::sync::Arc;
 
 pub(super) fn platforms() -> Result<Vec<Arc<dyn Platform>>, String> {

@@ -1,9 +1,32 @@
 //! CUDA C to machine code. It needs neither a GPU nor a driver, and imports only `cudarc`, so that
 //! the kernel compiler's tests can include it.
 
-use cudarc::nvrtc::sys::{self as rtc, nvrtcProgram, nvrtcResult};
+#[path = "bind.rs"]
+pub mod bind;
+
+use rtc::{Code, nvrtcProgram};
 use std::ffi::{CStr, CString, c_char};
 use std::ptr::{null, null_mut};
+
+bind::bind! {
+    mod rtc = nvrtc with nvrtcResult;
+    nvrtcCompileProgram(unit: nvrtcProgram, count: c_int, options: *const *const c_char) -> Code;
+    nvrtcCreateProgram(
+        unit: *mut nvrtcProgram, source: *const c_char, name: *const c_char, count: c_int,
+        headers: *const *const c_char, names: *const *const c_char
+    ) -> Code;
+    nvrtcDestroyProgram(unit: *mut nvrtcProgram) -> Code;
+    nvrtcGetCUBIN(unit: nvrtcProgram, into: *mut c_char) -> Code;
+    nvrtcGetCUBINSize(unit: nvrtcProgram, size: *mut usize) -> Code;
+    nvrtcGetErrorString(code: Code) -> *const c_char;
+    nvrtcGetNumSupportedArchs(count: *mut c_int) -> Code;
+    nvrtcGetPTX(unit: nvrtcProgram, into: *mut c_char) -> Code;
+    nvrtcGetPTXSize(unit: nvrtcProgram, size: *mut usize) -> Code;
+    nvrtcGetProgramLog(unit: nvrtcProgram, into: *mut c_char) -> Code;
+    nvrtcGetProgramLogSize(unit: nvrtcProgram, size: *mut usize) -> Code;
+    nvrtcGetSupportedArchs(into: *mut c_int) -> Code;
+    nvrtcVersion(major: *mut c_int, minor: *mut c_int) -> Code;
+}
 
 const INSTALL: &str = "install the CUDA toolkit, or `pip install nvidia-cuda-nvrtc` \
     (`nvidia-cuda-nvrtc-cu12` for CUDA 12), and put the folder of libnvrtc on the library path";
@@ -106,8 +129,8 @@ impl Unit {
     /// `get` writes no more bytes than `size` counts.
     unsafe fn output(
         &self,
-        size: unsafe fn(nvrtcProgram, *mut usize) -> nvrtcResult,
-        get: unsafe fn(nvrtcProgram, *mut c_char) -> nvrtcResult,
+        size: unsafe fn(nvrtcProgram, *mut usize) -> Code,
+        get: unsafe fn(nvrtcProgram, *mut c_char) -> Code,
     ) -> Result<Vec<u8>, String> {
         let mut len = 0;
         // SAFETY: the program is live, and `len` is a place for the answer.
@@ -126,8 +149,8 @@ impl Drop for Unit {
     }
 }
 
-fn check(code: nvrtcResult) -> Result<(), String> {
-    if code == nvrtcResult::NVRTC_SUCCESS {
+fn check(code: Code) -> Result<(), String> {
+    if code == rtc::nvrtcResult::NVRTC_SUCCESS as Code {
         return Ok(());
     }
     // SAFETY: it gives a static C string for any code.

@@ -1,9 +1,9 @@
 //! A loaded kernel, and its launch.
 
 use super::context::{Context, Handle};
+use super::driver::cu::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK;
+use super::driver::cu::{self, CUstream};
 use crate::backend::{Fault, Outcome, Program};
-use cudarc::driver::sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK;
-use cudarc::driver::sys::{self as cu, CUstream};
 use smallvec::SmallVec;
 use std::ffi::{CString, c_void};
 use std::ptr::null_mut;
@@ -27,8 +27,9 @@ pub(super) struct Module {
 }
 
 impl Module {
-    /// `image` is a whole CUBIN, or PTX.
-    pub fn load(context: Context, kernel: &Kernel, mut image: Vec<u8>) -> Outcome<Self> {
+    /// # Safety
+    /// If `image` starts as a CUBIN does, it is a whole one.
+    pub unsafe fn load(context: Context, kernel: &Kernel, mut image: Vec<u8>) -> Outcome<Self> {
         // The driver is told no length, and reads anything but a CUBIN as a C string.
         if image.last() != Some(&0) {
             image.push(0);
@@ -63,7 +64,7 @@ impl Module {
         Ok(loaded)
     }
 
-    /// Takes no lock, allocates nothing and records no event: the driver's call is the whole cost.
+    /// Waits for no thread, allocates nothing and records no event: the driver's call is the whole cost.
     ///
     /// # Safety
     /// As for `Stream::launch`, on this stream.

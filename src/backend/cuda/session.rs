@@ -1,13 +1,13 @@
 //! What all sessions on one GPU share.
 
 use super::context::Context;
+use super::driver::cu;
 use super::memory;
 use super::nvrtc::Compiler;
 use super::program::Module;
 use super::staging::Stages;
 use super::stream::Queue;
-use crate::backend::{Block, Fault, Outcome, Program, Session, Stream, UsmKind};
-use cudarc::driver::sys as cu;
+use crate::backend::{Block, Fault, Outcome, Program, Session, Stream, UsmKind, exit};
 use std::sync::Arc;
 use usm_kernels::emit::{Dialect, c_source};
 use usm_kernels::ir::Kernel;
@@ -59,20 +59,25 @@ impl Session for Shared {
         Some(self.context.raw() as usize)
     }
 
-    fn wait_for_others(&self) {
-        // SAFETY: it takes no argument. A failure is repeated in the next call on any stream.
-        _ = self.context.enter(|| unsafe { cu::cuCtxSynchronize() });
+    fn wait_for_others(&self) -> Outcome {
+        // SAFETY: it takes no argument.
+        self.context.call("cuCtxSynchronize", || unsafe { cu::cuCtxSynchronize() })
     }
 
-    fn build(&self, _: usize, kernel: &Kernel, binary: Option<&[u8]>) -> Outcome<Box<dyn Program>> {
-        let load = |image| Module::load(self.context, kernel, image);
-        if let Some(Ok(module)) = binary.map(|binary| load(binary.to_vec())) {
-            return Ok(Box::new(module));
-        }
+    fn build(&self, _: usize, kernel: &Kernel) -> Outcome<Box<dyn Program>> {
         let source = c_source(kernel, Dialect::Cuda).map_err(Fault::Unsupported)?;
-        let image = (self.compiler.compile(&source))
-            .map_err(|log| Fault::Driver(format!("building {} failed: {log}", kernel.name)))?;
-        Ok(Box::new(load(image)?))
+        let _call = exit::Call::begin();
+        let image = self.compiler.compile(&source);
+        // NVRTC registers the clean-up of each of its parts when it first uses that part.
+        exit::arm();
+        let failure = |log| Fault::Driver(format!("building {} failed: {log}", kernel.name));
+        // SAFETY: the image is all that the compiler gave.
+        Ok(Box::new(unsafe { Module::load(self.context, kernel, image.map_err(failure)?) }?))
+    }
+
+    unsafe fn load(&self, _: usize, kernel: &Kernel, binary: &[u8]) -> Option<Box<dyn Program>> {
+        // SAFETY: the caller's promise.
+        Some(Box::new(unsafe { Module::load(self.context, kernel, binary.to_vec()) }.ok()?))
     }
 
     fn stream(&self, _: usize) -> Outcome<Box<dyn Stream>> {

@@ -3,10 +3,10 @@
 //! bus moves the other.
 
 use super::context::{Context, Handle};
+use super::driver::cu;
 use super::memory;
 use super::stream::Queue;
 use crate::backend::{Outcome, UsmKind};
-use cudarc::driver::sys as cu;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 use std::ptr::null_mut;

@@ -3,13 +3,13 @@
 
 use super::blas::Blas;
 use super::context::{Context, Handle};
+use super::driver::cu::{self, CUstream};
 use super::memory;
 use super::program::Module;
 use super::staging::{self, Stages};
 use crate::backend::exit::{self, Finish};
 use crate::backend::library::Job;
 use crate::backend::{Outcome, Program, Route, Stream};
-use cudarc::driver::sys::{self as cu, CUstream};
 use std::any::Any;
 use std::ptr::null_mut;
 use std::sync::Arc;

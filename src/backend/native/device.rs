@@ -89,7 +89,7 @@ impl Session for Cpu {
         None
     }
 
-    fn build(&self, _: usize, kernel: &Kernel, _: Option<&[u8]>) -> Outcome<Box<dyn Program>> {
+    fn build(&self, _: usize, kernel: &Kernel) -> Outcome<Box<dyn Program>> {
         Ok(Box::new(compile::compile(kernel, Isa::best())))
     }
 

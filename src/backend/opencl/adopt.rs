@@ -1,20 +1,20 @@
 //! Takes in a context or a queue that another library made.
 
 use super::Driver;
-use super::handle::{Id, Owned, failed, number};
+use super::handle::{Id, Owned, failed, number, status, words};
+use super::loader::{call, loader, query};
 use super::session::Context;
 use super::stream::Queue;
 use crate::backend::{Adopted, Fault, Foreign, Outcome};
-use cl3::command_queue::{get_command_queue_data, release_command_queue, retain_command_queue};
-use cl3::context::{get_context_info, release_context, retain_context};
-use cl3::ext::*;
+use opencl_sys::*;
 use std::sync::Arc;
 
 /// # Safety
 /// The handle is a live `cl_context` or `cl_command_queue`, as it says.
 pub(super) unsafe fn adopt(driver: &Driver, handle: Foreign) -> Outcome<Option<Adopted>> {
     let ask = |queue: usize, name| {
-        let answer = get_command_queue_data(queue as cl_command_queue, name);
+        // SAFETY: the queue is live.
+        let answer = unsafe { query!(clGetCommandQueueInfo(queue as _, name)) };
         Ok(number(Ok(answer.map_err(failed("clGetCommandQueueInfo"))?)))
     };
     let position = |id| driver.devices.iter().position(|device| device.id == Id(id));
@@ -23,13 +23,15 @@ pub(super) unsafe fn adopt(driver: &Driver, handle: Foreign) -> Outcome<Option<A
         Foreign::Session(context) => context as cl_context,
         Foreign::Stream(queue) => ask(queue, CL_QUEUE_CONTEXT)? as cl_context,
     };
-    let ids = get_context_info(raw, CL_CONTEXT_DEVICES).map_err(failed("clGetContextInfo"))?;
-    let positions = ids.to_vec_intptr().into_iter().map(|id| position(id as cl_device_id));
+    // SAFETY: the context is live.
+    let ids = unsafe { query!(clGetContextInfo(raw, CL_CONTEXT_DEVICES)) };
+    let ids = ids.map_err(failed("clGetContextInfo"))?;
+    let positions = words(&ids).map(|id| position(id as cl_device_id));
     let Some(devices) = positions.collect::<Option<Vec<_>>>() else { return Ok(None) };
     // SAFETY: the context is live, and the reference that is given up is the one taken here.
     let owned = unsafe {
-        retain_context(raw).map_err(failed("clRetainContext"))?;
-        Owned::new(raw, release_context)
+        status(call!(clRetainContext(raw))).map_err(failed("clRetainContext"))?;
+        Owned::new(raw, loader().clReleaseContext)
     };
     let described = devices.iter().map(|&at| (at, driver.devices[at])).collect();
     let context = Context::over(owned, driver.usm, described)?;
@@ -44,8 +46,9 @@ pub(super) unsafe fn adopt(driver: &Driver, handle: Foreign) -> Outcome<Option<A
         };
         // SAFETY: as for the context.
         let owned = unsafe {
-            retain_command_queue(queue as _).map_err(failed("clRetainCommandQueue"))?;
-            Owned::new(queue as _, release_command_queue)
+            status(call!(clRetainCommandQueue(queue as _)))
+                .map_err(failed("clRetainCommandQueue"))?;
+            Owned::new(queue as _, loader().clReleaseCommandQueue)
         };
         stream = Some((device, Box::new(Queue::new(&context, owned)) as _));
     }

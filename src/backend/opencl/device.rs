@@ -1,10 +1,10 @@
 //! What a device offers, and whether that is enough.
 
-use super::handle::{Id, number, text};
+use super::handle::{Id, Status, number, text};
+use super::loader::query;
 use super::usm::{self, Source};
-use crate::backend::{DeviceInfo, DeviceType};
-use cl3::device::get_device_data;
-use cl3::ext::*;
+use crate::backend::{DeviceInfo, DeviceType, UsmKind};
+use opencl_sys::*;
 use usm_kernels::{Profile, Style};
 
 /// What the back end itself needs to know about a device.
@@ -17,6 +17,8 @@ pub(super) struct Device {
     /// PoCL from 7 on saves registers by doing a load again after a barrier, when the memory may
     /// hold something else. It leaves volatile loads alone.
     pub repeats_loads: bool,
+    /// Whether a kernel must run on one queue at a time: see `turn`.
+    pub takes_turns: bool,
     pub usm: Option<UsmSources>,
     pub svm: bool,
     pub fine_grained_svm: bool,
@@ -27,17 +29,36 @@ pub(super) struct Device {
 pub(super) struct UsmSources {
     pub shared: Option<Source>,
     pub host: Option<Source>,
+    /// Whether kernels can update shared and host allocations atomically.
+    shared_atomics: bool,
+    host_atomics: bool,
 }
 
-struct Query(cl_device_id);
+impl UsmSources {
+    /// Whether kernels can update this kind of the driver's allocations atomically.
+    pub fn has_atomics(&self, kind: UsmKind) -> bool {
+        match kind {
+            UsmKind::Device => true,
+            UsmKind::Shared => self.shared_atomics,
+            UsmKind::Host => self.host_atomics,
+        }
+    }
+}
+
+struct Query(Id);
 
 impl Query {
+    fn bytes(&self, name: cl_device_info) -> Status<Vec<u8>> {
+        // SAFETY: a platform listed the device.
+        unsafe { query!(clGetDeviceInfo(self.0.0, name)) }
+    }
+
     fn text(&self, name: cl_device_info) -> String {
-        text(get_device_data(self.0, name))
+        text(self.bytes(name))
     }
 
     fn size(&self, name: cl_device_info) -> usize {
-        number(get_device_data(self.0, name)).try_into().unwrap_or(usize::MAX)
+        number(self.bytes(name)).try_into().unwrap_or(usize::MAX)
     }
 
     fn is(&self, name: cl_device_info) -> bool {
@@ -45,7 +66,7 @@ impl Query {
     }
 
     fn has(&self, name: cl_device_info, bits: cl_bitfield) -> bool {
-        number(get_device_data(self.0, name)) & bits != 0
+        number(self.bytes(name)) & bits != 0
     }
 
     fn device_type(&self) -> DeviceType {
@@ -65,10 +86,11 @@ impl Query {
         !is_old && self.text(CL_DEVICE_IL_VERSION).contains("SPIR-V")
     }
 
-    fn repeats_loads(&self) -> bool {
+    /// Whether the driver is PoCL, in a version that passes the test or cannot be read.
+    fn is_pocl(&self, test: fn(u32) -> bool) -> bool {
         let driver = self.text(CL_DRIVER_VERSION);
-        let major = driver.split('.').next().and_then(|major| major.parse::<u32>().ok());
-        self.text(CL_DEVICE_VERSION).contains("PoCL") && major.is_none_or(|major| major >= 7)
+        let major = driver.split('.').next().and_then(|major| major.parse().ok());
+        self.text(CL_DEVICE_VERSION).to_lowercase().contains("pocl") && major.is_none_or(test)
     }
 
     fn usm(&self) -> Option<UsmSources> {
@@ -76,14 +98,22 @@ impl Query {
         if !offers(self.0, usm::EXTENSION) || !reaches(CL_DEVICE_DEVICE_MEM_CAPABILITIES_INTEL) {
             return None;
         }
-        let host = reaches(CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL).then_some(Source::Host);
+        let (on_host, shared) = (
+            CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL,
+            CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL,
+        );
+        // All of a CPU's memory is the host's, whatever it advertises.
+        let allows = |name, access| self.device_type() == DeviceType::Cpu || self.has(name, access);
         // The host may read while kernels do. That is unsafe in memory which a driver moves, unless
-        // it promises otherwise. A CPU has nowhere to move it to, whatever it advertises.
-        let shared = CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL;
-        let stays_readable = self.device_type() == DeviceType::Cpu
-            || self.has(shared, CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ACCESS_INTEL);
-        let shared = if reaches(shared) && stays_readable { Some(Source::Shared) } else { host };
-        Some(UsmSources { shared, host })
+        // it promises otherwise.
+        let stays_readable = allows(shared, CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ACCESS_INTEL);
+        let host = reaches(on_host).then_some(Source::Host);
+        Some(UsmSources {
+            shared: if reaches(shared) && stays_readable { Some(Source::Shared) } else { host },
+            host,
+            shared_atomics: allows(shared, CL_UNIFIED_SHARED_MEMORY_ATOMIC_ACCESS_INTEL),
+            host_atomics: allows(on_host, CL_UNIFIED_SHARED_MEMORY_ATOMIC_ACCESS_INTEL),
+        })
     }
 
     fn profile(&self) -> Profile {
@@ -124,24 +154,31 @@ impl Query {
             ),
             (self.is(CL_DEVICE_COMPILER_AVAILABLE), "its driver has no compiler"),
             (has_int64, "it has no 64-bit integers"),
+            (
+                [CL_FP_INF_NAN, CL_FP_ROUND_TO_NEAREST]
+                    .iter()
+                    .all(|&ability| self.has(CL_DEVICE_SINGLE_FP_CONFIG, ability)),
+                "its floats lack NaN and infinities, or rounding to nearest",
+            ),
         ];
         needs.into_iter().find(|(is_met, _)| !is_met).map(|(_, why)| why)
     }
 }
 
 /// Whether a device has an extension.
-pub(super) fn offers(id: cl_device_id, extension: &str) -> bool {
+pub(super) fn offers(id: Id, extension: &str) -> bool {
     Query(id).text(CL_DEVICE_EXTENSIONS).split_whitespace().any(|name| name == extension)
 }
 
 /// `platform` is the platform's name and version, and `has_usm` says that it has USM's functions.
-pub(super) fn describe(id: cl_device_id, platform: &str, has_usm: bool) -> (Device, DeviceInfo) {
+pub(super) fn describe(id: Id, platform: &str, has_usm: bool) -> (Device, DeviceInfo) {
     let ask = Query(id);
     let device = Device {
-        id: Id(id),
+        id,
         takes_spirv: ask.takes_spirv(),
         rounds_correctly: ask.has(CL_DEVICE_SINGLE_FP_CONFIG, CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT),
-        repeats_loads: ask.repeats_loads(),
+        repeats_loads: ask.is_pocl(|major| major >= 7),
+        takes_turns: ask.is_pocl(|major| major < 7),
         usm: ask.usm().filter(|_| has_usm),
         svm: ask.is(CL_DEVICE_SVM_CAPABILITIES),
         fine_grained_svm: ask.has(CL_DEVICE_SVM_CAPABILITIES, CL_DEVICE_SVM_FINE_GRAIN_BUFFER),

@@ -1,11 +1,12 @@
 //! A context's memory: Intel's USM where all its devices have it, else OpenCL 2.0's SVM.
 
 use super::device::Device;
-use super::handle::{Owned, failed};
+use super::handle::{Owned, failed, status};
+use super::loader::{call, loader};
 use super::usm::{Source, Usm};
-use crate::backend::{ALIGNMENT, Fault, Outcome, UsmKind};
-use cl3::ext::*;
-use std::ptr::null;
+use crate::backend::{ALIGNMENT, Fault, NOWHERE, Outcome, UsmKind};
+use opencl_sys::*;
+use std::ptr::{null, null_mut};
 
 #[derive(Clone, Copy)]
 pub(super) enum Memory {
@@ -62,9 +63,9 @@ impl Memory {
                 };
                 // SAFETY: the context is live, and all its devices take these flags.
                 let start =
-                    unsafe { cl3::memory::svm_alloc(context.raw(), flags, bytes, ALIGNMENT as _) };
+                    unsafe { call!(clSVMAlloc(context.raw(), flags, bytes, ALIGNMENT as _)) };
                 // `clSVMAlloc` gives no reason, and the size is all that can be wrong.
-                start.map(|start| start as usize).map_err(|_| Fault::OutOfMemory)
+                if start.is_null() { Err(Fault::OutOfMemory) } else { Ok(start as usize) }
             }
         }
     }
@@ -73,23 +74,25 @@ impl Memory {
     /// `start` came from `allocate` in this context, and nothing uses it now or later.
     pub unsafe fn free(&self, context: &Owned, start: usize) {
         // SAFETY: the caller's promise.
-        _ = unsafe {
+        unsafe {
             match self {
-                Self::Usm(usm) => usm.free(context.raw(), start),
-                Self::Svm { .. } => cl3::memory::svm_free(context.raw(), start as _),
+                Self::Usm(usm) => _ = usm.free(context.raw(), start),
+                Self::Svm { .. } => call!(clSVMFree(context.raw(), start as _)),
             }
-        };
+        }
     }
 
     /// # Safety
     /// The kernel is of this memory's context, and no other thread uses it.
     pub unsafe fn set_argument(&self, kernel: &Owned, index: cl_uint, address: usize) -> Outcome {
+        // A driver may refuse any pointer but null that is not in one of its allocations.
+        let address = if address == NOWHERE { 0 } else { address };
         // SAFETY: the caller's promise. The address is only recorded.
         let set = unsafe {
             match self {
                 Self::Usm(usm) => usm.set_argument(kernel.raw(), index, address),
                 Self::Svm { .. } => {
-                    cl3::kernel::set_kernel_arg_svm_pointer(kernel.raw(), index, address as _)
+                    status(call!(clSetKernelArgSVMPointer(kernel.raw(), index, address as _)))
                 }
             }
         };
@@ -107,17 +110,15 @@ impl Memory {
         (to, from): (usize, usize),
         bytes: usize,
     ) -> Outcome<cl_event> {
-        use cl3::command_queue::enqueue_svm_mem_cpy;
-        let (queue, blocking) = (queue.raw(), cl_bool::from(is_blocking));
-        // SAFETY: the caller's promise. The wait list is empty.
-        let event = unsafe {
-            match self {
-                Self::Usm(usm) => usm.copy(queue, blocking, (to, from), bytes),
-                Self::Svm { .. } => {
-                    enqueue_svm_mem_cpy(queue, blocking, to as _, from as _, bytes, 0, null())
-                }
-            }
+        let (queue, blocking, mut event) = (queue.raw(), cl_bool::from(is_blocking), null_mut());
+        let enqueue = match self {
+            Self::Usm(usm) => usm.copy,
+            Self::Svm { .. } => loader().clEnqueueSVMMemcpy,
         };
-        event.map_err(failed("copying"))
+        // SAFETY: the caller's promise. The wait list is empty.
+        let code = unsafe {
+            call!((enqueue)(queue, blocking, to as _, from as _, bytes, 0, null(), &mut event))
+        };
+        status(code).map(|()| event).map_err(failed("copying"))
     }
 }

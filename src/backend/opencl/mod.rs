@@ -1,25 +1,26 @@
 //! Any device with an OpenCL driver, through the ICD loader, which is loaded at run time. Imports
-//! the traits above it, `usm_kernels` and `cl3`.
+//! the traits above it, `usm_kernels`, `opencl_sys` and `libloading`.
 //!
 //! `device` reads what a device offers, `session` owns a context, `memory` hides the difference
 //! between Intel's USM (`usm`) and SVM, `program` builds kernels and `stream` runs them.
-//! `adopt` takes in the contexts and queues of other libraries.
+//! `adopt` takes in the contexts and queues of other libraries. Every call goes through `loader`.
 
 mod adopt;
 mod device;
 mod handle;
+mod loader;
 mod memory;
 mod program;
 mod session;
 mod stream;
+mod turn;
 mod usm;
 
 use super::{Adopted, DeviceInfo, Foreign, Outcome, Platform, Session};
-use cl3::ext::{
-    CL_DEVICE_TYPE_ALL, CL_PLATFORM_NAME, CL_PLATFORM_VENDOR, CL_PLATFORM_VERSION, cl_platform_id,
-};
 use device::Device;
-use handle::{Id, text};
+use handle::{Id, list, text};
+use loader::{call, query};
+use opencl_sys::{CL_DEVICE_TYPE_ALL, CL_PLATFORM_NAME, CL_PLATFORM_VENDOR, CL_PLATFORM_VERSION};
 use parking_lot::Mutex;
 use std::sync::Arc;
 
@@ -31,12 +32,11 @@ pub(super) fn platforms() -> Result<Vec<Arc<dyn Platform>>, String> {
     static LISTING: Mutex<()> = Mutex::new(());
     let _alone = LISTING.lock();
 
-    if !cl3::is_opencl_runtime_available() {
-        return Err(format!(
-            "the OpenCL loader was not found: install it (ocl-icd-libopencl1), and {INSTALL}"
-        ));
-    }
-    let ids = cl3::platform::get_platform_ids().unwrap_or_default();
+    loader::load().map_err(|why| {
+        format!("the OpenCL loader {why}: install it (ocl-icd-libopencl1), and {INSTALL}")
+    })?;
+    // SAFETY: `list` gives the room that it says.
+    let ids = list(|room, into, count| unsafe { call!(clGetPlatformIDs(room, into, count)) });
     let found: Vec<_> = ids.into_iter().filter_map(Driver::new).map(|d| Arc::new(d) as _).collect();
     if found.is_empty() {
         return Err(format!("no OpenCL driver other than NVIDIA's has a device: {INSTALL}"));
@@ -53,19 +53,23 @@ struct Driver {
 }
 
 impl Driver {
-    fn new(id: cl_platform_id) -> Option<Self> {
-        let ask = |name| text(cl3::platform::get_platform_data(id, name));
+    fn new(id: Id) -> Option<Self> {
+        // SAFETY: the loader listed the platform.
+        let ask = |name| text(unsafe { query!(clGetPlatformInfo(id.0, name)) });
         // It has neither SPIR-V nor USM, and the `cuda` back end lists the same GPUs.
         if ask(CL_PLATFORM_VENDOR).contains("NVIDIA") {
             return None;
         }
         let version = format!("{} {}", ask(CL_PLATFORM_NAME), ask(CL_PLATFORM_VERSION));
-        let ids = cl3::device::get_device_ids(id, CL_DEVICE_TYPE_ALL).ok()?;
+        // SAFETY: as above, and `list` gives the room that it says.
+        let ids = list(|room, into, count| unsafe {
+            call!(clGetDeviceIDs(id.0, CL_DEVICE_TYPE_ALL, room, into, count))
+        });
         let offered = ids.iter().any(|&device| device::offers(device, usm::EXTENSION));
         let usm = offered.then(|| usm::Usm::load(id)).flatten();
         let (devices, infos): (Vec<_>, _) =
             ids.into_iter().map(|device| device::describe(device, &version, usm.is_some())).unzip();
-        (!devices.is_empty()).then_some(Self { id: Id(id), usm, devices, infos })
+        (!devices.is_empty()).then_some(Self { id, usm, devices, infos })
     }
 }
 

@@ -1,33 +1,37 @@
 //! Builds a kernel from SPIR-V, OpenCL C or a saved binary, and queues it with its arguments.
 
 use super::device::Device;
-use super::handle::{Id, Owned, describe, failed, number, text};
+use super::handle::{Owned, describe, failed, number, status, text, words};
+use super::loader::{call, create, loader, query};
 use super::memory::Memory;
 use super::session::Context;
-use crate::backend::{Fault, Outcome, Program};
-use cl3::ext::{
-    CL_KERNEL_WORK_GROUP_SIZE, CL_PROGRAM_BINARIES, CL_PROGRAM_BUILD_LOG, CL_PROGRAM_DEVICES,
-    cl_event, cl_program,
+use super::turn::Turns;
+use crate::backend::{Fault, Outcome, Program, UsmKind, exit};
+use opencl_sys::{
+    CL_KERNEL_WORK_GROUP_SIZE, CL_PROGRAM_BINARIES, CL_PROGRAM_BINARY_SIZES, CL_PROGRAM_BUILD_LOG,
+    CL_PROGRAM_DEVICES, cl_event, cl_program,
 };
-use cl3::program as cl;
 use parking_lot::Mutex;
 use std::ffi::CString;
 use std::ptr::{null, null_mut};
 use std::sync::Arc;
 use usm_kernels::emit::{self, Dialect};
-use usm_kernels::ir::{Kernel, Param, Stmt, visit};
+use usm_kernels::ir::{self, Kernel, Param, Stmt, visit};
 
 pub(super) struct Compiled {
     /// It holds the arguments, so setting them and queueing it must not be interleaved.
     kernel: Mutex<Owned>,
     program: Owned,
-    _context: Arc<Owned>,
+    context: Arc<Owned>,
     memory: Memory,
-    device: Id,
+    device: Device,
     name: String,
     params: Vec<Param>,
     /// It can be less than the device's limit, for a kernel that needs many registers.
     max_group: usize,
+    /// The buffers that it updates atomically, if the device cannot do that in all memory.
+    updated: Vec<usize>,
+    turns: Option<&'static Turns>,
 }
 
 impl Compiled {
@@ -35,33 +39,39 @@ impl Compiled {
         let guarded = (device.repeats_loads && has_barrier(kernel))
             .then(|| Kernel { volatile_loads: true, ..kernel.clone() });
         let kernel = guarded.as_ref().unwrap_or(kernel);
+        let owner = context.handle.raw();
         let raw = if device.takes_spirv {
             let words = emit::spirv(kernel).map_err(Fault::Unsupported)?;
-            let bytes: Vec<u8> = words.into_iter().flat_map(u32::to_ne_bytes).collect();
-            cl::create_program_with_il(context.handle.raw(), &bytes)
+            let (module, bytes) = (words.as_ptr().cast(), size_of_val(&words[..]));
+            // SAFETY: the context is live, and the module has this size.
+            unsafe { create!(clCreateProgramWithIL(owner, module, bytes)) }
                 .map_err(failed("clCreateProgramWithIL"))?
         } else {
             let source = emit::c_source(kernel, Dialect::OpenCl).map_err(Fault::Unsupported)?;
-            cl::create_program_with_source(context.handle.raw(), &[&source])
+            let (mut start, bytes) = (source.as_ptr().cast(), source.len());
+            // SAFETY: the context is live, and the one string has this size.
+            unsafe { create!(clCreateProgramWithSource(owner, 1, &mut start, &bytes)) }
                 .map_err(failed("clCreateProgramWithSource"))?
         };
         // SAFETY: the program is new.
         unsafe { Self::build(context, device, kernel, raw) }
     }
 
-    /// `binary` must be whole: drivers refuse one from elsewhere, but crash on a damaged one.
-    pub fn load(
+    /// # Safety
+    /// As for `Session::load`.
+    pub unsafe fn load(
         context: &Context,
         device: &Device,
         kernel: &Kernel,
         binary: &[u8],
     ) -> Outcome<Self> {
+        let (owner, id) = (context.handle.raw(), device.id.0);
+        let (mut start, bytes) = (binary.as_ptr(), binary.len());
         // SAFETY: the device is the context's and has one binary, and the program is new.
         unsafe {
             let raw =
-                cl::create_program_with_binary(context.handle.raw(), &[device.id.0], &[binary])
-                    .map_err(failed("clCreateProgramWithBinary"))?;
-            Self::build(context, device, kernel, raw)
+                create!(clCreateProgramWithBinary(owner, 1, &id, &bytes, &mut start, null_mut()));
+            Self::build(context, device, kernel, raw.map_err(failed("clCreateProgramWithBinary"))?)
         }
     }
 
@@ -74,7 +84,7 @@ impl Compiled {
         raw: cl_program,
     ) -> Outcome<Self> {
         // SAFETY: the caller's promise.
-        let program = unsafe { Owned::new(raw, cl::release_program) };
+        let program = unsafe { Owned::new(raw, loader().clReleaseProgram) };
         let (id, name) = (device.id.0, kernel.name.clone());
         // Some drivers print their warnings, which users can do nothing about.
         let options = if device.rounds_correctly {
@@ -82,25 +92,55 @@ impl Compiled {
         } else {
             c"-w"
         };
-        cl::build_program(raw, &[id], options, None, null_mut()).map_err(|code| {
-            let log = text(cl::get_program_build_data(raw, id, CL_PROGRAM_BUILD_LOG));
+        // SAFETY: the program is live, the list is one of its devices, and the options end in NUL.
+        let built =
+            unsafe { call!(clBuildProgram(raw, 1, &id, options.as_ptr(), None, null_mut())) };
+        // A compiler registers the clean-up of each of its parts when it first uses that part.
+        exit::arm();
+        status(built).map_err(|code| {
+            // SAFETY: the program is live.
+            let log = text(unsafe { query!(clGetProgramBuildInfo(raw, id, CL_PROGRAM_BUILD_LOG)) });
             Fault::Driver(format!("building {name} failed with {}:\n{log}", describe(code)))
         })?;
         let entry =
             CString::new(emit::entry_point(kernel)).expect("a kernel's name is an identifier");
-        let entry = cl3::kernel::create_kernel(raw, &entry).map_err(failed("clCreateKernel"))?;
-        let limit = cl3::kernel::get_kernel_work_group_data(entry, id, CL_KERNEL_WORK_GROUP_SIZE);
+        // SAFETY: the program is built for the device, and a new kernel comes with one reference.
+        let (entry, limit) = unsafe {
+            let entry = create!(clCreateKernel(raw, entry.as_ptr()));
+            let entry = entry.map_err(failed("clCreateKernel"))?;
+            let limit = query!(clGetKernelWorkGroupInfo(entry, id, CL_KERNEL_WORK_GROUP_SIZE));
+            (Owned::new(entry, loader().clReleaseKernel), limit)
+        };
+        let has_all_atomics = (device.usm)
+            .is_none_or(|usm| usm.has_atomics(UsmKind::Shared) && usm.has_atomics(UsmKind::Host));
         Ok(Self {
-            // SAFETY: a new kernel comes with one reference.
-            kernel: Mutex::new(unsafe { Owned::new(entry, cl3::kernel::release_kernel) }),
+            kernel: Mutex::new(entry),
             program,
-            _context: context.handle.clone(),
+            context: context.handle.clone(),
             memory: context.memory,
-            device: device.id,
+            device: *device,
             name,
             params: kernel.params.clone(),
             max_group: number(limit) as usize,
+            updated: if has_all_atomics { Vec::new() } else { updated_buffers(kernel) },
+            turns: device.takes_turns.then(|| Turns::of(kernel)),
         })
+    }
+
+    /// Refuses atomic updates of memory where they would not be atomic.
+    fn check_atomics(&self, args: &[u64]) -> Outcome {
+        let (Memory::Usm(usm), Some(sources)) = (self.memory, self.device.usm) else {
+            return Ok(());
+        };
+        for &param in &self.updated {
+            // SAFETY: the context is live.
+            let found = unsafe { usm.locate(self.context.raw(), args[param] as usize) };
+            if found.is_some_and(|(_, _, kind, _)| !sources.has_atomics(kind)) {
+                let what = format!("atomics outside device memory, which {} needs", self.name);
+                return Err(Fault::Unsupported(what));
+            }
+        }
+        Ok(())
     }
 
     /// Queues a launch, and gives a reference to its event.
@@ -124,6 +164,8 @@ impl Compiled {
         let items = groups.checked_mul(group_size).ok_or_else(|| {
             Fault::Unsupported(format!("launches of {groups} work-groups of {group_size}"))
         })?;
+        self.check_atomics(args)?;
+        let turn = self.turns.map(|turns| turns.take(queue.raw()));
         let kernel = self.kernel.lock();
         for ((index, param), arg) in (0..).zip(&self.params).zip(args) {
             match param {
@@ -134,16 +176,44 @@ impl Compiled {
                 // SAFETY: the lock is held. The host is little-endian, so the low bytes are first.
                 Param::Scalar(ty) => unsafe {
                     let value = std::ptr::from_ref(arg).cast();
-                    cl3::kernel::set_kernel_arg(kernel.raw(), index, ty.size(), value)
+                    status(call!(clSetKernelArg(kernel.raw(), index, ty.size(), value)))
                         .map_err(failed("clSetKernelArg"))?;
                 },
             }
         }
-        use cl3::command_queue::enqueue_nd_range_kernel as launch;
+        let (queue, entry, mut event) = (queue.raw(), kernel.raw(), null_mut());
+        let (all, group) = (&items, &group_size);
         // SAFETY: the lock is held, every argument is set, and the caller vouches for the memory.
-        unsafe { launch(queue.raw(), kernel.raw(), 1, null(), &items, &group_size, 0, null()) }
-            .map_err(failed("clEnqueueNDRangeKernel"))
+        unsafe {
+            let code = call!(clEnqueueNDRangeKernel(
+                queue,
+                entry,
+                1,
+                null(),
+                all,
+                group,
+                0,
+                null(),
+                &mut event
+            ));
+            status(code).map_err(failed("clEnqueueNDRangeKernel"))?;
+            turn.into_iter().for_each(|turn| turn.end_with(event));
+        }
+        Ok(event)
     }
+}
+
+fn updated_buffers(kernel: &Kernel) -> Vec<usize> {
+    let mut found = Vec::new();
+    visit(&kernel.body, &mut |stmt| {
+        if let &Stmt::Atomic { op, memory: ir::Memory::Param(param), .. } = stmt
+            && op.is_update()
+            && !found.contains(&(param as usize))
+        {
+            found.push(param as usize);
+        }
+    });
+    found
 }
 
 fn has_barrier(kernel: &Kernel) -> bool {
@@ -154,11 +224,24 @@ fn has_barrier(kernel: &Kernel) -> bool {
 
 impl Program for Compiled {
     fn binary(&self) -> Option<Vec<u8>> {
+        let _turn = self.turns.map(|turns| turns.take(null_mut()));
+        let program = self.program.raw();
+        // SAFETY: the program is live.
+        let ask = |name| unsafe { query!(clGetProgramInfo(program, name)) }.ok();
         // A program has a binary for each device of its context, most of them empty.
-        let ask = |name| cl::get_program_info(self.program.raw(), name).ok();
-        let devices = ask(CL_PROGRAM_DEVICES)?.to_vec_intptr();
-        let position = devices.iter().position(|&id| id == self.device.0 as isize)?;
-        let binary = ask(CL_PROGRAM_BINARIES)?.to_vec_vec_uchar().into_iter().nth(position)?;
-        (!binary.is_empty()).then_some(binary)
+        let own =
+            words(&ask(CL_PROGRAM_DEVICES)?).position(|id| id == self.device.id.0 as usize)?;
+        let mut binaries: Vec<_> =
+            words(&ask(CL_PROGRAM_BINARY_SIZES)?).map(|size| vec![0; size]).collect();
+        let place =
+            |binary: &mut Vec<u8>| if binary.is_empty() { null_mut() } else { binary.as_mut_ptr() };
+        let mut places: Vec<_> = binaries.iter_mut().map(place).collect();
+        let (room, into) = (size_of_val(&places[..]), places.as_mut_ptr().cast());
+        // SAFETY: each place is null, or has room for the binary of its device.
+        let code = unsafe {
+            call!(clGetProgramInfo(program, CL_PROGRAM_BINARIES, room, into, null_mut()))
+        };
+        status(code).ok()?;
+        binaries.into_iter().nth(own).filter(|binary| !binary.is_empty())
     }
 }

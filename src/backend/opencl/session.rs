@@ -2,12 +2,13 @@
 
 use super::device::Device;
 use super::handle::{Id, Owned, failed};
+use super::loader::{create, loader};
 use super::memory::Memory;
 use super::program::Compiled;
 use super::stream::Queue;
-use super::usm::Usm;
+use super::usm::{Source, Usm};
 use crate::backend::{Block, Outcome, Program, Session, Stream, UsmKind};
-use cl3::ext::{CL_CONTEXT_PLATFORM, cl_context_properties};
+use opencl_sys::{CL_CONTEXT_PLATFORM, cl_context_properties};
 use std::ptr::null_mut;
 use std::sync::Arc;
 use usm_kernels::ir::Kernel;
@@ -24,10 +25,13 @@ impl Context {
     pub fn create(platform: Id, usm: Option<Usm>, devices: Vec<(usize, Device)>) -> Outcome<Self> {
         let ids: Vec<_> = devices.iter().map(|(_, device)| device.id.0).collect();
         let properties = [CL_CONTEXT_PLATFORM, platform.0 as cl_context_properties, 0];
-        let raw = cl3::context::create_context(&ids, properties.as_ptr(), None, null_mut())
-            .map_err(failed("clCreateContext"))?;
-        // SAFETY: a new context comes with one reference.
-        Self::over(unsafe { Owned::new(raw, cl3::context::release_context) }, usm, devices)
+        let (count, properties) = (ids.len() as u32, properties.as_ptr());
+        // SAFETY: the devices are the platform's, and a new context comes with one reference.
+        let handle = unsafe {
+            let raw = create!(clCreateContext(properties, count, ids.as_ptr(), None, null_mut()));
+            Owned::new(raw.map_err(failed("clCreateContext"))?, loader().clReleaseContext)
+        };
+        Self::over(handle, usm, devices)
     }
 
     /// `handle` is a context on just these devices.
@@ -57,6 +61,12 @@ impl Session for Context {
         // SAFETY: the context is live.
         let (start, bytes, kind, id) = unsafe { usm.locate(self.handle.raw(), address) }?;
         let device = self.devices.iter().find(|(_, device)| device.id.0 == id);
+        // The host must stay out of another library's shared memory if it may move meanwhile.
+        let stays_readable = |(_, device): &(_, Device)| {
+            device.usm.is_some_and(|sources| sources.shared == Some(Source::Shared))
+        };
+        let is_closed = kind == UsmKind::Shared && !self.devices.iter().all(stays_readable);
+        let kind = if is_closed { UsmKind::Device } else { kind };
         Some(Block { start, bytes, kind, device: device.map(|&(position, _)| position) })
     }
 
@@ -68,15 +78,13 @@ impl Session for Context {
         Some(self.handle.raw() as usize)
     }
 
-    fn build(
-        &self,
-        device: usize,
-        kernel: &Kernel,
-        binary: Option<&[u8]>,
-    ) -> Outcome<Box<dyn Program>> {
-        let device = self.device(device);
-        let loaded = binary.and_then(|binary| Compiled::load(self, device, kernel, binary).ok());
-        Ok(Box::new(loaded.map_or_else(|| Compiled::compile(self, device, kernel), Ok)?))
+    fn build(&self, device: usize, kernel: &Kernel) -> Outcome<Box<dyn Program>> {
+        Ok(Box::new(Compiled::compile(self, self.device(device), kernel)?))
+    }
+
+    unsafe fn load(&self, at: usize, kernel: &Kernel, binary: &[u8]) -> Option<Box<dyn Program>> {
+        // SAFETY: the caller's promise.
+        Some(Box::new(unsafe { Compiled::load(self, self.device(at), kernel, binary) }.ok()?))
     }
 
     fn stream(&self, device: usize) -> Outcome<Box<dyn Stream>> {

@@ -2,18 +2,18 @@
 //! failed or never ran: `clFinish` reports success.
 
 use super::device::Device;
-use super::handle::{Owned, describe, failed};
+use super::handle::{Owned, Status, describe, failed, status};
+use super::loader::{call, create, loader};
 use super::memory::Memory;
 use super::program::Compiled;
 use super::session::Context;
 use crate::backend::exit::{self, Finish};
 use crate::backend::{Fault, Outcome, Program, Route, Stream};
-use cl3::command_queue as cl;
-use cl3::ext::{CL_COMPLETE, CL_EVENT_COMMAND_EXECUTION_STATUS, cl_event};
+use opencl_sys::{CL_COMPLETE, CL_EVENT_COMMAND_EXECUTION_STATUS, cl_event};
 use parking_lot::Mutex;
 use std::any::Any;
 use std::collections::VecDeque;
-use std::ptr::null;
+use std::ptr::{null, null_mut};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -31,6 +31,7 @@ pub(super) struct Queue {
 
 #[derive(Default)]
 struct Pending {
+    /// Those of different threads may not be in the order in which their commands run.
     events: VecDeque<Owned>,
     /// How many events came before the first of `events`.
     retired: u64,
@@ -60,17 +61,21 @@ impl Pending {
     }
 }
 
-fn state(event: &Owned) -> super::handle::Status<i32> {
-    let state = cl3::event::get_event_info(event.raw(), CL_EVENT_COMMAND_EXECUTION_STATUS)?;
-    Ok(state.to_int())
+fn state(event: &Owned) -> Status<i32> {
+    let (mut state, name) = (0i32, CL_EVENT_COMMAND_EXECUTION_STATUS);
+    let (room, into) = (size_of_val(&state), (&raw mut state).cast());
+    // SAFETY: the event is live, and `state` is a place for the answer.
+    status(unsafe { call!(clGetEventInfo(event.raw(), name, room, into, null_mut())) })?;
+    Ok(state)
 }
 
 /// Waits for an event, and gives its error code if it failed.
-fn ending(event: &Owned) -> super::handle::Status {
+fn ending(event: &Owned) -> Status {
     let mut waited = Ok(());
     let mut now = state(event)?;
     if now > CL_COMPLETE {
-        waited = cl3::event::wait_for_events(&[event.raw()]);
+        // SAFETY: the list is one live event.
+        waited = status(unsafe { call!(clWaitForEvents(1, &event.raw())) });
         now = state(event)?;
     }
     if now < CL_COMPLETE { Err(now) } else { waited }
@@ -81,10 +86,13 @@ impl Queue {
         // SAFETY: the device is the context's, and no properties means an in-order queue. It comes
         // with one reference.
         let handle = unsafe {
-            let raw =
-                cl::create_command_queue_with_properties(context.handle.raw(), device.id.0, null())
-                    .map_err(failed("clCreateCommandQueueWithProperties"))?;
-            Owned::new(raw, cl::release_command_queue)
+            let raw = create!(clCreateCommandQueueWithProperties(
+                context.handle.raw(),
+                device.id.0,
+                null()
+            ))
+            .map_err(failed("clCreateCommandQueueWithProperties"))?;
+            Owned::new(raw, loader().clReleaseCommandQueue)
         };
         Ok(Self::new(context, handle))
     }
@@ -103,14 +111,20 @@ impl Queue {
         queue
     }
 
+    fn drain(&self) -> Status {
+        // SAFETY: the queue is live.
+        status(unsafe { call!(clFinish(self.handle.raw())) })
+    }
+
     /// Starts a command that was just queued, and keeps its event.
     ///
     /// # Safety
     /// The caller gives up its reference to the event.
     unsafe fn submit(&self, event: cl_event) -> Outcome {
         // SAFETY: the caller's promise.
-        let event = unsafe { Owned::new(event, cl3::event::release_event) };
-        let flushed = cl::flush(self.handle.raw());
+        let event = unsafe { Owned::new(event, loader().clReleaseEvent) };
+        // SAFETY: the queue is live.
+        let flushed = status(unsafe { call!(clFlush(self.handle.raw())) });
         let mut pending = self.pending.lock();
         pending.events.push_back(event);
         if let Err(code) = flushed {
@@ -168,15 +182,19 @@ impl Stream for Arc<Queue> {
     fn wait(&self) -> Outcome {
         let count = self.pending.lock().issued();
         // Without the lock, so that other threads can go on queueing.
-        let finished = cl::finish(self.handle.raw());
+        let finished = self.drain();
         self.pending.lock().retire(count)?;
         finished.map_err(|code| Fault::Driver(format!("clFinish failed with {}", describe(code))))
     }
 
     fn is_idle(&self) -> bool {
         // Whoever holds the lock may be waiting.
-        let Some(pending) = self.pending.try_lock() else { return false };
-        pending.events.back().is_none_or(|last| state(last) == Ok(CL_COMPLETE))
+        let Some(mut pending) = self.pending.try_lock() else { return false };
+        while pending.events.front().is_some_and(|first| state(first) == Ok(CL_COMPLETE)) {
+            pending.events.pop_front();
+            pending.retired += 1;
+        }
+        pending.events.is_empty()
     }
 
     fn handle(&self) -> Option<usize> {
@@ -186,7 +204,7 @@ impl Stream for Arc<Queue> {
 
 impl Finish for Queue {
     fn finish(&self) {
-        _ = cl::finish(self.handle.raw());
+        _ = self.drain();
     }
 }
 

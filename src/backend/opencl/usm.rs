@@ -1,16 +1,18 @@
 //! The functions of Intel's unified shared memory. They differ from platform to platform, and the
-//! loader exports none of them, so `cl3`'s wrappers cannot reach them.
+//! loader exports none of them.
 
-use super::handle::{Status, status};
+use super::handle::{Id, Status, status};
+use super::loader::{Nullable, call, create};
 use crate::backend::{ALIGNMENT, UsmKind};
-use cl3::ext::*;
+use opencl_sys::cl_function_types::clEnqueueSVMMemcpy_t;
+use opencl_sys::*;
 use std::ffi::{CStr, c_void};
 use std::ptr::{null, null_mut};
 
 pub(super) const EXTENSION: &str = "cl_intel_unified_shared_memory";
 
 /// One of the extension's allocators.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Source {
     Device,
     Shared,
@@ -31,16 +33,6 @@ type AllocateOnDevice = unsafe extern "system" fn(
 ) -> Pointer;
 type Describe =
     unsafe extern "system" fn(cl_context, Pointer, cl_uint, usize, Pointer, *mut usize) -> cl_int;
-type Enqueue = unsafe extern "system" fn(
-    cl_command_queue,
-    cl_bool,
-    Pointer,
-    Pointer,
-    usize,
-    cl_uint,
-    *const cl_event,
-    *mut cl_event,
-) -> cl_int;
 
 /// One platform's functions. Each method needs live handles of that platform.
 #[derive(Clone, Copy)]
@@ -51,20 +43,22 @@ pub(super) struct Usm {
     free: unsafe extern "system" fn(cl_context, Pointer) -> cl_int,
     describe: Describe,
     set_argument: unsafe extern "system" fn(cl_kernel, cl_uint, Pointer) -> cl_int,
-    copy: Enqueue,
+    /// It takes the same arguments as SVM's.
+    pub copy: <clEnqueueSVMMemcpy_t as Nullable>::Function,
 }
 
 /// # Safety
 /// `F` is the type of the function with this name.
-unsafe fn function<F>(platform: cl_platform_id, name: &CStr) -> Option<F> {
-    let loader = cl3::load_library().as_ref().ok()?;
-    let address = loader.clGetExtensionFunctionAddressForPlatform(platform, name.as_ptr())?;
+unsafe fn function<F>(platform: Id, name: &CStr) -> Option<F> {
+    // SAFETY: the loader listed the platform, and the name is a C string.
+    let address =
+        unsafe { call!(clGetExtensionFunctionAddressForPlatform(platform.0, name.as_ptr())) };
     // SAFETY: the address is that of a function of type `F`.
     (!address.is_null()).then(|| unsafe { std::mem::transmute_copy(&address) })
 }
 
 impl Usm {
-    pub fn load(platform: cl_platform_id) -> Option<Self> {
+    pub fn load(platform: Id) -> Option<Self> {
         // SAFETY: each field has the signature that the extension specifies for its function.
         unsafe {
             Some(Self {
@@ -88,20 +82,15 @@ impl Usm {
         bytes: usize,
         source: Source,
     ) -> Status<usize> {
-        let (alignment, mut code) = (ALIGNMENT as cl_uint, CL_SUCCESS);
+        let alignment = ALIGNMENT as cl_uint;
         // SAFETY: the caller vouches for the handles, and the list of properties may be null.
         let start = unsafe {
             match source {
-                Source::Host => (self.host)(context, null(), bytes, alignment, &mut code),
-                Source::Device => {
-                    (self.device)(context, device, null(), bytes, alignment, &mut code)
-                }
-                Source::Shared => {
-                    (self.shared)(context, device, null(), bytes, alignment, &mut code)
-                }
+                Source::Host => create!((self.host)(context, null(), bytes, alignment)),
+                Source::Device => create!((self.device)(context, device, null(), bytes, alignment)),
+                Source::Shared => create!((self.shared)(context, device, null(), bytes, alignment)),
             }
-        };
-        status(code)?;
+        }?;
         if start.is_null() { Err(CL_OUT_OF_RESOURCES) } else { Ok(start as usize) }
     }
 
@@ -109,7 +98,7 @@ impl Usm {
     /// `start` came from `allocate` in this live context, and is not used again.
     pub unsafe fn free(&self, context: cl_context, start: usize) -> Status {
         // SAFETY: the caller's promise.
-        status(unsafe { (self.free)(context, start as Pointer) })
+        status(unsafe { call!((self.free)(context, start as Pointer)) })
     }
 
     /// The start, size, kind and device of the allocation that holds an address.
@@ -126,7 +115,7 @@ impl Usm {
             let into = (&raw mut answer).cast();
             // SAFETY: `answer` has room for `size` bytes, and the address is not followed.
             let code = unsafe {
-                (self.describe)(context, address as Pointer, name, size, into, null_mut())
+                call!((self.describe)(context, address as Pointer, name, size, into, null_mut()))
             };
             status(code).ok().map(|()| answer)
         };
@@ -146,21 +135,6 @@ impl Usm {
     /// The kernel is live, and no other thread uses it.
     pub unsafe fn set_argument(&self, kernel: cl_kernel, index: cl_uint, address: usize) -> Status {
         // SAFETY: the caller's promise. The address is only recorded.
-        status(unsafe { (self.set_argument)(kernel, index, address as Pointer) })
-    }
-
-    /// # Safety
-    /// The queue is live, and both ranges are valid and apart until the copy is done.
-    pub unsafe fn copy(
-        &self,
-        queue: cl_command_queue,
-        blocking: cl_bool,
-        (to, from): (usize, usize),
-        bytes: usize,
-    ) -> Status<cl_event> {
-        let (to, from, mut event) = (to as Pointer, from as Pointer, null_mut());
-        // SAFETY: the caller's promise. The wait list is empty.
-        status(unsafe { (self.copy)(queue, blocking, to, from, bytes, 0, null(), &mut event) })?;
-        Ok(event)
+        status(unsafe { call!((self.set_argument)(kernel, index, address as Pointer)) })
     }
 }

@@ -1,12 +1,23 @@
 //! Programs and streams, with kernels written directly in IR.
 
 use super::*;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 /// `counts[i] += step`
 fn add_step() -> Kernel {
     kernel("add_step", |b, i| {
         let (counts, step) = (b.buffer_param(Ty::U32, true), b.scalar_param(Ty::U32));
         counts.store(i, counts.load(i) + step);
+    })
+}
+
+/// `counts[i] += 1`, so many times that it takes a while.
+fn spin() -> Kernel {
+    kernel("spin", |b, i| {
+        let (counts, turns) = (b.buffer_param(Ty::U32, true), b.scalar_param(Ty::I32));
+        b.advance(b.var(i.like(0)), turns, i.like(1), |_| {
+            counts.atomic_store(i, counts.atomic_load(i) + 1);
+        });
     })
 }
 
@@ -126,13 +137,12 @@ fn a_value_keeps_across_a_barrier_though_its_memory_changes() {
 fn a_saved_binary_runs_in_another_session() {
     for (platform, device) in DEVICES.iter() {
         let build = |binary: Option<&[u8]>| {
-            let session = platform.open(&[*device]).unwrap();
-            let (info, stream) = (&platform.devices()[*device], session.stream(*device).unwrap());
-            let rig = Rig { info, device: *device, stream, session };
+            let rig = Rig::new(platform, *device);
             // Only the binary can make a kernel that stores nothing add.
             let hollow = Kernel { body: Vec::new(), ..add_step() };
-            let kernel = if binary.is_some() { hollow } else { add_step() };
-            let program = rig.session.build(rig.device, &kernel, binary).unwrap();
+            // SAFETY: the binary is whole, and the two kernels have one name and one signature.
+            let load = |binary| unsafe { rig.session.load(rig.device, &hollow, binary) }.unwrap();
+            let program = binary.map_or_else(|| rig.build(&add_step()), load);
             let counts = rig.upload(&[1u32; 32]);
             add(&*rig.stream, &*program, &counts, 2);
             assert_eq!(counts.read::<u32>(), [3; 32]);
@@ -145,9 +155,11 @@ fn a_saved_binary_runs_in_another_session() {
 }
 
 #[test]
-fn a_binary_that_the_driver_refuses_is_compiled_again() {
+fn a_binary_from_elsewhere_is_refused_and_harms_nothing() {
     on_every_device(|rig| {
-        let program = rig.session.build(rig.device, &add_step(), Some(&[b'?'; 256])).unwrap();
+        // SAFETY: no driver takes this for the start of one of its own.
+        assert!(unsafe { rig.session.load(rig.device, &add_step(), &[b'?'; 256]) }.is_none());
+        let program = rig.build(&add_step());
         let counts = rig.upload(&[1u32; 32]);
         add(&*rig.stream, &*program, &counts, 2);
         assert_eq!(counts.read::<u32>(), [3; 32]);
@@ -173,6 +185,58 @@ fn many_threads_launch_one_program_on_shared_and_own_streams() {
                 });
             }
         });
+    });
+}
+
+#[test]
+fn sessions_may_run_one_kernel_over_different_ranges_at_once() {
+    for (platform, device) in DEVICES.iter() {
+        let rigs = [(); 2].map(|()| Rig::new(platform, *device));
+        let programs = rigs.each_ref().map(|rig| rig.build(&spin()));
+        let counts = rigs.each_ref().map(|rig| rig.upload(&vec![0u32; 1 << 17]));
+        // A long launch of one group is under way when the first of many groups comes.
+        for (side, groups, turns) in [(0, 1, 1), (1, 1, 1), (0, 1, 200_000), (1, 1 << 12, 1)] {
+            let args = [counts[side].address(), turns];
+            // SAFETY: no work-item lacks a number, and the reads wait.
+            unsafe { rigs[side].stream.launch(&*programs[side], &args, groups, 32) }.unwrap();
+        }
+        assert_eq!(counts.each_ref().map(|counts| counts.read::<u32>()[31]), [200_001, 2]);
+    }
+}
+
+#[test]
+fn the_host_cannot_run_far_ahead_of_the_device() {
+    const LAUNCHES: u32 = 6000;
+    on_every_device(|rig| {
+        let Some(counts) = rig.allocate(4, UsmKind::Host) else { return };
+        counts.write(&[0u32]);
+        let program = rig.build(&spin());
+        // Enough that the device is the slower side.
+        let turns = if rig.info.profile.style == usm_kernels::Style::Cpu { 10_000 } else { 20 };
+        for _ in 0..LAUNCHES {
+            // SAFETY: there is one work-item and one number, which waits before it is freed.
+            unsafe { rig.stream.launch(&*program, &[counts.address(), turns.into()], 1, 1) }
+                .unwrap();
+        }
+        // SAFETY: the host can reach the number, and a kernel's accesses to it are atomic.
+        let count = unsafe { AtomicU32::from_ptr(counts.block.start as _) }.load(Ordering::Relaxed);
+        assert!(LAUNCHES - count / turns <= 4096, "only {} launches have run", count / turns);
+    });
+}
+
+#[test]
+fn a_kernel_takes_the_address_of_an_empty_array() {
+    let guarded = kernel("guarded", |b, i| {
+        let (absent, len) = (b.buffer_param(Ty::U32, false), b.scalar_param(Ty::I32));
+        let out = b.buffer_param(Ty::U32, true);
+        b.branch(i.lt(len), || out.store(i, absent.load(i)), || out.store(i, out.load(i) + 1));
+    });
+    on_every_device(|rig| {
+        let (program, out) = (rig.build(&guarded), rig.upload(&[6u32]));
+        let args = [NOWHERE as u64, 0, out.address()];
+        // SAFETY: the one work-item reads nothing of the empty array.
+        unsafe { rig.stream.launch(&*program, &args, 1, 1) }.unwrap();
+        assert_eq!(out.read::<u32>(), [7]);
     });
 }
 
@@ -207,42 +271,8 @@ fn a_build_error_carries_the_log() {
     on_every_device(|rig| {
         // SPIR-V takes any name, but no C compiler takes this one.
         let misnamed = Kernel { name: "not.a.name".into(), ..add_step() };
-        if let Err(fault) = rig.session.build(rig.device, &misnamed, None) {
+        if let Err(fault) = rig.session.build(rig.device, &misnamed) {
             assert!(matches!(&fault, Fault::Driver(log) if log.contains("error")), "{fault:?}");
         }
     });
-}
-
-/// The test runs itself again in a process of its own, which ends under queued work.
-#[test]
-fn a_process_may_end_with_work_queued() {
-    const CHILD: &str = "USM_TEST_CHILD";
-    if std::env::var_os(CHILD).is_none() {
-        let name = concat!(module_path!(), "::a_process_may_end_with_work_queued");
-        let output = std::process::Command::new(std::env::current_exe().unwrap())
-            .args(["--exact", name.split_once("::").unwrap().1])
-            .env(CHILD, "1")
-            .output()
-            .unwrap();
-        let ran = String::from_utf8_lossy(&output.stdout).contains("1 passed");
-        return assert!(output.status.success() && ran, "{output:?}");
-    }
-    for (platform, device) in DEVICES.iter() {
-        let session = platform.open(&[*device]).unwrap();
-        let stream = Box::leak(session.stream(*device).unwrap());
-        let start = session.allocate(*device, 4 << 18, UsmKind::Device).unwrap() as u64;
-        // No cache has these kernels, so a driver that compiles at the launch is caught doing that.
-        let programs = [fastrand::u32(..), fastrand::u32(..)].map(|seed| {
-            let fresh = kernel("fresh", |b, i| {
-                let value = (i.convert(Ty::U32) ^ seed).convert(Ty::F32).sin();
-                b.buffer_param(Ty::F32, true).store(i, value);
-            });
-            session.build(*device, &fresh, None).unwrap()
-        });
-        for program in programs.iter().cycle().take(20) {
-            // SAFETY: there is one number for each work-item, and the block is never freed.
-            unsafe { stream.launch(&**program, &[start], 1 << 12, 64) }.unwrap();
-        }
-        std::mem::forget((programs, session));
-    }
 }

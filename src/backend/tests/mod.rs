@@ -3,12 +3,15 @@
 //! A back end with no usable device is skipped aloud, unless `USM_TEST_REQUIRE` names it.
 
 mod atomics;
+mod exit;
 mod launches;
 mod memory;
 mod templates;
 
 use super::*;
+use std::ffi::OsStr;
 use std::io::Write;
+use std::process::{Command, Output};
 use std::sync::LazyLock;
 use usm_kernels::ir::{Builder, Builtin, Ty, Val, validate};
 
@@ -50,10 +53,33 @@ struct Rig {
 
 fn on_every_device(test: impl Fn(&Rig)) {
     for (platform, device) in DEVICES.iter() {
-        let (info, session) = (&platform.devices()[*device], platform.open(&[*device]).unwrap());
-        println!("on {} ({})", info.name, info.driver);
-        test(&Rig { info, device: *device, stream: session.stream(*device).unwrap(), session });
+        test(&Rig::new(platform, *device));
     }
+}
+
+const RERUN: &str = "USM_TEST_RERUN";
+
+/// Runs the calling test again in a process of its own, with these variables.
+pub(crate) fn rerun(variables: &[(&str, &OsStr)]) -> Output {
+    let mut child = Command::new(std::env::current_exe().unwrap());
+    child.args(["--exact", std::thread::current().name().unwrap()]).env(RERUN, "1");
+    child.envs(variables.iter().copied()).output().unwrap()
+}
+
+/// Whether this is such a process.
+pub(crate) fn is_rerun() -> bool {
+    std::env::var_os(RERUN).is_some()
+}
+
+/// Whether the calling test is alone in its process. If not, it has passed in one where it was.
+pub(crate) fn is_alone() -> bool {
+    if is_rerun() {
+        return true;
+    }
+    let output = rerun(&[]);
+    let ran = String::from_utf8_lossy(&output.stdout).contains("1 passed");
+    assert!(output.status.success() && ran, "{output:?}");
+    false
 }
 
 /// A number that any bits are valid for.
@@ -70,6 +96,12 @@ struct Memory<'r> {
 }
 
 impl Rig {
+    fn new(platform: &'static Arc<dyn Platform>, device: usize) -> Self {
+        let (info, session) = (&platform.devices()[device], platform.open(&[device]).unwrap());
+        println!("on {} ({})", info.name, info.driver);
+        Self { info, device, stream: session.stream(device).unwrap(), session }
+    }
+
     /// Gives none if the device lacks the kind.
     fn allocate(&self, bytes: usize, kind: UsmKind) -> Option<Memory<'_>> {
         match self.session.allocate(self.device, bytes, kind) {
@@ -89,7 +121,7 @@ impl Rig {
 
     fn build(&self, kernel: &Kernel) -> Box<dyn Program> {
         validate(kernel).unwrap();
-        self.session.build(self.device, kernel, None).unwrap()
+        self.session.build(self.device, kernel).unwrap()
     }
 }
 

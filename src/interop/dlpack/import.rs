@@ -92,6 +92,9 @@ fn kind(op: &'static str, place: Place, extent: &Extent, queue: &Queue) -> Resul
     }
     let (first, context) = (extent.first(), queue.context());
     let location = context.reach(first, &extent.span);
+    if let Some(reason) = location.refusal(device) {
+        return Err(Error::malformed(op, "device", reason));
+    }
     let is_native = device.backend() == Backend::Native;
     match (location.allocation(), location) {
         // The built-in engine can use any memory, and knows only the parts that it has met.

@@ -1,0 +1,182 @@
+//! A back end that fails on demand, and what the layers above make of that.
+
+use crate::backend::library::Job;
+use crate::backend::{Block, Fault, Outcome, Program, Route, Session, Stream};
+use crate::prelude::*;
+use crate::{Context, Error, Result};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicIsize, AtomicUsize, Ordering::Relaxed};
+use usm_kernels::ir::Kernel;
+
+/// What fresh memory holds, so that a read of anything unwritten changes a result.
+const POISON: u8 = 0xa5;
+
+/// What becomes of the call that fails.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Way {
+    /// It finds no memory, but would when it is tried again.
+    Shortage,
+    /// It finds none the second time either.
+    Exhaustion,
+    /// The driver refuses it.
+    Refusal,
+    /// It is queued and never runs, nor does any later work. Only a wait shows that.
+    Loss,
+}
+
+struct Script {
+    way: Way,
+    /// The number of the call that fails.
+    victim: usize,
+    calls: AtomicUsize,
+    is_lost: AtomicBool,
+    blocks: AtomicIsize,
+}
+
+impl Script {
+    /// A call that is over when it returns.
+    fn call(&self) -> Outcome {
+        match (self.calls.fetch_add(1, Relaxed).checked_sub(self.victim), self.way) {
+            (Some(0), Way::Shortage) | (Some(0 | 1), Way::Exhaustion) => Err(Fault::OutOfMemory),
+            (Some(0), _) => Err(Fault::Driver("as scripted".into())),
+            _ => Ok(()),
+        }
+    }
+
+    /// A call that queues work, and whether that work is to run.
+    fn queue(&self) -> Outcome<bool> {
+        match self.call() {
+            Err(_) if self.way == Way::Loss => self.is_lost.store(true, Relaxed),
+            outcome => outcome?,
+        }
+        Ok(!self.is_lost.load(Relaxed))
+    }
+}
+
+struct Faulty<T>(T, Arc<Script>);
+
+impl Session for Faulty<Arc<dyn Session>> {
+    fn allocate(&self, device: usize, bytes: usize, kind: UsmKind) -> Outcome<usize> {
+        self.1.call()?;
+        let start = self.0.allocate(device, bytes, kind)?;
+        // SAFETY: `native` has just made the block, in the host's memory.
+        unsafe { (start as *mut u8).write_bytes(POISON, bytes) };
+        self.1.blocks.fetch_add(1, Relaxed);
+        Ok(start)
+    }
+
+    unsafe fn free(&self, block: Block) {
+        self.1.blocks.fetch_sub(1, Relaxed);
+        // SAFETY: the caller's promise.
+        unsafe { self.0.free(block) }
+    }
+
+    fn locate(&self, address: usize) -> Option<Block> {
+        self.0.locate(address)
+    }
+
+    fn build(&self, device: usize, kernel: &Kernel) -> Outcome<Box<dyn Program>> {
+        self.1.call().and_then(|()| self.0.build(device, kernel))
+    }
+
+    fn stream(&self, device: usize) -> Outcome<Box<dyn Stream>> {
+        self.1.call()?;
+        Ok(Box::new(Faulty(self.0.stream(device)?, self.1.clone())))
+    }
+}
+
+impl Stream for Faulty<Box<dyn Stream>> {
+    unsafe fn copy(&self, to: usize, from: usize, bytes: usize, route: Route) -> Outcome {
+        if self.1.queue()? {
+            // SAFETY: the caller's promise.
+            unsafe { self.0.copy(to, from, bytes, route) }?;
+        }
+        if route == Route::ToHost { self.wait() } else { Ok(()) }
+    }
+
+    unsafe fn launch(&self, code: &dyn Program, args: &[u64], n: usize, size: usize) -> Outcome {
+        // SAFETY: the caller's promise.
+        if self.1.queue()? { unsafe { self.0.launch(code, args, n, size) } } else { Ok(()) }
+    }
+
+    unsafe fn run_library(&self, job: &Job) -> Option<Outcome> {
+        match self.1.queue() {
+            // SAFETY: the caller's promise.
+            Ok(true) => unsafe { self.0.run_library(job) },
+            outcome => Some(outcome.map(drop)),
+        }
+    }
+
+    fn wait(&self) -> Outcome {
+        if self.1.is_lost.load(Relaxed) { Err(Fault::Driver("lost".into())) } else { Ok(()) }
+    }
+}
+
+/// Goes through most sorts of step, and checks what comes out.
+fn work(queue: &Queue) -> Result<()> {
+    let mut a = UsmArray::from_slice(&[3i64, 1, 2, 0], queue)?;
+    a.update(|a| a.slice(s![..;-1]).cumsum(Axis(0)))?;
+    let order = a.argsort_descending(Axis(0)).eval()?;
+    assert_eq!(a.select(Axis(0), &order).to_vec()?, [6, 3, 2, 0]);
+    a.scatter_add(Axis(0), &order, UsmArray::range(0, 4, 1, queue)?)?;
+    let shared = a.extract(a.greater(3))?.copy_to((queue, UsmKind::Shared))?;
+    assert_eq!(shared.as_ndarray()?, ndarray::array![4, 4, 6]);
+    let elsewhere = a.copy_to(&Queue::from_filter("native")?)?;
+    assert_eq!(elsewhere.to_vec()?, [3, 4, 4, 6]);
+    assert_eq!(elsewhere.copy_to(queue)?.get(3)?, 6);
+    let ones = UsmArray::<f32, _>::ones((150, 150), queue)?;
+    assert_eq!((ones.dot(&ones) - ones.mean()).max().item()?, 149.0);
+    Ok(())
+}
+
+/// Fails each call in turn, until there are no more.
+fn fail_each_call(way: Way) -> Result<()> {
+    let device = Device::from_filter("native")?;
+    for victim in 0.. {
+        let (calls, is_lost, blocks) = Default::default();
+        let script = Arc::new(Script { way, victim, calls, is_lost, blocks });
+        let session = Faulty(device.0.platform.open(&[0]).unwrap(), script.clone());
+        let context = Context::over(Arc::new(session), vec![device.clone()]);
+        let open = || Queue::in_context(&context, &device);
+        let queue = open().or_else(|_| open())?;
+        let outcome = work(&queue);
+        assert_eq!(queue.stats().bytes_in_use, 0);
+        let has_failed = script.calls.load(Relaxed) > victim;
+        match (outcome, queue.wait()) {
+            (Ok(()), state) => {
+                let is_harmless = !has_failed || victim == 0 || way == Way::Shortage;
+                assert!(is_harmless && state.is_ok(), "call {victim} failed unseen");
+            }
+            (Err(error), Ok(())) => {
+                assert!(way != Way::Shortage, "call {victim} was not tried again: {error}");
+                work(&queue)?;
+            }
+            (Err(error), Err(_)) => {
+                assert!(matches!(way, Way::Refusal | Way::Loss), "call {victim}: {error}");
+                assert!(matches!(error, Error::Driver { .. }), "call {victim}: {error}");
+                assert_eq!(work(&queue).unwrap_err().to_string(), error.to_string());
+            }
+        }
+        drop(queue);
+        assert_eq!(script.blocks.load(Relaxed), 0);
+        if !has_failed {
+            assert!(victim > 40);
+            break;
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn each_call_that_fails_gives_an_error_and_leaks_nothing() -> Result<()> {
+    [Way::Refusal, Way::Loss].into_iter().try_for_each(fail_each_call)
+}
+
+#[test]
+fn each_call_that_finds_no_memory_harms_nothing() -> Result<()> {
+    // It empties the pools of all other tests.
+    if !crate::backend::tests::is_alone() {
+        return Ok(());
+    }
+    [Way::Shortage, Way::Exhaustion].into_iter().try_for_each(fail_each_call)
+}

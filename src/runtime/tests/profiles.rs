@@ -1,0 +1,84 @@
+//! `USM_PROFILE`, and the devices that it describes.
+
+use super::mutation::{scaled, texts};
+use crate::backend::{self, Backend, DeviceInfo};
+use crate::prelude::*;
+use crate::runtime::device::{Device, Facts};
+use crate::runtime::forced;
+use crate::{Context, Result};
+use ndarray::Array;
+
+/// The facts of `native` under a profile, whatever the variable holds now.
+fn forced(profile: &str) -> DeviceInfo {
+    static PLAIN: std::sync::LazyLock<DeviceInfo> = std::sync::LazyLock::new(|| {
+        backend::platforms(Backend::Native).unwrap()[0].devices()[0].clone()
+    });
+    let mut info = PLAIN.clone();
+    forced::apply(profile, Backend::Native, &mut info);
+    info
+}
+
+#[test]
+fn no_mangled_profile_raises_a_limit_or_makes_an_impossible_device() {
+    let seeds = ["gpu,group=64,local=2048", "cuda,no-f64,subgroup=16", "cpu,no-f16,arguments=256"];
+    let words = [",", "=", " ", "-", "+", "0", "2", "cuda", "group", "local", "subgroup=", "é"];
+    let (plain, mut accepted) = (forced("").profile, 0);
+    for text in texts(&seeds, &words, 10_000) {
+        let DeviceInfo { profile, unusable, .. } = forced(&text);
+        accepted += usize::from(unusable.is_none());
+        let is_possible = profile.max_group.is_power_of_two()
+            && profile.max_group <= plain.max_group
+            && (1024..=plain.local_bytes).contains(&profile.local_bytes)
+            && (256..=plain.argument_bytes).contains(&profile.argument_bytes)
+            && profile.subgroup.is_none_or(|width| width.is_power_of_two() && width <= 128);
+        assert!(is_possible, "{text:?} gives {profile:?}");
+    }
+    assert!(accepted > 100, "only {accepted} profiles were understood");
+    assert_eq!(forced("no-f64,group=8,cuda").profile, forced("cuda,group=8,no-f64").profile);
+}
+
+/// Runs each sort of kernel, and compares with ndarray.
+fn work(queue: &Queue, rng: &mut fastrand::Rng) -> Result<()> {
+    let shape = [(3, 700), (70, 33), (300, 5), (1, 5000)][rng.usize(..4)];
+    let host = Array::from_shape_simple_fn(shape, || rng.i32(-9..9));
+    let a = UsmArray::from_ndarray(&host, queue)?;
+    let across = UsmArray::from_ndarray(&host.t().as_standard_layout(), queue)?;
+    assert_eq!((&a * 2 - across.t()).to_ndarray()?, host);
+    assert_eq!(a.sum().item()?, host.sum());
+    for axis in [Axis(0), Axis(1)] {
+        assert_eq!(a.sum_axis(axis).to_ndarray()?, host.sum_axis(axis));
+        let (mut sums, mut sorted) = (host.clone(), host.clone());
+        sums.accumulate_axis_inplace(axis, |before, sum| *sum += before);
+        assert_eq!(a.cumsum(axis).to_ndarray()?, sums);
+        for mut lane in sorted.lanes_mut(axis) {
+            let mut values = lane.to_vec();
+            values.sort();
+            lane.assign(&ndarray::aview1(&values));
+        }
+        assert_eq!(a.sort(axis).to_ndarray()?, sorted);
+    }
+    assert_eq!(a.dot(&across).to_ndarray()?, host.dot(&host.t()));
+    Ok(())
+}
+
+#[test]
+fn devices_with_little_to_offer_give_the_same_answers() -> Result<()> {
+    let rng = &mut fastrand::Rng::with_seed(5);
+    let platform = Device::of_backend(Backend::Native).next().unwrap().0.platform.clone();
+    for _ in 0..scaled(8) {
+        let profile = format!(
+            "{},group={},local={},arguments={},subgroup={},{}",
+            ["gpu", "cuda", "cpu", ""][rng.usize(..4)],
+            1 << rng.u8(..11),
+            1024 << rng.u8(..6),
+            256 << rng.u8(..3),
+            [0, 1, 4, 8, 16, 32, 64, 128][rng.usize(..8)],
+            ["no-f64", "no-f16", ""][rng.usize(..3)],
+        );
+        println!("USM_PROFILE={profile}");
+        let facts = Facts::new(Backend::Native, (platform.clone(), 0), 0, forced(&profile));
+        let device = Device(Box::leak(Box::new(facts)));
+        work(&Queue::in_context(&Context::new(&device)?, &device)?, rng)?;
+    }
+    Ok(())
+}
