@@ -1,5 +1,6 @@
 //! npz archives.
 
+use crate::mutation::mutants;
 use crate::support::{on_every_device, on_own_queues};
 use crate::{Folder, assert_says, header, npy};
 use std::fs;
@@ -70,6 +71,36 @@ fn a_damaged_archive_never_gives_other_values() {
         }
         Ok(())
     });
+}
+
+#[test]
+fn no_mangled_archive_panics_or_gives_other_values() {
+    let (folder, queue) = (Folder::new(), Queue::from_filter("native").unwrap());
+    let (data, path) = (Vec::from_iter(0..20u8), folder.path("ours.npz"));
+    // Ours have Zip64 records.
+    let ours = [NpzWriter::create(&path), NpzWriter::create_compressed(&path)].map(|writer| {
+        let (mut writer, array) = (writer.unwrap(), UsmArray::from_slice(&data, &queue).unwrap());
+        ["a", "b"].iter().for_each(|name| writer.add_array(name, &array).unwrap());
+        writer.finish().map(|()| fs::read(&path).unwrap()).unwrap()
+    });
+    let member = npy(1, &header("'|u1'", "(20,)"), &data);
+    let seeds = [ours, [Stored, Deflated].map(|method| archive(method, &member))].concat();
+    let words = ["PK\x01\x02", "PK\x03\x04", "PK\x05\x06", "PK\x06\x06", "PK\x06\x07", "\x08"];
+    let mut accepted = 0;
+    for bytes in mutants(&seeds, &words, 3000) {
+        let Ok(mut reader) = NpzReader::open(folder.with("fuzz.npz", &bytes)) else { continue };
+        for name in reader.names().to_vec() {
+            _ = reader.header(&name);
+            match reader.by_name::<u8, IxDyn>(&name, &queue) {
+                Ok(read) => {
+                    assert_eq!(read.to_vec().unwrap(), data, "{bytes:?}");
+                    accepted += 1;
+                }
+                refusal => assert_says(refusal, &["fuzz.npz"]),
+            }
+        }
+    }
+    assert!(accepted > 100, "only {accepted} members were read");
 }
 
 #[test]

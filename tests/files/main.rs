@@ -1,4 +1,4 @@
-//! Files, printing, the standard traits and `usm-info`. Each test body runs on the device that
+//! Files, parsers, printing, the standard traits and `usm-info`. Each test body runs on the device that
 //! `USM_DEVICE` names, or else on every device found. Expected values come from NumPy, from its
 //! description of the npy format, or from ndarray.
 
@@ -8,8 +8,11 @@ mod conventions;
 mod info;
 #[cfg(feature = "npz")]
 mod manifest;
+#[path = "../support/mutation.rs"]
+mod mutation;
 #[cfg(feature = "npz")]
 mod numpy;
+mod parsers;
 mod printing;
 mod reading;
 #[path = "../support/mod.rs"]

@@ -109,34 +109,3 @@ fn a_file_cut_anywhere_is_truncated() {
         Ok(())
     });
 }
-
-#[test]
-fn no_mangled_header_panics_or_gives_more_than_the_file_holds() {
-    let pieces = ["(", ")", "[", "]", "{", "}", "'", "\"", "\\", ",", ":", "L", "-", "0", "9", "é"];
-    let long = ["18446744073709551615", "4294967296", "True", "'shape'", "u", "\0", "数"];
-    let (folder, queue) = (Folder::new(), Queue::from_filter("native").unwrap());
-    let (mut rng, mut accepted) = (fastrand::Rng::with_seed(7), 0);
-    for _ in 0..10_000 {
-        let descr = ["'>i2'", "[('a', '>i2', (2,))]"][usize::from(rng.u8(..4) == 0)];
-        let mut parts: Vec<_> = header(descr, "(2, 3)").chars().map(String::from).collect();
-        for _ in 0..rng.usize(1..4) {
-            let at = rng.usize(..parts.len());
-            let new = [&pieces[..], &long, &[""]][rng.usize(..3)];
-            parts.splice(at..at + rng.usize(..2), [new[rng.usize(..new.len())].to_string()]);
-        }
-        let mut bytes = npy(rng.u8(1..4), &parts.concat(), &ONE_TO_SIX);
-        if rng.u8(..8) == 0 {
-            let at = rng.usize(..bytes.len());
-            bytes[at] = rng.u8(..);
-        }
-        match UsmArrayD::<i16>::read_npy(folder.with("fuzz.npy", &bytes), &queue) {
-            Ok(read) => {
-                assert!(read.len() <= 6, "{:?}", parts.concat());
-                accepted += 1;
-            }
-            Err(Error::BadFile { .. } | Error::FileMismatch { .. }) => {}
-            Err(other) => panic!("{other} for {:?}", parts.concat()),
-        }
-    }
-    assert!(accepted > 100, "only {accepted} headers got past the parser");
-}
