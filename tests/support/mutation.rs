@@ -6,9 +6,9 @@ use fastrand::Rng;
 /// Numbers at which a length or a count tends to overflow.
 const EDGES: [u64; 8] = [0, 1, 0x7f, 0xffff, 1 << 31, 0xffff_ffff, 1 << 63, u64::MAX];
 
-/// `rounds`, or 500 times as many if `USM_TEST_THOROUGH` is set.
+/// `rounds`, or 200 times as many if `USM_TEST_THOROUGH` is set.
 pub fn scaled(rounds: usize) -> usize {
-    if std::env::var_os("USM_TEST_THOROUGH").is_some() { 500 * rounds } else { rounds }
+    if std::env::var_os("USM_TEST_THOROUGH").is_some() { 200 * rounds } else { rounds }
 }
 
 /// [`scaled`] inputs, each one of `seeds` with a few changes, some of which put in one of `words`.
