@@ -3,8 +3,8 @@
 //! `cudarc` has them return an enum, and a newer library may give a code that it lacks, which is
 //! undefined behaviour. The compiler checks each declaration against `cudarc`'s.
 
-/// Makes a module of all that `cudarc` has for a library, with these functions in place of its own. `Code` stands
-/// for the enum `$code`.
+/// Makes a module of all that `cudarc` has for a library, with these functions in place of its own.
+/// `Code` stands for the enum `$code`.
 macro_rules! bind {
     (
         $visibility:vis mod $module:ident = $library:ident with $code:ident;
@@ -32,7 +32,8 @@ macro_rules! bind {
                     static FOUND: std::sync::OnceLock<Function> = std::sync::OnceLock::new();
                     // SAFETY: the caller's promise, and the type is that of this name.
                     unsafe {
-                        let find = || *sys::culib().get(stringify!($name)).expect(stringify!($name));
+                        let name = stringify!($name);
+                        let find = || *sys::culib().get(name).expect(name);
                         FOUND.get_or_init(find)($($arg),*)
                     }
                 }

@@ -64,7 +64,7 @@ impl Module {
         Ok(loaded)
     }
 
-    /// Waits for no thread, allocates nothing and records no event: the driver's call is the whole cost.
+    /// Allocates nothing and records no event: the driver's call is the whole cost.
     ///
     /// # Safety
     /// As for `Stream::launch`, on this stream.

@@ -94,7 +94,7 @@ pub(super) fn list(ask: impl Fn(cl_uint, *mut *mut c_void, *mut cl_uint) -> Code
     ids.into_iter().filter(|id| !id.is_null()).map(Id).collect()
 }
 
-/// The answer to a query. `ask` is given the room in a buffer, the buffer, and a place for the size.
+/// The answer to a query. `ask` gets the room in a buffer, the buffer, and a place for the size.
 pub(super) fn answer(ask: impl Fn(usize, *mut c_void, *mut usize) -> Code) -> Status<Vec<u8>> {
     let mut size = 0;
     status(ask(0, null_mut(), &mut size))?;
