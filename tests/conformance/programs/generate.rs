@@ -17,12 +17,12 @@ const LENGTHS: [usize; 28] = [
 pub fn generate(seed: u64, has_f64: bool) -> Program {
     let mut rng = Rng::with_seed(seed);
     let (size, most_moves) = match rng.u8(..200) {
-        0 => (600_000, 3),
-        1..8 => (140_000, 4),
-        8..28 => (20_000, 6),
-        28..80 => (3000, 9),
-        80..90 => (100, 70),
-        _ => (200, 12),
+        0..2 => (600_000, 2),
+        2..18 => (140_000, 3),
+        18..46 => (30_000, 5),
+        46..96 => (3000, 8),
+        96..102 => (100, 50),
+        _ => (200, 10),
     };
     let mut dtypes = DType::ALL.to_vec();
     dtypes.extend([DType::I32, DType::I32, DType::I64, DType::F32, DType::F32, DType::F32]);
@@ -65,7 +65,7 @@ pub fn generate(seed: u64, has_f64: bool) -> Program {
 /// Adds steps that use a value, and gives the last of them.
 type Move = fn(&mut Writer, usize) -> Option<usize>;
 
-const MOVES: [Move; 27] = [
+const MOVES: [Move; 29] = [
     Writer::combine,
     Writer::combine,
     Writer::combine,
@@ -93,6 +93,8 @@ const MOVES: [Move; 27] = [
     Writer::crowd,
     Writer::summarise,
     Writer::distances,
+    Writer::rejoin,
+    Writer::mirror,
 ];
 
 struct Writer {
@@ -322,9 +324,17 @@ impl Writer {
 
     /// More operands, or more work, than one kernel can take.
     fn crowd(&mut self, x: usize) -> Option<usize> {
-        let count = self.rng.usize(..=(20_000 / self.size).clamp(3, 70));
+        let count = self.rng.usize(..70) * usize::from(self.size < 1000 && self.one_in(3));
         let make = self.pick(&[Self::combine as Move, Self::map]);
-        Some((0..count).fold(x, |x, _| make(self, x).unwrap_or(x)))
+        Some((0..count).fold(x, |x, _| make(self, x).unwrap_or(x))).filter(|&last| last != x)
+    }
+
+    /// Makes one move twice over, and uses the first result beside the second.
+    fn rejoin(&mut self, x: usize) -> Option<usize> {
+        let make = self.pick(&[Self::scan as Move, Self::scan, Self::normalise, Self::index]);
+        let first = make(self, x)?;
+        let second = make(self, first)?;
+        self.join(first, second)
     }
 
     fn map(&mut self, x: usize) -> Option<usize> {
@@ -524,7 +534,10 @@ impl Writer {
             0..6 => {
                 operands[0] = x;
                 for at in 1..self.rng.usize(1..4) {
-                    let y = self.rng.usize(..self.values.len());
+                    // What the first result is made from may be stored by the same kernel.
+                    let old = self.rng.usize(..self.values.len());
+                    let near = self.rng.choice(&self.program.steps[x].operands).copied();
+                    let y = near.filter(|_| self.rng.bool()).unwrap_or(old);
                     let is_free =
                         matches!(self.values[y].dtype, DType::Bool | DType::I64 | DType::F32);
                     operands.push(if at == 2 && is_free {
