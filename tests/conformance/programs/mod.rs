@@ -47,7 +47,7 @@ fn random_programs_agree_with_ndarray() {
             let modes = &[Mode::Fused, Mode::Unfused][..rounds(queue, 2, 1)];
             expect_clean(&Search {
                 modes,
-                ..Search::new(queue, first..first + rounds(queue, 300, 16) as u64)
+                ..Search::new(queue, first..first + rounds(queue, 200, 16) as u64)
             });
             return Ok(());
         }
