@@ -81,7 +81,7 @@ fn random_programs_agree_on_devices_that_we_lack() {
         "cuda,subgroup=64,group=128",
         "cuda,subgroup=16,group=16",
         "cuda,local=1024",
-        "cpu,group=1,local=0",
+        "cpu,group=1,local=1024",
         "group=8,arguments=640",
     ];
     if let Some(first) = setting("USM_TEST_PROFILE_SEED") {
