@@ -27,6 +27,13 @@ pub(super) struct Row {
     pub is_scanned: bool,
 }
 
+/// The types that make up the partial result of a reduction or a scan.
+pub(super) type State = smallvec::SmallVec<[DType; 2]>;
+
+/// The most bytes in all of a kernel's different states. A GPU's schedule leaves each work-item this
+/// much local memory for them.
+const MAX_STATE_BYTES: usize = 48;
+
 /// How a reduction can be done within a kernel.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Fusion {
@@ -56,6 +63,7 @@ pub(super) struct Group {
     /// Whether it writes at computed positions, which it must do once for each of its points.
     pub scatters: bool,
     row: Option<Row>,
+    states: Vec<State>,
     /// Terms in the order in which they were filled in, which is each before its operands.
     filled: Vec<usize>,
 }
@@ -71,6 +79,7 @@ impl Group {
             used: Budget::default(),
             scatters: false,
             row: None,
+            states: Vec::new(),
             filled: Vec::new(),
         }
     }
@@ -189,6 +198,17 @@ impl Group {
         }
         self.row = Some(row.clone());
         self.draft.axes_for(Purpose::Row).collect()
+    }
+
+    pub fn has_room_for(&self, state: &State) -> bool {
+        let all = self.states.iter().filter(|old| *old != state).chain([state]);
+        all.flatten().map(|dtype| dtype.size()).sum::<usize>() <= MAX_STATE_BYTES
+    }
+
+    pub fn hold(&mut self, state: State) {
+        if !self.states.contains(&state) {
+            self.states.push(state);
+        }
     }
 
     /// A term that is to be filled in later.

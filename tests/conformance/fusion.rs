@@ -1,5 +1,6 @@
 //! What goes into one kernel, and what needs no memory.
 
+use crate::support::samples::for_types;
 use crate::support::*;
 use fastrand::Rng;
 use usm_ndarray::ndarray::{Array, Array2, array};
@@ -76,6 +77,21 @@ fn short_inner_reductions_never_store_their_input() {
         assert_eq!(fused(queue, distance.clone()), expected);
         let nearest = expected.fold_axis(Axis(1), f32::INFINITY, |a, b| a.min(*b));
         assert_eq!(fused(queue, distance.min_axis(Axis(1))), nearest);
+        Ok(())
+    });
+}
+
+#[test]
+fn reductions_of_many_types_stay_within_local_memory() {
+    on_every_device(|queue| {
+        let a = UsmArray::<i8, _>::ones((3, 16_000), queue)?;
+        let mut all = a.cast::<f32>() + a.argmax_keep(Axis(1)).cast::<f32>();
+        for_types!(queue, T in [ints, complex] {
+            all += a.cast::<T>().sum_keep(Axis(1)).cast::<f32>();
+        });
+        // The sums in `i8` and `u8` wrap to -128 and 128.
+        let whole_sums = if queue.device().has_f64() { 8.0 } else { 7.0 };
+        assert_eq!(all.to_vec()?, [1.0 + whole_sums * 16_000.0; 48_000]);
         Ok(())
     });
 }

@@ -1,7 +1,7 @@
 //! What a node would cost a kernel.
 
 use crate::layout::AxisMap;
-use crate::plan::group::Budget;
+use crate::plan::group::{Budget, State};
 use crate::plan::linear::{Line, position};
 use crate::plan::node::{Kind, Node};
 
@@ -52,4 +52,10 @@ pub(super) fn as_argument(node: &Node, map: &AxisMap) -> Budget {
         Kind::Scalar(_) => Budget { cost: 0, reads: 0, bytes: 8 * node.dtype.parts() },
         _ => Budget { cost: 0, reads: 1, bytes: 8 + 8 * map.moves().count_ones() as usize },
     }
+}
+
+/// What it keeps while it combines elements, if it does.
+pub(super) fn state_of(node: &Node) -> Option<State> {
+    matches!(node.kind, Kind::Reduce { .. } | Kind::Scan { .. })
+        .then(|| node.inputs.iter().map(|input| input.dtype).collect())
 }

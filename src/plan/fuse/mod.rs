@@ -14,7 +14,7 @@ use super::group::{Budget, Group, Row};
 use super::linear::{Line, position};
 use super::node::{Kind, Node};
 use crate::layout::{AxisMap, AxisSet, Layout, members};
-use costs::{Estimate, as_argument, own_cost, survey};
+use costs::{Estimate, as_argument, own_cost, state_of, survey};
 use foldhash::HashMap;
 use ndarray::Order;
 use usm_kernels::Profile;
@@ -178,6 +178,9 @@ impl Fuser<'_, '_> {
         let (node, Step::Kernel(group)) = (self.line.nodes[at], &self.steps[step]) else {
             return false;
         };
+        if state_of(node).is_some_and(|state| !group.has_room_for(&state)) {
+            return false;
+        }
         let mut more = Budget { cost: own_cost(node) * group.copies(map), reads: 0, bytes: 0 };
         for argument in node.inputs.iter().map(|input| as_argument(input, map)) {
             more.reads += argument.reads;

@@ -1,6 +1,6 @@
 //! Writes a node into a kernel as terms.
 
-use super::costs::{as_argument, own_cost};
+use super::costs::{as_argument, own_cost, state_of};
 use super::{Fuser, Use, row_of};
 use crate::layout::{AxisMap, Layout, members};
 use crate::plan::draft::Source;
@@ -133,6 +133,7 @@ impl Fuser<'_, '_> {
         group.used.reads -= argument.reads;
         group.used.bytes -= argument.bytes;
         group.used.cost += own_cost(node) * group.copies(map);
+        state_of(node).into_iter().for_each(|state| group.hold(state));
         group.fill(place.term, term);
         later.into_iter().rev().for_each(|(at, term)| group.fill(at, term));
     }
