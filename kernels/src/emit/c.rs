@@ -1,6 +1,7 @@
 //! IR as C, in the dialects of OpenCL and CUDA. The code includes no header.
 
 use super::{entry_point, library, unsupported};
+use crate::Profile;
 use crate::ir::{
     Binary, Block, Builtin, Compare, Kernel, Memory, Param, Rvalue, Stmt, Ty, Unary, Value, visit,
 };
@@ -141,6 +142,17 @@ impl Writer<'_> {
         for (i, &(ty, len)) in kernel.privates.iter().enumerate() {
             self.line(format!("    {} private{i}[{len}];", self.name(ty)));
         }
+        let mut may_not_end = false;
+        visit(&kernel.body, &mut |stmt| {
+            may_not_end |= matches!(stmt, Stmt::While { is_bounded: false, .. });
+        });
+        if self.cuda && may_not_end && self.has_spare_word() {
+            self.line("    __shared__ uint alive;");
+        }
+    }
+
+    fn has_spare_word(&self) -> bool {
+        self.kernel.local_bytes() < Profile::cuda(1).local_bytes
     }
 
     fn block(&mut self, block: &Block) -> Result<(), String> {
@@ -241,8 +253,14 @@ impl Writer<'_> {
                 }
                 self.line("}");
             }
-            Stmt::While { test, cond, body } => {
+            Stmt::While { test, cond, body, is_bounded } => {
                 self.line("for (;;) {");
+                if self.cuda && !is_bounded {
+                    // C++ takes a loop with no side effect to end. NVRTC would remove it, and the
+                    // bounds checks that its condition implies. It keeps one that reads this.
+                    let word = if self.has_spare_word() { "&alive" } else { "local0" };
+                    self.line(format!("    (void)*(volatile uint *){word};"));
+                }
                 self.block(test)?;
                 self.line(format!("    if (!{}) break;", v(*cond)));
                 self.block(body)?;

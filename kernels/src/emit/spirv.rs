@@ -302,7 +302,7 @@ impl<'k> Module<'k> {
                 self.atomic(*op, *memory, *index, values, *old)?
             }
             Stmt::If { cond, then, otherwise } => self.branch(self.id(*cond), then, otherwise)?,
-            Stmt::While { test, cond, body } => {
+            Stmt::While { test, cond, body, .. } => {
                 let (head, inside, after) = (self.b.id(), self.b.id(), self.b.id());
                 self.b.branch(head)?;
                 self.b.begin_block(Some(head))?;

@@ -213,11 +213,11 @@ impl Builder {
         }
     }
 
-    /// `while test { body }`
+    /// `while test { body }`, which must end.
     pub fn repeat<'b>(&'b self, test: impl FnOnce() -> Val<'b>, body: impl FnOnce()) {
         let (test, cond) = self.scoped(test);
         let body = self.scoped(body).0;
-        self.push(Stmt::While { test, cond: cond.value(), body });
+        self.push(Stmt::While { test, cond: cond.value(), body, is_bounded: true });
     }
 
     /// `while counter < end { body(counter); counter += step }`

@@ -148,8 +148,9 @@ pub enum Stmt {
     Atomic { op: Atomic, memory: Memory, index: Value, values: Values, old: Option<Value> },
     /// Runs one of two blocks.
     If { cond: Value, then: Block, otherwise: Block },
-    /// Runs `test`, and `body` if `cond` is true, until it is false.
-    While { test: Block, cond: Value, body: Block },
+    /// Runs `test`, and `body` if `cond` is true, until it is false. Unless it `is_bounded`, that
+    /// may never happen, and then nothing after it may run.
+    While { test: Block, cond: Value, body: Block, is_bounded: bool },
     /// Runs `body` in the first `count` work-items, a number from 1 to the group's size that they
     /// all agree on. On a lockstep device alone, the body may assign an outer variable a value
     /// that they agree on, and the whole group then sees it.

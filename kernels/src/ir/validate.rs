@@ -28,7 +28,7 @@ impl Checker<'_> {
                 return Err(format!("the types do not fit in {stmt:?}"));
             }
             match stmt {
-                Stmt::While { test, cond, body } => {
+                Stmt::While { test, cond, body, .. } => {
                     self.block(test, Some(*cond))?;
                     self.block(body, None)?;
                 }

@@ -7,14 +7,22 @@ use super::tracer::Tracer;
 use crate::ir::{Block, Stmt, Ty, Val};
 use crate::ops::Elem;
 
+#[derive(Clone, Copy, PartialEq)]
+enum Form {
+    For,
+    While,
+    Loop,
+}
+
 impl<'b> Tracer<'b> {
     pub fn while_loop(&mut self, cond: &Expr, body: &Expr) -> Flow<Data<'b>> {
         let test = |this: &mut Self| Ok(this.elem(cond)?.re);
-        self.repeat(test, |this| this.expr(body), || {}, false)
+        self.repeat(test, |this| this.expr(body), || {}, Form::While)
     }
 
     pub fn endless_loop(&mut self, body: &Expr) -> Flow<Data<'b>> {
-        self.repeat(|this| Ok(this.b.literal(Ty::Bool, true)), |this| this.expr(body), || {}, true)
+        let test = |this: &mut Self| Ok(this.b.literal(Ty::Bool, true));
+        self.repeat(test, |this| this.expr(body), || {}, Form::Loop)
     }
 
     pub fn for_loop(&mut self, pattern: &Pattern, range: &Range, body: &Expr) -> Flow<Data<'b>> {
@@ -36,7 +44,8 @@ impl<'b> Tracer<'b> {
             this.bind(pattern, Data::Elem(Elem::new(dtype, at)))?;
             this.expr(body)
         };
-        self.repeat(|_| Ok(counter.get().lt(to)), turn, || counter.set(counter.get() + 1), false)
+        let advance = || counter.set(counter.get() + 1);
+        self.repeat(|_| Ok(counter.get().lt(to)), turn, advance, Form::For)
     }
 
     /// `advance` ends each turn, even one that a jump cut short.
@@ -45,7 +54,7 @@ impl<'b> Tracer<'b> {
         test: impl FnOnce(&mut Self) -> Flow<Val<'b>>,
         body: impl FnOnce(&mut Self) -> Flow<Data<'b>>,
         advance: impl FnOnce(),
-        is_endless: bool,
+        form: Form,
     ) -> Flow<Data<'b>> {
         let (b, exit) = (self.b, self.jumps.next_target());
         self.jumps.targets.extend([Target::default(), Target::default()]);
@@ -68,10 +77,10 @@ impl<'b> Tracer<'b> {
         let body = b.close();
 
         own.declare(b);
-        b.push(Stmt::While { test, cond, body });
+        b.push(Stmt::While { test, cond, body, is_bounded: form == Form::For });
         leaving.retain(|&target| target < exit);
         self.resume(leaving);
-        if is_endless { own.value.take() } else { Ok(Data::UNIT) }
+        if form == Form::Loop { own.value.take() } else { Ok(Data::UNIT) }
     }
 
     /// The condition that `test` computes, which is false once a jump has left the loop.

@@ -9,7 +9,8 @@ mod nvrtc;
 mod operators;
 mod templates;
 
-use usm_kernels::ir::Kernel;
+use usm_kernels::emit::{Dialect, c_source};
+use usm_kernels::ir::{Builder, Kernel, Stmt, Ty};
 use usm_kernels::{Profile, Style};
 
 /// A kernel, and what it was built from.
@@ -75,4 +76,26 @@ fn nvrtc_gives_its_log_for_a_broken_kernel() {
     let Some(nvrtc) = judges::tool("nvrtc", nvrtc::Nvrtc::load()) else { return };
     let log = nvrtc.compiler(90).unwrap().compile("__global__ void f() { absent(); }").unwrap_err();
     assert!(log.contains("absent"), "{log}");
+}
+
+#[test]
+fn nvrtc_keeps_a_loop_that_may_not_end() {
+    let Some(nvrtc) = judges::tool("nvrtc", nvrtc::Nvrtc::load()) else { return };
+    for local_words in [0, Profile::cuda(1).local_bytes / 4] {
+        let b = Builder::new("spin", None, true);
+        let x = b.scalar_param(Ty::U32);
+        b.repeat(|| x.ne(0), || {});
+        let mut kernel = b.finish();
+        kernel.locals.extend((local_words > 0).then_some((Ty::U32, local_words)));
+        for stmt in &mut kernel.body {
+            if let Stmt::While { is_bounded, .. } = stmt {
+                *is_bounded = false;
+            }
+        }
+        let source = c_source(&kernel, Dialect::Cuda).unwrap();
+        let ptx = nvrtc.compiler(9999).unwrap().compile(&source).unwrap();
+        let ptx = String::from_utf8_lossy(&ptx);
+        assert!(ptx.contains("ld.volatile.shared") && ptx.contains("bra"), "{ptx}");
+        nvrtc.compiler(90).unwrap().compile(&source).unwrap();
+    }
 }

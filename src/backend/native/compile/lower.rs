@@ -95,7 +95,7 @@ impl Lowering<'_> {
                 self.atomic(*op, *memory, *index, values, *old)
             }
             Stmt::If { cond, then, otherwise } => self.branch(*cond, then, otherwise),
-            Stmt::While { test, cond, body } => self.repeat(test, *cond, body),
+            Stmt::While { test, cond, body, .. } => self.repeat(test, *cond, body),
             Stmt::Lanes { count, body } => self.limit(*count, body),
             // All lanes have finished each instruction before any starts the next.
             Stmt::Barrier => {}

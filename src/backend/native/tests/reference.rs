@@ -208,7 +208,7 @@ impl<'a> Group<'a> {
                     self.block(then, &those(self, *cond, 1));
                     self.block(otherwise, &those(self, *cond, 0));
                 }
-                Stmt::While { test, cond, body } => {
+                Stmt::While { test, cond, body, .. } => {
                     let mut left = running.to_vec();
                     while !left.is_empty() {
                         self.block(test, &left);
