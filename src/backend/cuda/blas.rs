@@ -3,11 +3,11 @@
 use super::context::{Context, Handle};
 use super::driver::{SUCCESS, cu::CUstream};
 use crate::backend::library::{Matrices, Product};
-use crate::backend::{Fault, Outcome};
+use crate::backend::{Fault, Outcome, exit};
 use blas::{Code, cublasHandle_t, cublasOperation_t, cublasStatus_t};
 use parking_lot::Mutex;
 use std::ffi::{c_int, c_void};
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Once};
 use usm_kernels::DType;
 
 super::nvrtc::bind::bind! {
@@ -103,6 +103,11 @@ impl Blas {
             status = slot.as_ref().map_or(CUBLAS_STATUS_NOT_SUPPORTED as Code, queue);
             SUCCESS
         });
+        if slot.is_some() {
+            // cuBLAS registers its clean-up as late as its first product.
+            static ARMED: Once = Once::new();
+            ARMED.call_once(exit::arm);
+        }
         let refusals =
             [CUBLAS_STATUS_NOT_SUPPORTED, CUBLAS_STATUS_ARCH_MISMATCH, CUBLAS_STATUS_ALLOC_FAILED];
         let is_refused = refusals.iter().any(|&refusal| status == refusal as Code);

@@ -37,7 +37,7 @@ impl Gpu {
             + ask(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
         let compiler = answered
             .map_err(|code| format!("its driver answers {}", super::describe(code)))
-            .and_then(|()| suitable(device, driver, nvrtc))
+            .and_then(|()| suitable(device, architecture, driver, nvrtc))
             .and_then(|nvrtc| nvrtc.compiler(architecture));
 
         let compute_units = ask(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT).max(1) as usize;
@@ -54,7 +54,7 @@ impl Gpu {
             memory_bytes,
             max_allocation_bytes: memory_bytes,
             compute_units,
-            f16: architecture >= 53,
+            f16: true,
             shares_host_memory: ask(CU_DEVICE_ATTRIBUTE_INTEGRATED) != 0,
             profile: Profile::cuda(compute_units),
             unusable: compiler.as_ref().err().cloned(),
@@ -86,10 +86,15 @@ fn attribute_of(device: CUdevice, attribute: Attribute) -> i32 {
 /// NVRTC, if the GPU can run what it makes.
 fn suitable(
     device: CUdevice,
+    architecture: i32,
     (major, minor): (i32, i32),
     nvrtc: &Result<Nvrtc, String>,
 ) -> Result<&Nvrtc, String> {
     let ask = |attribute| attribute_of(device, attribute);
+    // Only from then on does a thread that waits let the rest of its warp go on.
+    if architecture < 70 {
+        return Err(format!("it is sm_{architecture}, and the kernels need sm_70 or later"));
+    }
     if major < 12 {
         return Err(format!("its driver is for CUDA {major}.{minor}: install one for 12 or later"));
     }

@@ -50,7 +50,10 @@ impl Nvrtc {
         // SAFETY: every version has this function, and both pointers are to live integers.
         check(unsafe { rtc::nvrtcVersion(&mut major, &mut minor) })?;
         if major < 12 {
-            return Err(format!("NVRTC {major}.{minor} is older than 12: {INSTALL}"));
+            return Err(format!(
+                "the first libnvrtc on the library path is {major}.{minor}, which is older than \
+                 12: take it off the path, {INSTALL}"
+            ));
         }
         // SAFETY: `count` is a place for the answer.
         check(unsafe { rtc::nvrtcGetNumSupportedArchs(&mut count) })?;
