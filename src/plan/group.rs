@@ -26,9 +26,9 @@ pub(super) struct Row {
 /// The types that make up the partial result of a reduction or a scan.
 pub(super) type State = smallvec::SmallVec<[DType; 2]>;
 
-/// The most bytes in all of a kernel's different states. A GPU's schedule leaves each work-item this
-/// much local memory for them.
-const MAX_STATE_BYTES: usize = 48;
+/// The most bytes in all of a kernel's different states. On a GPU, each work-item may need this
+/// much local memory in order to share them.
+pub(super) const MAX_STATE_BYTES: usize = 48;
 
 /// How a reduction can be done within a kernel.
 #[derive(Clone, Copy, Debug)]

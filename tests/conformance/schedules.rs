@@ -172,3 +172,32 @@ fn the_first_extreme_of_small_integers_is_found_within_a_pack() {
         Ok(())
     });
 }
+
+#[test]
+fn a_whole_row_sees_the_same_zero_as_its_greatest() {
+    on_every_device(|queue| {
+        let (rng, lengths) = (&mut Rng::with_seed(7), [64, 24, 1000, 40_000]);
+        for &len in &lengths[..rounds(queue, lengths.len(), 1)] {
+            let zeros = random_array(rng, &[20, len], |rng| if rng.bool() { 0f32 } else { -0.0 });
+            let x = UsmArray::from_ndarray(&zeros, queue)?;
+            let signs = (x.abs() + 1.0 / x.max_keep(Axis(1))).to_ndarray()?;
+            for row in signs.rows() {
+                assert!(row[0].is_infinite() && row.iter().all(|&sign| sign == row[0]), "{len}");
+            }
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_long_running_sum_of_equal_steps_stays_close() {
+    on_every_device(|queue| {
+        let sums = UsmArray::from_slice(&vec![0.1f32; 600_000], queue)?.cumsum(Axis(0)).to_vec()?;
+        for (count, sum) in (1..).zip(sums) {
+            let exact = f64::from(count) * f64::from(0.1f32);
+            let error = (f64::from(sum) - exact).abs() / exact / f64::from(f32::EPSILON);
+            assert!(error < 16.0, "{error} epsilons after {count} steps");
+        }
+        Ok(())
+    });
+}

@@ -5,7 +5,8 @@
 //! siblings of it and of its ancestors. So the order of additions does not depend on timing, and no
 //! chain of waits is longer than the tree is deep.
 //!
-//! Each 32 bits of a total share a word with a flag, so that they need no fence.
+//! Each 32 bits of a total must share a word with their flag: the atomics are relaxed, so a flag in
+//! another word could be seen first.
 
 use super::args::Frame;
 use super::shelf::Shelf;

@@ -230,7 +230,7 @@ pub enum Rows {
     Runs,
     /// Likewise with no packs, and each group takes a stretch of the fastest outer axis.
     LinedItems,
-    /// Likewise for rows of so few steps that their roundings need no correction.
+    /// Likewise for short rows, whose sums carry no rounding error along.
     ShortItems,
     /// A lockstep group takes a row, or a pack of rows, one block of lanes at a time.
     Blocks,

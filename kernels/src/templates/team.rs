@@ -78,7 +78,7 @@ impl<'f, 'b> Team<'f, 'b> {
             let theirs = exchange(&all, distance);
             before =
                 choose((self.member & distance).ne(0), reducer.combine(&theirs, &before), &before);
-            all = choose(self.spans(distance), reducer.combine(&all, &theirs), &all);
+            all = self.join(reducer, &all, &theirs, distance);
         }
         (before, all)
     }
@@ -90,9 +90,27 @@ impl<'f, 'b> Team<'f, 'b> {
 
     /// The combination of the states of the members in this sub-group, all of which must get here.
     pub fn combine(&self, reducer: Reducer, own: State<'b>) -> State<'b> {
-        self.distances().fold(own, |own, distance| {
-            choose(self.spans(distance), reducer.combine(&own, &exchange(&own, distance)), &own)
-        })
+        let step = |own: State<'b>, far| self.join(reducer, &own, &exchange(&own, far), far);
+        self.distances().fold(own, step)
+    }
+
+    /// Gives two work-items at some distance the same combination, if they are in one team.
+    fn join(
+        &self,
+        reducer: Reducer,
+        own: &State<'b>,
+        theirs: &State<'b>,
+        distance: usize,
+    ) -> State<'b> {
+        // Of two zeros, the extreme is the second, so both must put them in one order.
+        let both = if matches!(reducer, Reducer::Min | Reducer::Max) && own[0].re.ty().is_float() {
+            let is_first = (self.f.lane() & distance).eq(0);
+            let first = choose(is_first, own.clone(), theirs);
+            reducer.combine(&first, &choose(is_first, theirs.clone(), own))
+        } else {
+            reducer.combine(own, theirs)
+        };
+        choose(self.spans(distance), both, own)
     }
 
     /// Gives every member the same bits: the combination of all their states. The whole group must

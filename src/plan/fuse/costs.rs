@@ -59,3 +59,9 @@ pub(super) fn state_of(node: &Node) -> Option<State> {
     matches!(node.kind, Kind::Reduce { .. } | Kind::Scan { .. })
         .then(|| node.inputs.iter().map(|input| input.dtype).collect())
 }
+
+/// The arguments for its partial results, if it has any and its row is cut into pieces.
+pub(super) fn totals_bytes(node: &Node, map: &AxisMap) -> usize {
+    let parts = state_of(node).map_or(0, |state| state.len());
+    parts * (24 + 8 * map.moves().count_ones() as usize)
+}

@@ -14,7 +14,7 @@ use super::group::{Budget, Group, Row};
 use super::linear::{Line, position};
 use super::node::{Kind, Node};
 use crate::layout::{AxisMap, AxisSet, Layout, members};
-use costs::{Estimate, as_argument, own_cost, state_of, survey};
+use costs::{Estimate, as_argument, own_cost, state_of, survey, totals_bytes};
 use foldhash::HashMap;
 use ndarray::Order;
 use usm_kernels::Profile;
@@ -181,7 +181,8 @@ impl Fuser<'_, '_> {
         if state_of(node).is_some_and(|state| !group.has_room_for(&state)) {
             return false;
         }
-        let mut more = Budget { cost: own_cost(node) * group.copies(map), reads: 0, bytes: 0 };
+        let cost = own_cost(node) * group.copies(map);
+        let mut more = Budget { cost, reads: 0, bytes: totals_bytes(node, map) };
         for argument in node.inputs.iter().map(|input| as_argument(input, map)) {
             more.reads += argument.reads;
             more.bytes += argument.bytes;

@@ -1,6 +1,6 @@
 //! Writes a node into a kernel as terms.
 
-use super::costs::{as_argument, own_cost, state_of};
+use super::costs::{as_argument, own_cost, state_of, totals_bytes};
 use super::{Fuser, Use, row_of};
 use crate::layout::{AxisMap, Layout, members};
 use crate::plan::draft::Source;
@@ -134,6 +134,7 @@ impl Fuser<'_, '_> {
         let (argument, group) = (as_argument(node, map), self.group(*step));
         group.used.reads -= argument.reads;
         group.used.bytes -= argument.bytes;
+        group.used.bytes += totals_bytes(node, map);
         group.used.cost += own_cost(node) * group.copies(map);
         state_of(node).into_iter().for_each(|state| group.hold(state));
         group.fill(place.term, term);

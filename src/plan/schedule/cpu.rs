@@ -4,7 +4,7 @@
 use super::super::draft::{Draft, Purpose};
 use super::super::group::MAX_COST;
 use super::tiles::{self, Limits};
-use super::{Choice, floor_pow2, is_along_row, pack};
+use super::{Choice, MIN_PIECE, floor_pow2, is_along_row, pack};
 use usm_kernels::ops::Reducer;
 use usm_kernels::templates::{Rows, Schedule, Term};
 use usm_kernels::{Profile, Style};
@@ -22,7 +22,7 @@ const SHORT: usize = 16;
 
 /// Up to these lengths, lanes run down a tall matrix: when its rows are reduced, and its columns.
 const SHORT_ROW: usize = 192;
-const NARROW: usize = 48;
+const FEW_COLUMNS: usize = 48;
 
 /// How much of such a matrix a group takes, since it comes back to each line for more columns.
 const BLOCK_BYTES: usize = 64 << 10;
@@ -47,7 +47,9 @@ fn lane_axis(draft: &mut Draft, purpose: Purpose) -> usize {
 /// The group size for stretches of an axis. A driver compiles again for each size, so it gets few.
 fn lanes(draft: &Draft, extent: usize, is_only_axis: bool, profile: &Profile) -> usize {
     let points = draft.points(Purpose::Outer).saturating_mul(draft.points(Purpose::Row));
-    let is_streaming = draft.body().cost() <= LIGHT && points >= TASKS * LONG_LANES;
+    // A scan adds along its lanes, so longer ones would round more.
+    let body = draft.body();
+    let is_streaming = body.cost() <= LIGHT && !body.scans() && points >= TASKS * LONG_LANES;
     let most = if is_streaming && (draft.large().count() > 3 || draft.points(Purpose::Row) > 1) {
         LONG_LANES
     } else {
@@ -131,7 +133,7 @@ fn narrow(draft: &Draft, profile: &Profile, is_along: bool, may_split: bool) -> 
         let (blocks, packs) = (len / height * height.div_ceil(lanes), rows / width);
         let pieces = if may_split { (TASKS / packs).min(width * len / MIN_TASK) } else { 1 };
         let choice = Choice::new(Schedule::Rows { rows: Rows::Blocks, unroll: 1 }, lanes);
-        (width <= NARROW && width * cost <= MAX_COST && is_for_groups(draft))
+        (width <= FEW_COLUMNS && width * cost <= MAX_COST && is_for_groups(draft))
             .then(|| Choice { pack: Some((outer, width)), ..choice }.cut(blocks, pieces, 1))
     }
 }
@@ -162,8 +164,7 @@ pub(super) fn reduce(draft: &mut Draft, profile: &Profile, may_split: bool) -> C
     if rows > 1 && !has_long_rows {
         let group_size = lanes(draft, across, false, profile);
         let tasks = rows / across * across.div_ceil(group_size);
-        // A piece of 128 keeps the partial results under a hundredth of the input.
-        let pieces = pieces(tasks, across.min(group_size)).min(len / 128);
+        let pieces = pieces(tasks, across.min(group_size)).min(len / MIN_PIECE);
         let unroll = floor_pow2(256 / draft.body().cost().max(1))
             .min(if profile.style == Style::Lockstep { 16 } else { 8 });
         let schedule = Schedule::Rows { rows: Rows::LinedItems, unroll };

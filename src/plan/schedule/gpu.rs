@@ -2,8 +2,9 @@
 //! loads in flight.
 
 use super::super::draft::{Draft, Operand, Purpose};
+use super::super::group::MAX_STATE_BYTES;
 use super::tiles::{self, Limits};
-use super::{Choice, RESIDENT_ROW, floor_pow2, is_along_row, pack};
+use super::{Choice, MIN_PIECE, RESIDENT_ROW, floor_pow2, is_along_row, pack};
 use usm_kernels::Profile;
 use usm_kernels::templates::{Role, Rows, Schedule};
 
@@ -11,9 +12,6 @@ const GROUP: usize = 256;
 
 /// Work-items that one multiprocessor holds at once.
 const RESIDENT: usize = 2048;
-
-/// The local memory that a work-item may need in order to share its partial results.
-const STATE_BYTES: usize = 48;
 
 /// The fewest bytes that memory delivers at once.
 const SECTOR: usize = 32;
@@ -41,7 +39,7 @@ fn tile_limits(draft: &Draft, profile: &Profile) -> Option<Limits> {
 
 fn tiled_rows(draft: &mut Draft, profile: &Profile) -> Option<Choice> {
     let limits = tile_limits(draft, profile)?;
-    let limits = Limits { bytes: limits.bytes.checked_sub(GROUP * STATE_BYTES)?, ..limits };
+    let limits = Limits { bytes: limits.bytes.checked_sub(GROUP * MAX_STATE_BYTES)?, ..limits };
     let tiled = tiles::rows(draft, profile, limits, 4 * profile.compute_units * RESIDENT / GROUP)?;
     Some(Choice { group_size: GROUP, team: GROUP / tiled.group_size, ..tiled })
 }
@@ -97,7 +95,7 @@ pub(super) fn reduce(draft: &mut Draft, profile: &Profile, may_split: bool) -> C
 fn largest_group(profile: &Profile) -> usize {
     // A device with sub-groups is known to run a large group however many registers it needs.
     let most = if profile.subgroup.is_some() { 1024 } else { GROUP };
-    floor_pow2(most.min(profile.max_group).min(profile.local_bytes / STATE_BYTES))
+    floor_pow2(most.min(profile.max_group).min(profile.local_bytes / MAX_STATE_BYTES))
 }
 
 fn last_row_axis(draft: &Draft) -> usize {
@@ -204,8 +202,7 @@ fn items(draft: &Draft, profile: &Profile, may_split: bool) -> Choice {
     let copies = max_copies(draft);
     let last = draft.axes_for(Purpose::Outer).count() - 1;
     let (rows, len) = (draft.points(Purpose::Outer), draft.points(Purpose::Row));
-    // A piece of 128 keeps the partial results under a hundredth of the input.
-    let most_pieces = if may_split { (len / 128).clamp(1, 1 << 16) } else { 1 };
+    let most_pieces = if may_split { (len / MIN_PIECE).clamp(1, 1 << 16) } else { 1 };
     let room = profile.compute_units * RESIDENT;
     let pack = pack(draft, last, copies.min(4), false).filter(|_| rows * most_pieces >= room / 2);
     let width = pack.map_or(1, |(_, width)| width);

@@ -14,6 +14,9 @@ use usm_kernels::{Profile, Style};
 /// Positions below this fit in 32 bits, with room for a last step that overshoots.
 const NARROW: usize = 3 << 29;
 
+/// Pieces of this length keep the partial results under a hundredth of the input.
+const MIN_PIECE: usize = 128;
+
 /// The longest row that stays within one group.
 pub(super) const RESIDENT_ROW: usize = 16 << 10;
 

@@ -1,12 +1,9 @@
 //! Kernels whose operands disagree on which axis is the fastest, so that some go through a tile.
 
 use super::super::draft::{Draft, Operand, Purpose};
-use super::Choice;
+use super::{Choice, MIN_PIECE};
 use usm_kernels::Profile;
 use usm_kernels::templates::{Role, Schedule, tile_pitch};
-
-/// A reduction with a shorter piece than this has partial results of over a hundredth of its input.
-const MIN_PIECE: usize = 128;
 
 /// What a device asks of a tile.
 #[derive(Clone, Copy)]

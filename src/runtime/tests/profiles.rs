@@ -18,6 +18,13 @@ fn forced(profile: &str) -> DeviceInfo {
     info
 }
 
+fn queue_with(profile: &str) -> Result<Queue> {
+    let platform = Device::of_backend(Backend::Native).next().unwrap().0.platform.clone();
+    let facts = Facts::new(Backend::Native, (platform, 0), 0, forced(profile));
+    let device = Device(Box::leak(Box::new(facts)));
+    Queue::in_context(&Context::new(&device)?, &device)
+}
+
 #[test]
 fn no_mangled_profile_raises_a_limit_or_makes_an_impossible_device() {
     let seeds = ["gpu,group=64,local=2048", "cuda,no-f64,subgroup=16", "cpu,no-f16,arguments=256"];
@@ -64,7 +71,6 @@ fn work(queue: &Queue, rng: &mut fastrand::Rng) -> Result<()> {
 #[test]
 fn devices_with_little_to_offer_give_the_same_answers() -> Result<()> {
     let rng = &mut fastrand::Rng::with_seed(5);
-    let platform = Device::of_backend(Backend::Native).next().unwrap().0.platform.clone();
     for _ in 0..scaled(8) {
         let profile = format!(
             "{},group={},local={},arguments={},subgroup={},{}",
@@ -76,9 +82,19 @@ fn devices_with_little_to_offer_give_the_same_answers() -> Result<()> {
             ["no-f64", "no-f16", ""][rng.usize(..3)],
         );
         println!("USM_PROFILE={profile}");
-        let facts = Facts::new(Backend::Native, (platform.clone(), 0), 0, forced(&profile));
-        let device = Device(Box::leak(Box::new(facts)));
-        work(&Queue::in_context(&Context::new(&device)?, &device)?, rng)?;
+        work(&queue_with(&profile)?, rng)?;
+    }
+    Ok(())
+}
+
+#[test]
+fn the_partial_results_of_many_sums_count_as_arguments() -> Result<()> {
+    let host = Array::from_shape_fn((400_000, 3), |(i, j)| (i % 7 + j) as i32);
+    for profile in ["arguments=1024", "gpu,arguments=1024", "cuda,arguments=512"] {
+        let a = UsmArray::from_ndarray(&host, &queue_with(profile)?)?;
+        let part = |i: usize| s![i..i + 300_000, i % 3];
+        let total = (1..60).fold(a.slice(part(0)).sum(), |all, i| all + a.slice(part(i)).sum());
+        assert_eq!(total.item()?, (0..60).map(|i| host.slice(part(i)).sum()).sum::<i32>());
     }
     Ok(())
 }
