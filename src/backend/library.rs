@@ -34,7 +34,7 @@ pub(crate) struct Sorting {
     pub nan: u64,
     /// The elements, and spare room of the same size.
     pub values: [usize; 2],
-    /// Likewise for an `i64` that moves with each.
+    /// Likewise for an `i64` that moves with each. Only these are then a result.
     pub indices: Option<[usize; 2]>,
 }
 

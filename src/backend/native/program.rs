@@ -223,6 +223,6 @@ pub struct Program {
     pub has_loops: bool,
     /// Whether some map prefetches. It then hides memory better than a reduction would.
     pub has_long_maps: bool,
-    /// How many `Load`s there are.
+    /// How many instructions load along the lanes. Each has a number below this.
     pub loads: u32,
 }

@@ -97,8 +97,8 @@ versions! {
                 is_hard |= O::is_hard(a[i], b[i]);
             }
             if !O::IS_LONG {
- *out = staged;
-}
+                *out = staged;
+            }
         });
         if is_hard {
             for lane in start..end {
