@@ -86,7 +86,10 @@ fn a_long_scan_has_the_same_bits_in_every_run() {
         let host = random_array(&mut Rng::with_seed(3), &[700_001], |rng| rng.f32() - 0.5);
         let x = UsmArray::from_ndarray(&host, queue)?;
         let first = x.cumsum(Axis(0)).to_ndarray()?;
-        (0..3).try_for_each(|run| Ok(assert_same(&x.cumsum(Axis(0)).to_ndarray()?, &first, run)))
+        for run in 0..3 {
+            assert_same(&x.cumsum(Axis(0)).to_ndarray()?, &first, run);
+        }
+        Ok(())
     });
 }
 
