@@ -74,6 +74,27 @@ fn integers_wrap_and_never_trap() {
     });
 }
 
+/// NVIDIA's assembler can drop a negation when it joins two of these into one instruction.
+#[test]
+fn negated_integers_keep_their_sign_in_chains_of_extremes() {
+    on_every_device(|queue| {
+        for_types!(queue, T in [i8, i16, i32, i64] {
+            let pair = Pair::<T>::new(queue)?;
+            let (x, y) = (&pair.x, &pair.y);
+            check! { pair;
+                max: x.maximum(-y).maximum(x ^ y), |x, y| x.max(y.wrapping_neg()).max(x ^ y);
+                min: (-x).minimum(-y).minimum(3), |x, y| x.wrapping_neg().min(y.wrapping_neg()).min(3);
+                abs: x.abs().maximum(y), |x, y| x.wrapping_abs().max(y);
+            }
+            let rows = pair.host[0].slice(s![..3 * 1366]).into_shape_with_order((3, 1366)).unwrap();
+            let greatest = rows.fold_axis(Axis(0), T::MIN, |&most, x| most.max(x.wrapping_neg()));
+            let rows = UsmArray::from_ndarray(&rows, queue)?;
+            assert_same(&(-&rows).max_axis(Axis(0)).to_ndarray()?, &greatest, T::name());
+        });
+        Ok(())
+    });
+}
+
 #[test]
 fn floats_round_as_ieee_says() {
     on_every_device(|queue| {

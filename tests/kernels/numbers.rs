@@ -159,3 +159,19 @@ fn where_rust_panics_a_kernel_does_as_an_expression_does() {
         Ok(())
     });
 }
+
+#[kernel]
+fn hidden_negation(x: &UsmRef<i32, Ix1>, out: &mut UsmRef<i32, Ix1>) {
+    out[0] = x[0].max(x[1] - (x[1] + x[2])).max(x[3]);
+}
+
+/// NVIDIA's optimiser finds the negation, and its assembler can then lose it.
+#[test]
+fn a_difference_that_is_a_negation_keeps_its_sign() {
+    on_every_device(|queue| {
+        let mut out = UsmArray::zeros(1, queue)?;
+        hidden_negation::launch(1, &UsmArray::from_slice(&[-9, 4, 7, -8], queue)?, &mut out)?;
+        assert_eq!(out.to_vec()?, [-7]);
+        Ok(())
+    });
+}

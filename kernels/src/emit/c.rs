@@ -19,6 +19,7 @@ pub enum Dialect {
 const CUDA_PRELUDE: &str = r#"typedef unsigned char uchar;
 typedef unsigned short ushort;
 typedef unsigned int uint;
+__constant__ uint opaque_zero;
 template <class T, int N> struct alignas(sizeof(T) * N) Pack { T s[N]; };
 template <class To, class From> __device__ __forceinline__ To bitcast(From x) {
     union { From from; To to; } both;
@@ -346,6 +347,10 @@ impl Writer<'_> {
                 Some(function) => self.call(function, ty, rvalue),
                 None if op == Unary::CountOnes => {
                     format!("{}({})", self.pick("popcount", "__popc"), v(a))
+                }
+                // NVIDIA's assembler can lose a negation that it knows of, in a `min` or `max`.
+                None if op == Unary::Neg && self.cuda && ty.is_int() && ty.size() < 8 => {
+                    format!("({name})(opaque_zero - {})", self.wrapping(ty, a))
                 }
                 None if op == Unary::Neg => format!("({name})-{}", self.wrapping(ty, a)),
                 None if ty == Ty::Bool => format!("!{}", v(a)),

@@ -87,7 +87,12 @@ impl<'b> Val<'b> {
 
     /// Applies a primitive of one operand.
     pub fn unary(self, op: Unary) -> Self {
-        self.b.define(self.ty, Rvalue::Unary(op, self.value))
+        match self.constant() {
+            Some(bits) if op == Unary::Neg && self.ty.is_int() => {
+                self.like(i128::from(bits.wrapping_neg()))
+            }
+            _ => self.b.define(self.ty, Rvalue::Unary(op, self.value)),
+        }
     }
 
     /// Applies a primitive of two operands. Trivial integer arithmetic is done at once, which is
@@ -104,6 +109,7 @@ impl<'b> Val<'b> {
                     return other;
                 }
                 (Mul | And, Some(0), _) => return self,
+                (Sub, Some(0), _) => return -other,
                 (And, _, Some(1)) if is_bool => return self,
                 (And, Some(1), _) if is_bool => return other,
                 _ => {}

@@ -85,9 +85,21 @@ pub fn cuda(cases: &[Case]) {
     // A namespace could hide a clash between the prelude and NVRTC's own names.
     let bare = c_source(&cases[0].kernel, Dialect::Cuda).unwrap();
     for source in sources.chunks(KERNELS_PER_COMPILATION).map(<[_]>::concat).chain([bare]) {
-        let image = compiler.compile(&source).unwrap_or_else(|log| panic!("{log}"));
-        assert!(image.starts_with(b"\x7fELF"));
+        let image = compiler.optimised(&source).unwrap_or_else(|log| panic!("{log}"));
+        assert!(image.expect("none of ours needs the slow way").starts_with(b"\x7fELF"));
     }
+}
+
+#[test]
+fn a_negation_that_the_optimiser_finds_is_not_left_to_the_assembler() {
+    let Some(nvrtc) = tool("nvrtc", Nvrtc::load()) else { return };
+    let source = r#"extern "C" __global__ void k(int *p) {
+        p[0] = max(max(p[0], p[1] - (p[1] + p[2])), p[3]);
+    }"#;
+    let (ampere, hopper) = (nvrtc.compiler(80).unwrap(), nvrtc.compiler(90).unwrap());
+    assert!(ampere.optimised(source).unwrap().is_some());
+    assert_eq!(hopper.optimised(source), Ok(None));
+    assert!(hopper.compile(source).unwrap().starts_with(b"\x7fELF"));
 }
 
 #[test]

@@ -3,6 +3,8 @@
 
 #[path = "bind.rs"]
 pub mod bind;
+#[path = "negation.rs"]
+mod negation;
 
 use rtc::{Code, nvrtcProgram};
 use std::ffi::{CStr, CString, c_char};
@@ -81,7 +83,8 @@ impl Nvrtc {
             // Leaves out the declarations of textures and of the device runtime, to save time.
             options.push(c"--minimal".into());
         }
-        Ok(Compiler { options, makes_cubin })
+        let loses_negations = makes_cubin && known >= negation::FIRST_ARCHITECTURE;
+        Ok(Compiler { options, makes_cubin, loses_negations })
     }
 }
 
@@ -90,27 +93,38 @@ impl Nvrtc {
 pub struct Compiler {
     options: Vec<CString>,
     makes_cubin: bool,
+    loses_negations: bool,
 }
 
 impl Compiler {
     /// An image that the driver can load, or the compiler's log.
     pub fn compile(&self, source: &str) -> Result<Vec<u8>, String> {
+        match self.optimised(source)? {
+            Some(image) => Ok(image),
+            None => self.run(source, Some(c"--ptxas-options=-O0"))?.cubin(),
+        }
+    }
+
+    /// Likewise, or `None` if the assembler cannot be trusted to optimise this code.
+    pub fn optimised(&self, source: &str) -> Result<Option<Vec<u8>>, String> {
+        let unit = self.run(source, None)?;
+        if self.loses_negations && negation::may_be_lost(&String::from_utf8_lossy(&unit.ptx()?)) {
+            return Ok(None);
+        }
+        if self.makes_cubin { unit.cubin() } else { unit.ptx() }.map(Some)
+    }
+
+    fn run(&self, source: &str, option: Option<&CStr>) -> Result<Unit, String> {
         let unit = Unit::new(source)?;
-        let options: Vec<_> = self.options.iter().map(|option| option.as_ptr()).collect();
+        let options = self.options.iter().map(CString::as_c_str).chain(option);
+        let options: Vec<_> = options.map(CStr::as_ptr).collect();
         // SAFETY: the program is live, and the options are so many C strings.
         let compiled =
             unsafe { rtc::nvrtcCompileProgram(unit.0, options.len() as i32, options.as_ptr()) };
-        // SAFETY: each pair of functions is the size and the contents of one output.
-        unsafe {
-            if let Err(why) = check(compiled) {
-                let log = unit.output(rtc::nvrtcGetProgramLogSize, rtc::nvrtcGetProgramLog)?;
-                Err(format!("{why}\n{}", String::from_utf8_lossy(&log).trim_end_matches('\0')))
-            } else if self.makes_cubin {
-                unit.output(rtc::nvrtcGetCUBINSize, rtc::nvrtcGetCUBIN)
-            } else {
-                unit.output(rtc::nvrtcGetPTXSize, rtc::nvrtcGetPTX)
-            }
-        }
+        let Err(why) = check(compiled) else { return Ok(unit) };
+        // SAFETY: the functions give the size and the contents of one output.
+        let log = unsafe { unit.output(rtc::nvrtcGetProgramLogSize, rtc::nvrtcGetProgramLog) }?;
+        Err(format!("{why}\n{}", String::from_utf8_lossy(&log).trim_end_matches('\0')))
     }
 }
 
@@ -126,6 +140,16 @@ impl Unit {
             rtc::nvrtcCreateProgram(&mut raw, source.as_ptr(), name, 0, null(), null())
         })?;
         Ok(Self(raw))
+    }
+
+    fn cubin(&self) -> Result<Vec<u8>, String> {
+        // SAFETY: the functions give the size and the contents of one output.
+        unsafe { self.output(rtc::nvrtcGetCUBINSize, rtc::nvrtcGetCUBIN) }
+    }
+
+    fn ptx(&self) -> Result<Vec<u8>, String> {
+        // SAFETY: the functions give the size and the contents of one output.
+        unsafe { self.output(rtc::nvrtcGetPTXSize, rtc::nvrtcGetPTX) }
     }
 
     /// # Safety
