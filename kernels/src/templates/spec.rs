@@ -304,6 +304,7 @@ pub struct Spec {
 impl Spec {
     /// The number of elements in a pack along `axis`.
     pub fn width(&self, axis: usize) -> usize {
-        self.pack.filter(|&(along, _)| along == axis).map_or(1, |(_, width)| width)
+        let (along, width) = self.pack.unwrap_or((usize::MAX, 1));
+        if along == axis { width } else { 1 }
     }
 }
