@@ -304,6 +304,7 @@ pub struct Spec {
 impl Spec {
     /// The number of elements in a pack along `axis`.
     pub fn width(&self, axis: usize) -> usize {
+        // `filter` compiles to a branch on the payload of `None`, which valgrind reports.
         let (along, width) = self.pack.unwrap_or((usize::MAX, 1));
         if along == axis { width } else { 1 }
     }

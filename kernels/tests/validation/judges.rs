@@ -91,18 +91,6 @@ pub fn cuda(cases: &[Case]) {
 }
 
 #[test]
-fn a_negation_that_the_optimiser_finds_is_not_left_to_the_assembler() {
-    let Some(nvrtc) = tool("nvrtc", Nvrtc::load()) else { return };
-    let source = r#"extern "C" __global__ void k(int *p) {
-        p[0] = max(max(p[0], p[1] - (p[1] + p[2])), p[3]);
-    }"#;
-    let (ampere, hopper) = (nvrtc.compiler(80).unwrap(), nvrtc.compiler(90).unwrap());
-    assert!(ampere.optimised(source).unwrap().is_some());
-    assert_eq!(hopper.optimised(source), Ok(None));
-    assert!(hopper.compile(source).unwrap().starts_with(b"\x7fELF"));
-}
-
-#[test]
 fn spirv_val_refuses_a_damaged_module() {
     if Command::new("spirv-val").arg("--version").output().is_ok() {
         let words = spirv(&Kernel { name: "empty".into(), ..Kernel::default() }).unwrap();

@@ -79,6 +79,18 @@ fn nvrtc_gives_its_log_for_a_broken_kernel() {
 }
 
 #[test]
+fn a_negation_that_the_optimiser_finds_is_not_left_to_the_assembler() {
+    let Some(nvrtc) = judges::tool("nvrtc", nvrtc::Nvrtc::load()) else { return };
+    let source = r#"extern "C" __global__ void k(int *p) {
+        p[0] = max(max(p[0], p[1] - (p[1] + p[2])), p[3]);
+    }"#;
+    let (ampere, hopper) = (nvrtc.compiler(80).unwrap(), nvrtc.compiler(90).unwrap());
+    assert!(ampere.optimised(source).unwrap().is_some());
+    assert_eq!(hopper.optimised(source), Ok(None));
+    assert!(hopper.compile(source).unwrap().starts_with(b"\x7fELF"));
+}
+
+#[test]
 fn nvrtc_keeps_a_loop_that_may_not_end() {
     let Some(nvrtc) = judges::tool("nvrtc", nvrtc::Nvrtc::load()) else { return };
     for local_words in [0, Profile::cuda(1).local_bytes / 4] {

@@ -2,7 +2,7 @@
 //!
 //! From sm_90 on it joins two integer `min`s or `max`es into one instruction, and can lose the
 //! negation of an operand as it does. NVRTC 12.8 and 13.0 both do. The CUDA emitter writes no
-//! integer negation, but the optimiser can find one, as in `a - (a + b)`.
+//! integer negation below 64 bits, but the optimiser can find one, as in `a - (a + b)`.
 
 use std::collections::HashSet;
 
