@@ -92,10 +92,14 @@ pub enum Error {
     #[non_exhaustive]
     HostAccess { op: &'static str, device: String },
 
-    /// There is no room, even after the pool has given back all that it held.
-    #[error("out of memory on {device}: cannot allocate {bytes} bytes of {kind} memory")]
+    /// There is no room, even after the pool has given back all that it held. `limit` is the
+    /// device's largest block, if the request is past that.
+    #[error(
+        "out of memory on {device}: cannot allocate {bytes} bytes of {kind} memory{}",
+        limit.map(|limit| format!(", and its largest block is {limit} bytes")).unwrap_or_default()
+    )]
     #[non_exhaustive]
-    OutOfMemory { device: String, bytes: usize, kind: UsmKind },
+    OutOfMemory { device: String, bytes: usize, kind: UsmKind, limit: Option<usize> },
 
     /// A block of memory would have no bytes.
     #[error("{op} cannot make a block of zero bytes")]

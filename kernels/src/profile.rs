@@ -31,6 +31,8 @@ pub struct Profile {
     pub argument_bytes: usize,
     /// Multiprocessors on a GPU. Results depend on it, so a CPU's thread count never goes here.
     pub compute_units: usize,
+    /// Work-items that one multiprocessor holds at once.
+    pub items_per_unit: usize,
     /// Whether `f64` is supported.
     pub f64: bool,
     /// Whether 64-bit elements can be updated atomically.
@@ -40,6 +42,14 @@ pub struct Profile {
 }
 
 impl Profile {
+    /// The work-items that a multiprocessor of NVIDIA's or AMD's data-centre GPUs holds at once.
+    pub const USUAL_ITEMS_PER_UNIT: usize = 2048;
+
+    /// Work-items that the whole device holds at once.
+    pub fn resident_items(&self) -> usize {
+        self.compute_units * self.items_per_unit
+    }
+
     /// What a kernel needs past these limits, if anything, in words that call it `name`.
     pub fn excess(&self, kernel: &Kernel, name: &str) -> Option<String> {
         let needs = [
@@ -60,6 +70,7 @@ impl Profile {
             groups_can_wait: true,
             argument_bytes: 4096,
             compute_units,
+            items_per_unit: Self::USUAL_ITEMS_PER_UNIT,
             f64: true,
             wide_atomics: true,
             half_conversions: true,

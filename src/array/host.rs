@@ -38,7 +38,12 @@ pub(super) fn download<T: Element>(raw: &Strided, order: Order) -> Result<Vec<T>
     shape::check("to_vec", raw.shape(), size_of::<T>())?;
     let (len, mut data) = (raw.layout.len(), Vec::<T>::new());
     let bytes = len * size_of::<T>();
-    let no_room = |_| Error::OutOfMemory { device: "the host".into(), bytes, kind: UsmKind::Host };
+    let no_room = |_| Error::OutOfMemory {
+        device: "the host".into(),
+        bytes,
+        kind: UsmKind::Host,
+        limit: None,
+    };
     data.try_reserve_exact(len).map_err(no_room)?;
     let to = data.as_mut_ptr() as usize;
     // SAFETY: the source is `bytes` long, and so is the spare room of `data`.

@@ -37,7 +37,7 @@ impl UsmMemory {
             return Err(Error::ZeroBytes { op: "UsmMemory::new" });
         } else if isize::try_from(nbytes).is_err() {
             let device = queue.device().to_string();
-            return Err(Error::OutOfMemory { device, bytes: nbytes, kind });
+            return Err(Error::OutOfMemory { device, bytes: nbytes, kind, limit: None });
         }
         UsmArray::zeros(nbytes, (&queue, kind)).map(Self)
     }

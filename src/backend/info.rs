@@ -72,6 +72,8 @@ pub(crate) struct DeviceInfo {
     pub compute_units: usize,
     /// Whether the hardware computes in `f16`. Without that, it is computed in `f32`.
     pub f16: bool,
+    /// Whether `f32` arithmetic keeps subnormal numbers, rather than flush them to zero.
+    pub f32_subnormals: bool,
     /// Whether device memory is the host's own, so that allocations can together pass its size
     /// without an error from the driver.
     pub shares_host_memory: bool,

@@ -39,6 +39,9 @@ pub(crate) enum Fault {
     OutOfMemory,
     /// The device lacks this, such as "shared memory". Nothing else was harmed.
     Unsupported(String),
+    /// The driver rejected a command before queueing it, in these words. Nothing else was harmed.
+    #[cfg_attr(not(feature = "opencl"), allow(dead_code))]
+    Refused(String),
     /// Anything else, with the call that failed and the driver's words.
     #[cfg_attr(not(any(feature = "cuda", feature = "opencl")), allow(dead_code))]
     Driver(String),

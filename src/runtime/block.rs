@@ -97,7 +97,10 @@ impl Queue {
         tracing::debug!(queue = %self, bytes, %kind, "allocate");
         let outcome = self.0.obtain(bytes, kind);
         let block = outcome.map_err(|fault| match fault {
-            Fault::OutOfMemory => Error::OutOfMemory { device: device.to_string(), bytes, kind },
+            Fault::OutOfMemory => {
+                let limit = Some(device.max_allocation_bytes()).filter(|&limit| bytes > limit);
+                Error::OutOfMemory { device: device.to_string(), bytes, kind, limit }
+            }
             _ => device.error(fault),
         })?;
         self.0.pool.lock().count(bytes);
@@ -109,8 +112,9 @@ impl Inner {
     /// A new block from the driver.
     fn obtain(&self, bytes: usize, kind: UsmKind) -> Outcome<Block> {
         let (device, position) = (&self.device, self.device.0.position);
-        let largest = match kind {
-            UsmKind::Device => device.max_allocation_bytes(),
+        // OpenCL's limit holds for every kind, so rounding up must not take a block past it.
+        let largest = match device.max_allocation_bytes() {
+            limit if kind == UsmKind::Device || bytes <= limit => limit,
             _ => isize::MAX as usize,
         };
         if bytes > largest {

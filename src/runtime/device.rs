@@ -88,12 +88,23 @@ fn availability() -> String {
 impl Device {
     /// Every usable device: those of CUDA, then those of OpenCL, then the built-in engine, which
     /// is always there.
+    ///
+    /// ```
+    /// # use usm_ndarray::Device;
+    /// assert_eq!(Device::all().last().unwrap().filter_string(), "native:cpu:0");
+    /// ```
     pub fn all() -> Vec<Self> {
         matching(Filter::default()).filter(Self::is_usable).collect()
     }
 
     /// Why [`all`](Self::all) has no more: an [`Error::UnusableDevice`] for each back end that has
     /// no device and for each device that cannot be used, with what to install.
+    ///
+    /// ```
+    /// for problem in usm_ndarray::Device::problems() {
+    ///     println!("{problem}"); // such as "opencl cannot be used: the OpenCL loader was not found…"
+    /// }
+    /// ```
     pub fn problems() -> Vec<Error> {
         let missing = Backend::ALL.iter().filter_map(|&backend| {
             found(backend).as_ref().err().map(|reason| (backend.to_string(), reason.clone()))
@@ -112,12 +123,24 @@ impl Device {
     ///
     /// ```
     /// # use usm_ndarray::Device;
-    /// let device = Device::from_filter("gpu,native")?;
+    /// let device = Device::from_filter("cuda:99,native")?;
+    /// assert_eq!(device.filter_string(), "native:cpu:0");
     /// # Ok::<(), usm_ndarray::Error>(())
     /// ```
+    ///
+    /// # Errors
+    /// [`Error::FilterSyntax`] if the string breaks this grammar, [`Error::UnusableDevice`] if it
+    /// matches only devices that cannot be used, and [`Error::NoDevice`] if it matches none.
     pub fn from_filter(filter: &str) -> Result<Self> {
         let mut refusal = None;
         for entry in filter::parse(filter)? {
+            if entry.is_level_zero {
+                let reason = "there is no such back end: name the same GPU's OpenCL device, such \
+                    as opencl:gpu:0, which `usm-info` lists";
+                let (device, reason) = ("level_zero".into(), reason.into());
+                refusal.get_or_insert(Error::UnusableDevice { device, reason });
+                continue;
+            }
             let (skip, take) = entry.index.map_or((0, usize::MAX), |index| (index, 1));
             for device in matching(entry).skip(skip).take(take) {
                 let Some(reason) = device.0.info.unusable.clone() else { return Ok(device) };
@@ -128,75 +151,172 @@ impl Device {
         Err(refusal.unwrap_or_else(no_device))
     }
 
-    /// `USM_DEVICE`, else a GPU, else `native`.
+    /// `USM_DEVICE`, else a GPU with `f64`, else `native`. A program that chose no device must work
+    /// with every element type.
     pub(super) fn preferred() -> Result<Self> {
-        let filter = std::env::var_os("USM_DEVICE").filter(|filter| !filter.is_empty());
-        Self::from_filter(&filter.as_ref().map_or("gpu,native".into(), |os| os.to_string_lossy()))
+        if let Some(filter) = std::env::var_os("USM_DEVICE").filter(|filter| !filter.is_empty()) {
+            return Self::from_filter(&filter.to_string_lossy());
+        }
+        let mut gpus = matching(Filter { device_type: Some(DeviceType::Gpu), ..Filter::default() });
+        gpus.find(|gpu| gpu.is_usable() && gpu.has_f64())
+            .map_or_else(|| Self::from_filter("native"), Ok)
     }
 
     /// The name that its driver gives it.
+    ///
+    /// ```
+    /// let device = usm_ndarray::Device::from_filter("native")?;
+    /// assert!(device.to_string().contains(device.name()));
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
     pub fn name(&self) -> &str {
         &self.0.info.name
     }
 
     /// The filter that names this device alone, such as `opencl:cpu:0`.
+    ///
+    /// ```
+    /// let device = usm_ndarray::Device::from_filter("native")?;
+    /// assert_eq!(device.filter_string(), "native:cpu:0");
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
     pub fn filter_string(&self) -> String {
         format!("{}:{}:{}", self.backend(), self.device_type(), self.0.index)
     }
 
     /// How it is driven.
+    ///
+    /// ```
+    /// let device = usm_ndarray::Device::from_filter("native")?;
+    /// assert_eq!(device.backend(), usm_ndarray::Backend::Native);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
     pub fn backend(&self) -> Backend {
         self.0.backend
     }
 
     /// What sort of hardware it is.
+    ///
+    /// ```
+    /// let device = usm_ndarray::Device::from_filter("native")?;
+    /// assert_eq!(device.device_type(), usm_ndarray::DeviceType::Cpu);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
     pub fn device_type(&self) -> DeviceType {
         self.0.info.device_type
     }
 
     /// Who made it.
+    ///
+    /// ```
+    /// let device = usm_ndarray::Device::from_filter("native")?;
+    /// println!("{}", device.vendor()); // such as GenuineIntel
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
     pub fn vendor(&self) -> &str {
         &self.0.info.vendor
     }
 
     /// The version of its driver and compiler.
+    ///
+    /// ```
+    /// let device = usm_ndarray::Device::from_filter("native")?;
+    /// println!("{}", device.driver_version()); // the crate's version and the instruction set
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
     pub fn driver_version(&self) -> &str {
         &self.0.info.driver
     }
 
-    /// The size of its memory.
+    /// The size of its memory. For `native`, that is at most the limit of the process's cgroup.
+    ///
+    /// ```
+    /// let device = usm_ndarray::Device::from_filter("native")?;
+    /// println!("{} GiB", device.memory_bytes() >> 30); // such as 16 GiB
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
     pub fn memory_bytes(&self) -> usize {
         self.0.info.memory_bytes
     }
 
     /// The size of the largest block of device memory that it allows.
+    ///
+    /// ```
+    /// let device = usm_ndarray::Device::from_filter("native")?;
+    /// assert!(device.max_allocation_bytes() <= device.memory_bytes());
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
     pub fn max_allocation_bytes(&self) -> usize {
         self.0.info.max_allocation_bytes
     }
 
-    /// Its number of multiprocessors, or of threads on a CPU.
+    /// Its number of multiprocessors, of execution units on an Intel GPU, or of threads on a CPU.
+    ///
+    /// ```
+    /// let device = usm_ndarray::Device::from_filter("native")?;
+    /// assert!(device.compute_units() >= 1);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
     pub fn compute_units(&self) -> usize {
         self.0.info.compute_units
     }
 
     /// The most work-items that a work-group may have.
+    ///
+    /// ```
+    /// let device = usm_ndarray::Device::from_filter("native")?;
+    /// assert!(device.max_work_group_size().is_power_of_two());
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
     pub fn max_work_group_size(&self) -> usize {
         self.profile().max_group
     }
 
     /// The most local memory that a work-group may have.
+    ///
+    /// ```
+    /// let device = usm_ndarray::Device::from_filter("native")?;
+    /// assert!(device.local_memory_bytes() >= 1024);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
     pub fn local_memory_bytes(&self) -> usize {
         self.profile().local_bytes
     }
 
     /// Whether its hardware has `f16`. Arrays of `f16` work, with the same results, either way.
+    ///
+    /// ```
+    /// let device = usm_ndarray::Device::from_filter("native")?;
+    /// assert!(!device.has_f16());
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
     pub fn has_f16(&self) -> bool {
         self.0.info.f16
     }
 
     /// Whether it has `f64`. Without that, `f64` and `Complex<f64>` give an error.
+    ///
+    /// ```
+    /// let device = usm_ndarray::Device::from_filter("native")?;
+    /// let dtype = if device.has_f64() { "f64" } else { "f32" };
+    /// println!("computing in {dtype}"); // computing in f64
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
     pub fn has_f64(&self) -> bool {
         self.profile().f64
+    }
+
+    /// Whether its `f32` arithmetic keeps subnormal numbers, those below 2^-126. OpenCL lets a driver
+    /// flush them to zero, as Mesa's rusticl does. `bf16` is computed in `f32`, and follows it.
+    ///
+    /// ```
+    /// let device = usm_ndarray::Device::from_filter("native")?;
+    /// assert!(device.has_f32_subnormals());
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    #[doc(alias = "denorm")]
+    pub fn has_f32_subnormals(&self) -> bool {
+        self.0.info.f32_subnormals
     }
 
     /// The devices of a back end, usable or not, in order.
@@ -238,7 +358,7 @@ impl Device {
         let device = self.to_string();
         match fault {
             Fault::Unsupported(what) => Error::Unsupported { device, what },
-            Fault::Driver(detail) => Error::Driver { device, detail },
+            Fault::Driver(detail) | Fault::Refused(detail) => Error::Driver { device, detail },
             Fault::OutOfMemory => Error::Driver { device, detail: "it is out of memory".into() },
         }
     }

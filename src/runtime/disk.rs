@@ -21,8 +21,11 @@ use xxhash_rust::xxh3::Xxh3Default;
 const DEFAULT_CAP: u64 = 256 << 20;
 
 /// Listing the folder takes longer than a compile, so a process does it when it first writes, and
-/// then each time that it has written this fraction of the cap. It leaves that much room.
+/// then each time that it has written this fraction of the cap. It leaves that much free.
 const SLACK: u64 = 8;
+
+/// Part of every key. It is raised when a back end's build options change, which no other part shows.
+const REVISION: u32 = 1;
 
 const ENTRY: &str = "usmkernel";
 const PARTIAL: &str = "usmpartial";
@@ -59,7 +62,7 @@ impl Entry<'static> {
         let backend = Some(device.backend()).filter(|&backend| backend != Backend::Native)?;
         let (disk, mut hasher) = (CACHE.as_ref()?, Xxh3Default::new());
         let facts = [device.name(), device.vendor(), device.driver_version()];
-        (env!("CARGO_PKG_VERSION"), backend, facts, kernel).hash(&mut hasher);
+        (env!("CARGO_PKG_VERSION"), REVISION, backend, facts, kernel).hash(&mut hasher);
         // The emitters can differ between two builds with one version.
         match backend {
             Backend::Cuda => c_source(kernel, Dialect::Cuda).hash(&mut hasher),
@@ -83,12 +86,14 @@ impl Entry<'_> {
 
     /// The binary, if it is there and whole.
     pub fn load(&self) -> Option<Vec<u8>> {
-        let (file, mut bytes) = (File::open(self.path()).ok()?, Vec::new());
-        (&file).take(self.disk.cap).read_to_end(&mut bytes).ok()?;
+        let (path, mut bytes) = (self.path(), Vec::new());
+        File::open(&path).ok()?.take(self.disk.cap).read_to_end(&mut bytes).ok()?;
         let (checksum, binary) = bytes.split_first_chunk()?;
         (*checksum == self.checksum(binary)).then(|| {
-            // The time of an entry is that of its last use.
-            _ = file.set_modified(SystemTime::now());
+            // The time of an entry is that of its last use. Windows sets it only through a handle
+            // that can write, and a cache that cannot be written must still be read.
+            let writable = File::options().write(true).open(&path);
+            _ = writable.and_then(|file| file.set_modified(SystemTime::now()));
             binary.to_vec()
         })
     }
@@ -104,7 +109,7 @@ impl Entry<'_> {
         let (process, number) = (std::process::id(), WRITES.fetch_add(1, Ordering::Relaxed));
         let partial = self.path().with_extension(format!("{process}-{number}-{time}.{PARTIAL}"));
         let written = create_private(&self.disk.folder).and_then(|()| {
-            self.disk.make_room(bytes.len() as u64);
+            self.disk.evict_for(bytes.len() as u64);
             File::create_new(&partial)?.write_all(&bytes)?;
             fs::rename(&partial, self.path())
         });
@@ -129,7 +134,7 @@ impl Disk {
 
     /// Removes the least recently used files, if need be, before `bytes` more are written. It
     /// touches none that is not its own.
-    fn make_room(&self, bytes: u64) {
+    fn evict_for(&self, bytes: u64) {
         let spend = |left: u64| left.checked_sub(bytes);
         if self.allowance.fetch_update(Ordering::Relaxed, Ordering::Relaxed, spend).is_ok() {
             return;
@@ -202,7 +207,7 @@ mod tests {
             _ = fs::remove_file(entry.path());
             fs::write(entry.path(), &bytes).unwrap();
             assert!(entry.load().is_none_or(|binary| binary == [1; 40]), "{bytes:?}");
-            entry.disk.make_room(bytes.len() as u64);
+            entry.disk.evict_for(bytes.len() as u64);
         }
     }
 
@@ -232,7 +237,7 @@ mod tests {
     }
 
     #[test]
-    fn the_least_recently_used_entries_make_room_and_other_files_stay() {
+    fn the_least_recently_used_entries_are_evicted_and_other_files_stay() {
         let (_folder, disk) = disk(1000);
         let entries: Vec<_> = (0..5).map(|key| Entry { disk: &disk, key }).collect();
         for (age, entry) in (0..).zip(&entries[..4]) {

@@ -11,6 +11,8 @@ pub(super) struct Filter {
     pub device_type: Option<DeviceType>,
     /// Counts the devices that match the other parts.
     pub index: Option<usize>,
+    /// Whether it names SYCL's Level Zero back end, which dpctl has and this crate does not.
+    pub is_level_zero: bool,
 }
 
 /// The entries of a comma list.
@@ -30,10 +32,12 @@ fn entry(text: &str) -> Result<Filter, String> {
     if text.split(':').count() > 3 {
         return Err("it has more than three parts".into());
     }
-    let mut filter = Filter::default();
+    let (mut filter, mut backend) = (Filter::default(), None);
     for word in text.split(':').map(str::trim).filter(|word| !word.is_empty()) {
-        if let Some(backend) = named(Backend::ALL, word) {
-            set(&mut filter.backend, backend, "back end")?;
+        let is_level_zero = named(&["level_zero", "ext_oneapi_level_zero"], word).is_some();
+        if is_level_zero || named(Backend::ALL, word).is_some() {
+            set(&mut backend, word, "back end")?;
+            (filter.backend, filter.is_level_zero) = (named(Backend::ALL, word), is_level_zero);
         } else if let Some(device_type) = named(DeviceType::ALL, word) {
             set(&mut filter.device_type, device_type, "type")?;
         } else if word.bytes().all(|byte| byte.is_ascii_digit()) {
@@ -58,12 +62,24 @@ mod tests {
             backend: Some(Backend::OpenCl),
             device_type: Some(DeviceType::Cpu),
             index: Some(1),
+            is_level_zero: false,
         };
         for text in ["opencl:cpu:1", "1:cpu:opencl", " OpenCL : CPU : 1 "] {
             assert_eq!(parse(text).unwrap(), [full]);
         }
         let (typeless, bare) = (Filter { device_type: None, ..full }, Filter::default());
         assert_eq!(parse("opencl::1,1").unwrap(), [typeless, Filter { index: Some(1), ..bare }]);
+    }
+
+    #[test]
+    fn level_zero_matches_nothing_and_points_to_opencl() {
+        let error = crate::Device::from_filter("level_zero:gpu:0").unwrap_err();
+        assert!(
+            matches!(&error, Error::UnusableDevice { reason, .. } if reason.contains("opencl:gpu"))
+        );
+        let next = crate::Device::from_filter("Level_Zero,native").unwrap();
+        assert_eq!(next.backend(), Backend::Native);
+        assert!(parse("level_zero:opencl").is_err());
     }
 
     #[test]

@@ -74,7 +74,8 @@ impl WeakQueue {
 }
 
 impl Queue {
-    /// The queue of the default device: the one that `USM_DEVICE` names, else a GPU, else `native`.
+    /// The queue of the default device: the one that `USM_DEVICE` names, else a GPU that has `f64`,
+    /// else `native`.
     pub fn new() -> Result<Self> {
         Device::preferred()?.default_queue()
     }

@@ -8,6 +8,7 @@ use usm_ndarray::{Device, Queue};
 fn run(arguments: &[&str], variables: &[(&str, &str)]) -> (i32, String) {
     let mut command = Command::new(env!("CARGO_BIN_EXE_usm-info"));
     let output = command.args(arguments).envs(variables.iter().copied()).output().unwrap();
+    assert!(output.stdout.is_empty() || output.stderr.is_empty(), "printed unasked: {output:?}");
     let said = if output.stdout.is_empty() { output.stderr } else { output.stdout };
     (output.status.code().unwrap(), String::from_utf8(said).unwrap())
 }
@@ -25,6 +26,7 @@ fn it_lists_and_checks_every_device_and_marks_the_default() {
     for (at, device) in Device::all().iter().enumerate() {
         let entry = &report["devices"][at];
         assert_eq!(entry["filter"], device.filter_string());
+        assert_eq!(entry["has_f32_subnormals"], device.has_f32_subnormals());
         assert_eq!(entry["check"]["passed"], true);
         assert!(text.contains(device.name()));
     }
@@ -50,7 +52,7 @@ fn it_says_what_to_install() {
     let vendors = no_drivers.path("").into_os_string().into_string().unwrap();
     let (status, text) = run(&[], &[("OCL_ICD_VENDORS", &vendors), ("USM_DEVICE", "")]);
     assert!(status == 0 && text.contains("opencl: not available"), "{text}");
-    assert!(text.contains("pocl-opencl-icd"), "{text}");
+    assert!(text.to_lowercase().contains("pocl"), "{text}");
 }
 
 #[test]

@@ -55,6 +55,7 @@ impl Gpu {
             max_allocation_bytes: memory_bytes,
             compute_units,
             f16: true,
+            f32_subnormals: true,
             shares_host_memory: ask(CU_DEVICE_ATTRIBUTE_INTEGRATED) != 0,
             profile: Profile::cuda(compute_units),
             unusable: compiler.as_ref().err().cloned(),

@@ -20,6 +20,7 @@ pub(super) const PROFILE: Profile = Profile {
     groups_can_wait: true,
     argument_bytes: 16 << 10,
     compute_units: 1,
+    items_per_unit: Profile::USUAL_ITEMS_PER_UNIT,
     f64: true,
     wide_atomics: true,
     half_conversions: true,
@@ -39,12 +40,10 @@ fn describe() -> DeviceInfo {
     let or = |text: &str, fallback: &str| {
         if text.trim().is_empty() { fallback } else { text.trim() }.to_owned()
     };
-    // A size of zero means that the system does not say. Asking for the limits then panics.
-    let memory_bytes = match system.total_memory() {
-        0 => u64::MAX,
-        total => system.cgroup_limits().map_or(total, |limits| limits.total_memory.min(total)),
-    };
-    let memory_bytes = memory_bytes.min(isize::MAX as u64) as usize;
+    // A size of zero means that the system does not say.
+    let limits =
+        [Some(system.total_memory()).filter(|&bytes| bytes > 0), super::cgroup::memory_limit()];
+    let memory_bytes = limits.into_iter().flatten().fold(isize::MAX as u64, u64::min) as usize;
     DeviceInfo {
         device_type: DeviceType::Cpu,
         name: or(name, std::env::consts::ARCH),
@@ -55,6 +54,7 @@ fn describe() -> DeviceInfo {
         // Asking rayon would start its pool, which the user may yet want to configure.
         compute_units: std::thread::available_parallelism().map_or(1, usize::from),
         f16: false,
+        f32_subnormals: true,
         shares_host_memory: true,
         profile: PROFILE,
         unusable: None,

@@ -7,6 +7,10 @@ use crate::backend::{DeviceInfo, DeviceType, UsmKind};
 use opencl_sys::*;
 use usm_kernels::{Profile, Style};
 
+/// The work-items in a hardware thread of an Intel GPU. Its compiler chooses 8, 16 or 32 for each
+/// kernel, and every model has 16.
+const INTEL_SIMD_WIDTH: usize = 16;
+
 /// What the back end itself needs to know about a device.
 #[derive(Clone, Copy)]
 pub(super) struct Device {
@@ -17,8 +21,13 @@ pub(super) struct Device {
     /// PoCL from 7 on saves registers by doing a load again after a barrier, when the memory may
     /// hold something else. It leaves volatile loads alone.
     pub repeats_loads: bool,
-    /// Whether a kernel must run on one queue at a time: see `turn`.
-    pub takes_turns: bool,
+    /// Whether a kernel must run on one queue at a time: see `launch_lock`.
+    pub needs_launch_lock: bool,
+    /// Whether it is a GPU under Intel's own driver. That allocates past `max_allocation_bytes` on
+    /// request, but may address a block with 32-bit offsets unless the build options forbid it.
+    pub is_intel_gpu: bool,
+    /// `CL_DEVICE_MAX_MEM_ALLOC_SIZE`.
+    pub max_allocation_bytes: usize,
     pub usm: Option<UsmSources>,
     pub svm: bool,
     pub fine_grained_svm: bool,
@@ -116,8 +125,25 @@ impl Query {
         })
     }
 
-    fn profile(&self) -> Profile {
+    /// The number of multiprocessors, and the work-items that each holds at once.
+    fn multiprocessors(&self, device: &Device) -> (usize, usize) {
+        let units = self.size(CL_DEVICE_MAX_COMPUTE_UNITS).max(1);
+        if self.device_type() == DeviceType::Cpu {
+            return (1, Profile::USUAL_ITEMS_PER_UNIT);
+        } else if !device.is_intel_gpu {
+            return (units, Profile::USUAL_ITEMS_PER_UNIT);
+        }
+        // Intel counts execution units. What runs a work-group is a sub-slice, or Xe-core, of
+        // several. A driver too old to say how many is taken to have a Gen9 GPU.
+        let or = |name, gen9| Some(self.size(name)).filter(|&n| n > 0).unwrap_or(gen9);
+        let per_core = or(CL_DEVICE_NUM_EUS_PER_SUB_SLICE_INTEL, 8);
+        let threads = or(CL_DEVICE_NUM_THREADS_PER_EU_INTEL, 7);
+        (units.div_ceil(per_core), per_core * threads * INTEL_SIMD_WIDTH)
+    }
+
+    fn profile(&self, device: &Device) -> Profile {
         let is_cpu = self.device_type() == DeviceType::Cpu;
+        let (compute_units, items_per_unit) = self.multiprocessors(device);
         let max_group =
             self.size(CL_DEVICE_MAX_WORK_GROUP_SIZE).min(self.size(CL_DEVICE_MAX_WORK_ITEM_SIZES));
         Profile {
@@ -127,7 +153,8 @@ impl Query {
             subgroup: None,
             groups_can_wait: false,
             argument_bytes: self.size(CL_DEVICE_MAX_PARAMETER_SIZE),
-            compute_units: if is_cpu { 1 } else { self.size(CL_DEVICE_MAX_COMPUTE_UNITS).max(1) },
+            compute_units,
+            items_per_unit,
             f64: offers(self.0, "cl_khr_fp64"),
             wide_atomics: offers(self.0, "cl_khr_int64_base_atomics")
                 && offers(self.0, "cl_khr_int64_extended_atomics"),
@@ -174,29 +201,37 @@ pub(super) fn offers(id: Id, extension: &str) -> bool {
 /// `platform` is the platform's name and version, and `has_usm` says that it has USM's functions.
 pub(super) fn describe(id: Id, platform: &str, has_usm: bool) -> (Device, DeviceInfo) {
     let ask = Query(id);
+    let device_type = ask.device_type();
     let device = Device {
         id,
         takes_spirv: ask.takes_spirv(),
         rounds_correctly: ask.has(CL_DEVICE_SINGLE_FP_CONFIG, CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT),
         repeats_loads: ask.is_pocl(|major| major >= 7),
-        takes_turns: ask.is_pocl(|major| major < 7),
+        needs_launch_lock: ask.is_pocl(|major| major < 7),
+        is_intel_gpu: device_type == DeviceType::Gpu && platform.starts_with("Intel"),
+        max_allocation_bytes: ask.size(CL_DEVICE_MAX_MEM_ALLOC_SIZE),
         usm: ask.usm().filter(|_| has_usm),
         svm: ask.is(CL_DEVICE_SVM_CAPABILITIES),
         fine_grained_svm: ask.has(CL_DEVICE_SVM_CAPABILITIES, CL_DEVICE_SVM_FINE_GRAIN_BUFFER),
     };
-    let device_type = ask.device_type();
+    let memory_bytes = ask.size(CL_DEVICE_GLOBAL_MEM_SIZE);
     let (version, driver) = (ask.text(CL_DEVICE_VERSION), ask.text(CL_DRIVER_VERSION));
     let info = DeviceInfo {
         device_type,
         name: ask.text(CL_DEVICE_NAME),
         vendor: ask.text(CL_DEVICE_VENDOR),
         driver: format!("{platform}, {version}, driver {driver}"),
-        memory_bytes: ask.size(CL_DEVICE_GLOBAL_MEM_SIZE),
-        max_allocation_bytes: ask.size(CL_DEVICE_MAX_MEM_ALLOC_SIZE),
+        memory_bytes,
+        max_allocation_bytes: if device.is_intel_gpu {
+            memory_bytes
+        } else {
+            device.max_allocation_bytes
+        },
         compute_units: ask.size(CL_DEVICE_MAX_COMPUTE_UNITS),
         f16: offers(id, "cl_khr_fp16"),
+        f32_subnormals: ask.has(CL_DEVICE_SINGLE_FP_CONFIG, CL_FP_DENORM),
         shares_host_memory: device_type == DeviceType::Cpu || ask.is(CL_DEVICE_HOST_UNIFIED_MEMORY),
-        profile: ask.profile(),
+        profile: ask.profile(&device),
         unusable: ask.unusable(&device).map(Into::into),
     };
     (device, info)

@@ -3,7 +3,8 @@
 use super::loader::call;
 use crate::backend::Fault;
 use opencl_sys::{
-    CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY, CL_SUCCESS, cl_int as Code, cl_uint,
+    CL_INVALID_VALUE, CL_MAX_SIZE_RESTRICTION_EXCEEDED, CL_MEM_OBJECT_ALLOCATION_FAILURE,
+    CL_OUT_OF_HOST_MEMORY, CL_OUT_OF_RESOURCES, CL_SUCCESS, cl_int as Code, cl_uint,
 };
 use std::ffi::c_void;
 use std::ptr::null_mut;
@@ -77,12 +78,26 @@ pub(super) fn describe(code: Code) -> String {
 /// Turns the error code of a call that did nothing into a fault.
 pub(super) fn failed(call: &str) -> impl Fn(Code) -> Fault {
     move |code| match code {
-        CL_OUT_OF_HOST_MEMORY | CL_MEM_OBJECT_ALLOCATION_FAILURE => Fault::OutOfMemory,
+        // Intel's GPU driver reports full device memory as `CL_OUT_OF_RESOURCES`.
+        CL_OUT_OF_HOST_MEMORY | CL_MEM_OBJECT_ALLOCATION_FAILURE | CL_OUT_OF_RESOURCES => {
+            Fault::OutOfMemory
+        }
         _ => Fault::Driver(format!("{call} failed with {}", describe(code))),
     }
 }
 
-/// The platforms or devices that `ask` lists. It is given the room in a list, the list, and a place
+/// As [`failed`], for a call that queues a command or sets its arguments. The `CL_INVALID_*` codes
+/// mean that the driver's checks refused it before anything was queued.
+pub(super) fn not_queued(call: &str) -> impl Fn(Code) -> Fault {
+    move |code| match (failed(call)(code), code) {
+        (Fault::Driver(why), CL_MAX_SIZE_RESTRICTION_EXCEEDED..=CL_INVALID_VALUE) => {
+            Fault::Refused(why)
+        }
+        (fault, _) => fault,
+    }
+}
+
+/// The platforms or devices that `ask` lists. It is given a list's capacity, the list, and a place
 /// for the count. A failure lists none.
 pub(super) fn list(ask: impl Fn(cl_uint, *mut *mut c_void, *mut cl_uint) -> Code) -> Vec<Id> {
     let mut count = 0;
@@ -94,7 +109,7 @@ pub(super) fn list(ask: impl Fn(cl_uint, *mut *mut c_void, *mut cl_uint) -> Code
     ids.into_iter().filter(|id| !id.is_null()).map(Id).collect()
 }
 
-/// The answer to a query. `ask` gets the room in a buffer, the buffer, and a place for the size.
+/// The answer to a query. `ask` gets a buffer's capacity, the buffer, and a place for the size.
 pub(super) fn answer(ask: impl Fn(usize, *mut c_void, *mut usize) -> Code) -> Status<Vec<u8>> {
     let mut size = 0;
     status(ask(0, null_mut(), &mut size))?;

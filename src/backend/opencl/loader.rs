@@ -32,7 +32,7 @@ macro_rules! functions {
         }
 
         impl Loader {
-            fn open() -> Result<Self, String> {
+            pub fn open() -> Result<Self, String> {
                 // SAFETY: this runs the loader's initialisers, which ask nothing of us.
                 let library = unsafe { Library::new(FILE) }.map_err(|_| "was not found")?;
                 let lacking = |name| format!("is older than OpenCL 2.1, and has no {name}");
@@ -90,6 +90,15 @@ pub(super) fn load() -> Result<(), &'static String> {
     LOADER.get_or_init(Loader::open).as_ref().map(drop)
 }
 
+/// Loads the library with some of its functions replaced, as a fake driver. Nothing in the process
+/// may have loaded it yet.
+#[cfg(test)]
+pub(super) fn load_with(replace: impl FnOnce(&mut Loader)) {
+    let mut loader = Loader::open().unwrap();
+    replace(&mut loader);
+    assert!(LOADER.set(Ok(loader)).is_ok(), "the loader is already in use");
+}
+
 pub(super) fn loader() -> &'static Loader {
     LOADER.get().and_then(|loader| loader.as_ref().ok()).expect("a handle comes from the loader")
 }
@@ -119,8 +128,8 @@ macro_rules! create {
 /// Calls a `clGet…Info` function without its last three arguments, and gives the answer's bytes.
 macro_rules! query {
     ($name:ident($($arg:expr),*)) => {
-        $crate::backend::opencl::handle::answer(|room, into, size| {
-            $crate::backend::opencl::loader::call!($name($($arg,)* room, into, size))
+        $crate::backend::opencl::handle::answer(|capacity, into, size| {
+            $crate::backend::opencl::loader::call!($name($($arg,)* capacity, into, size))
         })
     };
 }

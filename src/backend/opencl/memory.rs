@@ -1,12 +1,15 @@
 //! A context's memory: Intel's USM where all its devices have it, else OpenCL 2.0's SVM.
 
 use super::device::Device;
-use super::handle::{Owned, failed, status};
+use super::handle::{Owned, failed, not_queued, status};
 use super::loader::{call, loader};
 use super::usm::{Source, Usm};
 use crate::backend::{ALIGNMENT, Fault, NOWHERE, Outcome, UsmKind};
 use opencl_sys::*;
 use std::ptr::{null, null_mut};
+
+/// Lets Intel's GPU driver allocate more than `CL_DEVICE_MAX_MEM_ALLOC_SIZE`.
+pub(super) const CL_MEM_ALLOW_UNRESTRICTED_SIZE_INTEL: cl_mem_flags = 1 << 23;
 
 #[derive(Clone, Copy)]
 pub(super) enum Memory {
@@ -40,6 +43,8 @@ impl Memory {
         kind: UsmKind,
     ) -> Outcome<usize> {
         let lacking = || Fault::Unsupported(format!("{kind} memory"));
+        let is_oversized = device.is_intel_gpu && bytes > device.max_allocation_bytes;
+        let size_flag = if is_oversized { CL_MEM_ALLOW_UNRESTRICTED_SIZE_INTEL } else { 0 };
         match *self {
             Self::Usm(usm) => {
                 let source = device.usm.and_then(|sources| match kind {
@@ -49,9 +54,10 @@ impl Memory {
                 });
                 let source = source.ok_or_else(lacking)?;
                 // SAFETY: the caller's promise.
-                let start = unsafe { usm.allocate(context.raw(), device.id.0, bytes, source) };
+                let start =
+                    unsafe { usm.allocate(context.raw(), device.id.0, bytes, source, size_flag) };
                 start.map_err(|code| match code {
-                    CL_OUT_OF_RESOURCES | CL_INVALID_BUFFER_SIZE => Fault::OutOfMemory,
+                    CL_INVALID_BUFFER_SIZE => Fault::OutOfMemory,
                     _ => failed("allocating unified shared memory")(code),
                 })
             }
@@ -62,8 +68,9 @@ impl Memory {
                     _ => return Err(lacking()),
                 };
                 // SAFETY: the context is live, and all its devices take these flags.
-                let start =
-                    unsafe { call!(clSVMAlloc(context.raw(), flags, bytes, ALIGNMENT as _)) };
+                let start = unsafe {
+                    call!(clSVMAlloc(context.raw(), flags | size_flag, bytes, ALIGNMENT as _))
+                };
                 // `clSVMAlloc` gives no reason, and the size is all that can be wrong.
                 if start.is_null() { Err(Fault::OutOfMemory) } else { Ok(start as usize) }
             }
@@ -96,7 +103,7 @@ impl Memory {
                 }
             }
         };
-        set.map_err(failed("passing a pointer to a kernel"))
+        set.map_err(not_queued("passing a pointer to a kernel"))
     }
 
     /// Queues a copy, and gives a reference to its event.
@@ -119,6 +126,6 @@ impl Memory {
         let code = unsafe {
             call!((enqueue)(queue, blocking, to as _, from as _, bytes, 0, null(), &mut event))
         };
-        status(code).map(|()| event).map_err(failed("copying"))
+        status(code).map(|()| event).map_err(not_queued("copying"))
     }
 }

@@ -1,19 +1,24 @@
 //! Any device with an OpenCL driver, through the ICD loader, which is loaded at run time. Imports
-//! the traits above it, `usm_kernels`, `opencl_sys` and `libloading`.
+//! the traits above it, `usm_kernels`, `opencl_sys`, `libloading` and `sysinfo`.
 //!
 //! `device` reads what a device offers, `session` owns a context, `memory` hides the difference
 //! between Intel's USM (`usm`) and SVM, `program` builds kernels and `stream` runs them.
 //! `adopt` takes in the contexts and queues of other libraries. Every call goes through `loader`.
+//! `split` and `launch_lock` work round drivers' limits and faults, and `advice` says what to install.
 
 mod adopt;
+mod advice;
 mod device;
 mod handle;
+mod launch_lock;
 mod loader;
 mod memory;
 mod program;
 mod session;
+mod split;
 mod stream;
-mod turn;
+#[cfg(test)]
+mod tests;
 mod usm;
 
 use super::{Adopted, DeviceInfo, Foreign, Outcome, Platform, Session};
@@ -24,22 +29,19 @@ use opencl_sys::{CL_DEVICE_TYPE_ALL, CL_PLATFORM_NAME, CL_PLATFORM_VENDOR, CL_PL
 use parking_lot::Mutex;
 use std::sync::Arc;
 
-const INSTALL: &str = "install the device's OpenCL driver, such as intel-opencl-icd for an Intel \
-    GPU or pocl-opencl-icd for a CPU";
-
 pub(super) fn platforms() -> Result<Vec<Arc<dyn Platform>>, String> {
     // PoCL gives some threads no devices if several ask first at once.
     static LISTING: Mutex<()> = Mutex::new(());
     let _alone = LISTING.lock();
 
-    loader::load().map_err(|why| {
-        format!("the OpenCL loader {why}: install it (ocl-icd-libopencl1), and {INSTALL}")
-    })?;
-    // SAFETY: `list` gives the room that it says.
-    let ids = list(|room, into, count| unsafe { call!(clGetPlatformIDs(room, into, count)) });
+    loader::load().map_err(|why| format!("the OpenCL loader {why}: {}", advice::install(true)))?;
+    // SAFETY: `list` passes a buffer of the capacity that it states.
+    let ids =
+        list(|capacity, into, count| unsafe { call!(clGetPlatformIDs(capacity, into, count)) });
     let found: Vec<_> = ids.into_iter().filter_map(Driver::new).map(|d| Arc::new(d) as _).collect();
     if found.is_empty() {
-        return Err(format!("no OpenCL driver other than NVIDIA's has a device: {INSTALL}"));
+        let advice = advice::install(false);
+        return Err(format!("no OpenCL driver other than NVIDIA's has a device: {advice}"));
     }
     Ok(found)
 }
@@ -61,9 +63,9 @@ impl Driver {
             return None;
         }
         let version = format!("{} {}", ask(CL_PLATFORM_NAME), ask(CL_PLATFORM_VERSION));
-        // SAFETY: as above, and `list` gives the room that it says.
-        let ids = list(|room, into, count| unsafe {
-            call!(clGetDeviceIDs(id.0, CL_DEVICE_TYPE_ALL, room, into, count))
+        // SAFETY: as above, and `list` passes a buffer of the capacity that it states.
+        let ids = list(|capacity, into, count| unsafe {
+            call!(clGetDeviceIDs(id.0, CL_DEVICE_TYPE_ALL, capacity, into, count))
         });
         let offered = ids.iter().any(|&device| device::offers(device, usm::EXTENSION));
         let usm = offered.then(|| usm::Usm::load(id)).flatten();

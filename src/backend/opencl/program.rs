@@ -1,11 +1,12 @@
 //! Builds a kernel from SPIR-V, OpenCL C or a saved binary, and queues it with its arguments.
 
 use super::device::Device;
-use super::handle::{Owned, describe, failed, number, status, text, words};
+use super::handle::{Owned, describe, failed, not_queued, number, status, text, words};
+use super::launch_lock::LaunchLock;
 use super::loader::{call, create, loader, query};
 use super::memory::Memory;
 use super::session::Context;
-use super::turn::Turns;
+use super::split;
 use crate::backend::{Fault, Outcome, Program, UsmKind, exit};
 use opencl_sys::{
     CL_KERNEL_WORK_GROUP_SIZE, CL_PROGRAM_BINARIES, CL_PROGRAM_BINARY_SIZES, CL_PROGRAM_BUILD_LOG,
@@ -25,21 +26,28 @@ pub(super) struct Compiled {
     context: Arc<Owned>,
     memory: Memory,
     device: Device,
-    name: String,
-    params: Vec<Param>,
+    source: Kernel,
+    /// The variant for the parts of a split launch, once one has needed it.
+    with_offset: Mutex<Option<Arc<Self>>>,
     /// It can be less than the device's limit, for a kernel that needs many registers.
     max_group: usize,
     /// The buffers that it updates atomically, if the device cannot do that in all memory.
     updated: Vec<usize>,
-    turns: Option<&'static Turns>,
+    launch_lock: Option<&'static LaunchLock>,
 }
 
 impl Compiled {
-    pub fn compile(context: &Context, device: &Device, kernel: &Kernel) -> Outcome<Self> {
+    /// `memory` is that of `context`.
+    pub fn compile(
+        context: &Arc<Owned>,
+        memory: Memory,
+        device: &Device,
+        kernel: &Kernel,
+    ) -> Outcome<Self> {
         let guarded = (device.repeats_loads && has_barrier(kernel))
             .then(|| Kernel { volatile_loads: true, ..kernel.clone() });
         let kernel = guarded.as_ref().unwrap_or(kernel);
-        let owner = context.handle.raw();
+        let owner = context.raw();
         let raw = if device.takes_spirv {
             let words = emit::spirv(kernel).map_err(Fault::Unsupported)?;
             let (module, bytes) = (words.as_ptr().cast(), size_of_val(&words[..]));
@@ -54,7 +62,7 @@ impl Compiled {
                 .map_err(failed("clCreateProgramWithSource"))?
         };
         // SAFETY: the program is new.
-        unsafe { Self::build(context, device, kernel, raw) }
+        unsafe { Self::build(context, memory, device, kernel, raw) }
     }
 
     /// # Safety
@@ -71,27 +79,29 @@ impl Compiled {
         unsafe {
             let raw =
                 create!(clCreateProgramWithBinary(owner, 1, &id, &bytes, &mut start, null_mut()));
-            Self::build(context, device, kernel, raw.map_err(failed("clCreateProgramWithBinary"))?)
+            Self::build(
+                &context.handle,
+                context.memory,
+                device,
+                kernel,
+                raw.map_err(failed("clCreateProgramWithBinary"))?,
+            )
         }
     }
 
     /// # Safety
     /// The caller gives up its reference to `raw`, a program of the context.
     unsafe fn build(
-        context: &Context,
+        context: &Arc<Owned>,
+        memory: Memory,
         device: &Device,
         kernel: &Kernel,
         raw: cl_program,
     ) -> Outcome<Self> {
         // SAFETY: the caller's promise.
         let program = unsafe { Owned::new(raw, loader().clReleaseProgram) };
-        let (id, name) = (device.id.0, kernel.name.clone());
-        // Some drivers print their warnings, which users can do nothing about.
-        let options = if device.rounds_correctly {
-            c"-w -cl-fp32-correctly-rounded-divide-sqrt"
-        } else {
-            c"-w"
-        };
+        let (id, name) = (device.id.0, &kernel.name);
+        let options = build_options(device);
         // SAFETY: the program is live, the list is one of its devices, and the options end in NUL.
         let built =
             unsafe { call!(clBuildProgram(raw, 1, &id, options.as_ptr(), None, null_mut())) };
@@ -100,7 +110,12 @@ impl Compiled {
         status(built).map_err(|code| {
             // SAFETY: the program is live.
             let log = text(unsafe { query!(clGetProgramBuildInfo(raw, id, CL_PROGRAM_BUILD_LOG)) });
-            Fault::Driver(format!("building {name} failed with {}:\n{log}", describe(code)))
+            match failed("clBuildProgram")(code) {
+                Fault::OutOfMemory if log.is_empty() => Fault::OutOfMemory,
+                _ => {
+                    Fault::Driver(format!("building {name} failed with {}:\n{log}", describe(code)))
+                }
+            }
         })?;
         let entry =
             CString::new(emit::entry_point(kernel)).expect("a kernel's name is an identifier");
@@ -116,15 +131,30 @@ impl Compiled {
         Ok(Self {
             kernel: Mutex::new(entry),
             program,
-            context: context.handle.clone(),
-            memory: context.memory,
+            context: context.clone(),
+            memory,
             device: *device,
-            name,
-            params: kernel.params.clone(),
+            source: kernel.clone(),
+            with_offset: Mutex::default(),
             max_group: number(limit) as usize,
             updated: if has_all_atomics { Vec::new() } else { updated_buffers(kernel) },
-            turns: device.takes_turns.then(|| Turns::of(kernel)),
+            launch_lock: device.needs_launch_lock.then(|| LaunchLock::of(kernel)),
         })
+    }
+
+    /// The variant whose last argument is the id of its first work-group.
+    pub fn with_group_offset(&self) -> Outcome<Arc<Self>> {
+        let mut variant = self.with_offset.lock();
+        if let Some(variant) = &*variant {
+            return Ok(variant.clone());
+        }
+        let kernel = split::with_group_offset(&self.source);
+        let built = Self::compile(&self.context, self.memory, &self.device, &kernel);
+        let built = built.map_err(|fault| match fault {
+            Fault::Driver(log) => Fault::Refused(log),
+            other => other,
+        })?;
+        Ok(variant.insert(Arc::new(built)).clone())
     }
 
     /// Refuses atomic updates of memory where they would not be atomic.
@@ -136,14 +166,15 @@ impl Compiled {
             // SAFETY: the context is live.
             let found = unsafe { usm.locate(self.context.raw(), args[param] as usize) };
             if found.is_some_and(|(_, _, kind, _)| !sources.has_atomics(kind)) {
-                let what = format!("atomics outside device memory, which {} needs", self.name);
+                let what =
+                    format!("atomics outside device memory, which {} needs", self.source.name);
                 return Err(Fault::Unsupported(what));
             }
         }
         Ok(())
     }
 
-    /// Queues a launch, and gives a reference to its event.
+    /// Queues a launch that needs no splitting, and gives a reference to its event.
     ///
     /// # Safety
     /// As for `Stream::launch`, on this queue.
@@ -154,20 +185,18 @@ impl Compiled {
         groups: usize,
         group_size: usize,
     ) -> Outcome<cl_event> {
-        debug_assert_eq!(args.len(), self.params.len());
+        debug_assert_eq!(args.len(), self.source.params.len());
         if group_size > self.max_group {
             return Err(Fault::Unsupported(format!(
                 "work-groups of {group_size} for the kernel {}, whose limit is {}",
-                self.name, self.max_group
+                self.source.name, self.max_group
             )));
         }
-        let items = groups.checked_mul(group_size).ok_or_else(|| {
-            Fault::Unsupported(format!("launches of {groups} work-groups of {group_size}"))
-        })?;
+        let items = groups * group_size;
         self.check_atomics(args)?;
-        let turn = self.turns.map(|turns| turns.take(queue.raw()));
+        let guard = self.launch_lock.map(|lock| lock.acquire(queue.raw()));
         let kernel = self.kernel.lock();
-        for ((index, param), arg) in (0..).zip(&self.params).zip(args) {
+        for ((index, param), arg) in (0..).zip(&self.source.params).zip(args) {
             match param {
                 // SAFETY: the lock is held.
                 Param::Buffer { .. } => unsafe {
@@ -177,7 +206,7 @@ impl Compiled {
                 Param::Scalar(ty) => unsafe {
                     let value = std::ptr::from_ref(arg).cast();
                     status(call!(clSetKernelArg(kernel.raw(), index, ty.size(), value)))
-                        .map_err(failed("clSetKernelArg"))?;
+                        .map_err(not_queued("clSetKernelArg"))?;
                 },
             }
         }
@@ -196,11 +225,25 @@ impl Compiled {
                 null(),
                 &mut event
             ));
-            status(code).map_err(failed("clEnqueueNDRangeKernel"))?;
-            turn.into_iter().for_each(|turn| turn.end_with(event));
+            status(code).map_err(not_queued("clEnqueueNDRangeKernel"))?;
+            guard.into_iter().for_each(|guard| guard.release_after(event));
         }
         Ok(event)
     }
+}
+
+/// The options for `clBuildProgram`. A change to them needs a new `REVISION` in the disk cache.
+fn build_options(device: &Device) -> CString {
+    // Some drivers print their warnings, which users can do nothing about.
+    let mut options = String::from("-w");
+    if device.rounds_correctly {
+        options += " -cl-fp32-correctly-rounded-divide-sqrt";
+    }
+    // Any kernel may be given a block of over 4 GiB, which may be another library's.
+    if device.is_intel_gpu {
+        options += " -cl-intel-greater-than-4GB-buffer-required";
+    }
+    CString::new(options).expect("the options hold no NUL")
 }
 
 fn updated_buffers(kernel: &Kernel) -> Vec<usize> {
@@ -224,7 +267,7 @@ fn has_barrier(kernel: &Kernel) -> bool {
 
 impl Program for Compiled {
     fn binary(&self) -> Option<Vec<u8>> {
-        let _turn = self.turns.map(|turns| turns.take(null_mut()));
+        let _guard = self.launch_lock.map(|lock| lock.acquire(null_mut()));
         let program = self.program.raw();
         // SAFETY: the program is live.
         let ask = |name| unsafe { query!(clGetProgramInfo(program, name)) }.ok();
@@ -236,10 +279,10 @@ impl Program for Compiled {
         let place =
             |binary: &mut Vec<u8>| if binary.is_empty() { null_mut() } else { binary.as_mut_ptr() };
         let mut places: Vec<_> = binaries.iter_mut().map(place).collect();
-        let (room, into) = (size_of_val(&places[..]), places.as_mut_ptr().cast());
+        let (capacity, into) = (size_of_val(&places[..]), places.as_mut_ptr().cast());
         // SAFETY: each place is null, or has room for the binary of its device.
         let code = unsafe {
-            call!(clGetProgramInfo(program, CL_PROGRAM_BINARIES, room, into, null_mut()))
+            call!(clGetProgramInfo(program, CL_PROGRAM_BINARIES, capacity, into, null_mut()))
         };
         status(code).ok()?;
         binaries.into_iter().nth(own).filter(|binary| !binary.is_empty())

@@ -61,6 +61,11 @@ impl Session for Context {
         // SAFETY: the context is live.
         let (start, bytes, kind, id) = unsafe { usm.locate(self.handle.raw(), address) }?;
         let device = self.devices.iter().find(|(_, device)| device.id.0 == id);
+        // Intel's GPU driver answers for the whole platform, and then silently skips a kernel
+        // argument that points to another device's memory.
+        if device.is_none() && !id.is_null() {
+            return None;
+        }
         // The host must stay out of another library's shared memory if it may move meanwhile.
         let stays_readable = |(_, device): &(_, Device)| {
             device.usm.is_some_and(|sources| sources.shared == Some(Source::Shared))
@@ -79,7 +84,7 @@ impl Session for Context {
     }
 
     fn build(&self, device: usize, kernel: &Kernel) -> Outcome<Box<dyn Program>> {
-        Ok(Box::new(Compiled::compile(self, self.device(device), kernel)?))
+        Ok(Box::new(Compiled::compile(&self.handle, self.memory, self.device(device), kernel)?))
     }
 
     unsafe fn load(&self, at: usize, kernel: &Kernel, binary: &[u8]) -> Option<Box<dyn Program>> {

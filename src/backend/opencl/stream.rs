@@ -7,6 +7,7 @@ use super::loader::{call, create, loader};
 use super::memory::Memory;
 use super::program::Compiled;
 use super::session::Context;
+use super::split;
 use crate::backend::exit::{self, Finish};
 use crate::backend::{Fault, Outcome, Program, Route, Stream};
 use opencl_sys::{CL_COMPLETE, CL_EVENT_COMMAND_EXECUTION_STATUS, cl_event};
@@ -63,9 +64,9 @@ impl Pending {
 
 fn state(event: &Owned) -> Status<i32> {
     let (mut state, name) = (0i32, CL_EVENT_COMMAND_EXECUTION_STATUS);
-    let (room, into) = (size_of_val(&state), (&raw mut state).cast());
+    let (capacity, into) = (size_of_val(&state), (&raw mut state).cast());
     // SAFETY: the event is live, and `state` is a place for the answer.
-    status(unsafe { call!(clGetEventInfo(event.raw(), name, room, into, null_mut())) })?;
+    status(unsafe { call!(clGetEventInfo(event.raw(), name, capacity, into, null_mut())) })?;
     Ok(state)
 }
 
@@ -116,6 +117,70 @@ impl Queue {
         status(unsafe { call!(clFinish(self.handle.raw())) })
     }
 
+    /// The fault to report when the driver did not queue a command. Drivers give the same codes
+    /// for full memory as for earlier work that failed, so only draining the queue tells which.
+    #[cold]
+    fn diagnose(&self, fault: Fault) -> Fault {
+        self.wait_for_all().err().unwrap_or(fault)
+    }
+
+    fn wait_for_all(&self) -> Outcome {
+        let count = self.pending.lock().issued();
+        // Without the lock, so that other threads can go on queueing.
+        let finished = self.drain();
+        self.pending.lock().retire(count)?;
+        finished.map_err(|code| Fault::Driver(format!("clFinish failed with {}", describe(code))))
+    }
+
+    /// # Safety
+    /// As for `Stream::launch`.
+    unsafe fn launch_whole(
+        &self,
+        program: &Compiled,
+        args: &[u64],
+        groups: usize,
+        group_size: usize,
+    ) -> Outcome {
+        // SAFETY: the caller's promise, and the event is new.
+        unsafe {
+            let event = program.enqueue(&self.handle, args, groups, group_size);
+            self.submit(event.map_err(|fault| self.diagnose(fault))?)
+        }
+    }
+
+    /// # Safety
+    /// As for `Stream::launch`.
+    #[cold]
+    unsafe fn launch_split(
+        &self,
+        program: &Compiled,
+        args: &[u64],
+        groups: usize,
+        group_size: usize,
+    ) -> Outcome {
+        let program = program.with_group_offset()?;
+        for part in split::parts(groups, group_size) {
+            let args = [args, &[part.start as u64]].concat();
+            // SAFETY: the caller's promise. The variant takes this one more argument, and then
+            // does what these work-groups of the whole launch would.
+            match unsafe { self.launch_whole(&program, &args, part.len(), group_size) } {
+                // A harmless fault would have the caller try again, and run the first parts twice.
+                Err(fault) if part.start > 0 && !matches!(fault, Fault::Driver(_)) => {
+                    let why = match fault {
+                        Fault::Refused(why) => why,
+                        _ => "the device is out of resources".into(),
+                    };
+                    let done = part.start;
+                    return Err(Fault::Driver(format!(
+                        "a launch stopped after {done} of its {groups} work-groups: {why}"
+                    )));
+                }
+                outcome => outcome?,
+            }
+        }
+        Ok(())
+    }
+
     /// Starts a command that was just queued, and keeps its event.
     ///
     /// # Safety
@@ -145,8 +210,7 @@ impl Stream for Arc<Queue> {
         let is_blocking = route != Route::Within;
         // SAFETY: the queue is of this memory's context, and the caller vouches for the ranges.
         let event = unsafe { self.memory.copy(&self.handle, is_blocking, (to, from), bytes) };
-        // A copy behind a failed kernel may be refused, and then the kernel is the news.
-        let event = event.or_else(|fault| self.wait().and(Err(fault)))?;
+        let event = event.map_err(|fault| self.diagnose(fault))?;
         // SAFETY: the event is new.
         unsafe { self.submit(event) }?;
         if is_blocking {
@@ -167,8 +231,14 @@ impl Stream for Arc<Queue> {
     ) -> Outcome {
         let program: &Compiled =
             (program as &dyn Any).downcast_ref().expect("the session built this program");
-        // SAFETY: the caller's promise, and the event is new.
-        unsafe { self.submit(program.enqueue(&self.handle, args, groups, group_size)?) }?;
+        // SAFETY: the caller's promise.
+        unsafe {
+            if groups <= split::max_groups(group_size) {
+                self.launch_whole(program, args, groups, group_size)?;
+            } else {
+                self.launch_split(program, args, groups, group_size)?;
+            }
+        }
         // PoCL ends a kernel's compilation on its own threads, at the launch. The first one sets up
         // parts of LLVM, which must outlive the wait at exit.
         if !self.has_launched.load(Ordering::Relaxed) {
@@ -180,11 +250,7 @@ impl Stream for Arc<Queue> {
     }
 
     fn wait(&self) -> Outcome {
-        let count = self.pending.lock().issued();
-        // Without the lock, so that other threads can go on queueing.
-        let finished = self.drain();
-        self.pending.lock().retire(count)?;
-        finished.map_err(|code| Fault::Driver(format!("clFinish failed with {}", describe(code))))
+        self.wait_for_all()
     }
 
     fn is_idle(&self) -> bool {

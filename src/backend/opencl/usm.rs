@@ -81,14 +81,20 @@ impl Usm {
         device: cl_device_id,
         bytes: usize,
         source: Source,
+        flags: cl_mem_flags,
     ) -> Status<usize> {
-        let alignment = ALIGNMENT as cl_uint;
-        // SAFETY: the caller vouches for the handles, and the list of properties may be null.
+        let (alignment, list) = (ALIGNMENT as cl_uint, [CL_MEM_FLAGS.into(), flags, 0]);
+        let properties: Properties = if flags == 0 { null() } else { list.as_ptr() };
+        // SAFETY: the caller vouches for the handles, and the properties are null or end in 0.
         let start = unsafe {
             match source {
-                Source::Host => create!((self.host)(context, null(), bytes, alignment)),
-                Source::Device => create!((self.device)(context, device, null(), bytes, alignment)),
-                Source::Shared => create!((self.shared)(context, device, null(), bytes, alignment)),
+                Source::Host => create!((self.host)(context, properties, bytes, alignment)),
+                Source::Device => {
+                    create!((self.device)(context, device, properties, bytes, alignment))
+                }
+                Source::Shared => {
+                    create!((self.shared)(context, device, properties, bytes, alignment))
+                }
             }
         }?;
         if start.is_null() { Err(CL_OUT_OF_RESOURCES) } else { Ok(start as usize) }

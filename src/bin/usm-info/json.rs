@@ -39,6 +39,7 @@ fn device(survey: &Survey, Entry { device, check }: &Entry) -> String {
         ("local_memory_bytes", device.local_memory_bytes().to_string()),
         ("has_f16", device.has_f16().to_string()),
         ("has_f64", device.has_f64().to_string()),
+        ("has_f32_subnormals", device.has_f32_subnormals().to_string()),
         ("check", check),
     ])
 }

@@ -19,8 +19,8 @@ Options:
   -h, --help     Print this help
   -V, --version  Print the version
 
-The default device is the one that USM_DEVICE names, else a GPU, else native. USM_DEVICE holds a
-filter such as cuda, opencl:cpu:0 or gpu,native.
+The default device is the one that USM_DEVICE names, else a GPU that has f64, else native.
+USM_DEVICE holds a filter such as cuda, opencl:cpu:0 or gpu,native.
 
 The exit status is 1 if there is no default device or a check fails, and 2 for a bad option.
 ";

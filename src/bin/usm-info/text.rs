@@ -16,6 +16,11 @@ pub fn report(survey: &Survey) -> String {
 fn device(survey: &Survey, Entry { device, check }: &Entry) -> String {
     let (memory, block) = (size(device.memory_bytes()), size(device.max_allocation_bytes()));
     let (items, local) = (device.max_work_group_size(), size(device.local_memory_bytes()));
+    let f64 = match (device.has_f64(), survey.is_default(device)) {
+        (true, _) => "yes",
+        (false, true) => "no",
+        (false, false) => "no, so it is used only when it is named",
+    };
     let mut rows = vec![
         ("name", device.name().to_string()),
         ("vendor", device.vendor().into()),
@@ -23,7 +28,11 @@ fn device(survey: &Survey, Entry { device, check }: &Entry) -> String {
         ("memory", format!("{memory}, in blocks of up to {block}")),
         ("compute units", device.compute_units().to_string()),
         ("work-groups", format!("up to {items} work-items, with {local} of local memory")),
-        ("f64", if device.has_f64() { "yes" } else { "no" }.into()),
+        ("f64", f64.into()),
+        (
+            "f32 subnormals",
+            if device.has_f32_subnormals() { "kept" } else { "flushed to zero" }.into(),
+        ),
         ("f16", if device.has_f16() { "in hardware" } else { "through f32" }.into()),
     ];
     match check {
@@ -32,7 +41,7 @@ fn device(survey: &Survey, Entry { device, check }: &Entry) -> String {
         None => {}
     }
     let mark = if survey.is_default(device) { " (default)" } else { "" };
-    let rows: String = rows.iter().map(|(name, value)| format!("  {name:15}{value}\n")).collect();
+    let rows: String = rows.iter().map(|(name, value)| format!("  {name:16}{value}\n")).collect();
     format!("{}{mark}\n{rows}", device.filter_string())
 }
 

@@ -10,9 +10,6 @@ use usm_kernels::templates::{Role, Rows, Schedule};
 
 const GROUP: usize = 256;
 
-/// Work-items that one multiprocessor holds at once.
-const RESIDENT: usize = 2048;
-
 /// The fewest bytes that memory delivers at once.
 const SECTOR: usize = 32;
 
@@ -40,7 +37,7 @@ fn tile_limits(draft: &Draft, profile: &Profile) -> Option<Limits> {
 fn tiled_rows(draft: &mut Draft, profile: &Profile) -> Option<Choice> {
     let limits = tile_limits(draft, profile)?;
     let limits = Limits { bytes: limits.bytes.checked_sub(GROUP * MAX_STATE_BYTES)?, ..limits };
-    let tiled = tiles::rows(draft, profile, limits, 4 * profile.compute_units * RESIDENT / GROUP)?;
+    let tiled = tiles::rows(draft, profile, limits, 4 * profile.resident_items() / GROUP)?;
     Some(Choice { group_size: GROUP, team: GROUP / tiled.group_size, ..tiled })
 }
 
@@ -170,7 +167,7 @@ fn relay(draft: &Draft, profile: &Profile) -> Option<Choice> {
     let (piece, rows) = (group_size * unroll, draft.points(Purpose::Outer));
     let pieces = packs.div_ceil(piece);
     // About as many pieces as each stage has running at once.
-    let running = profile.compute_units * (RESIDENT * 7 / 8) / (group_size * body.stages());
+    let running = profile.resident_items() * 7 / 8 / (group_size * body.stages());
     let lag =
         (running.max(1) + if body.scans() { 0 } else { pieces }).min(rows.saturating_mul(pieces));
     let relay = Choice::new(Schedule::Rows { rows: Rows::Relay, unroll }, group_size);
@@ -189,10 +186,10 @@ fn teams(draft: &Draft, profile: &Profile, may_split: bool) -> Choice {
     let is_starved = !may_split && rows < profile.compute_units && packs > 16 * GROUP;
     let group_size = largest_group(profile).min(if is_starved { usize::MAX } else { GROUP });
     // With rows to spare, smaller teams take several steps each and combine less often.
-    let enough = (4 * profile.compute_units * RESIDENT / rows).max(packs / (8 * unroll)).max(32);
+    let enough = (4 * profile.resident_items() / rows).max(packs / (8 * unroll)).max(32);
     let team = floor_pow2((packs / unroll).max(packs.min(2)).min(enough)).min(group_size);
     // Several waves of groups even out, where one would wait for its slowest multiprocessor.
-    let wanted = 4 * profile.compute_units * RESIDENT / rows.saturating_mul(team);
+    let wanted = 4 * profile.resident_items() / rows.saturating_mul(team);
     let pieces = if may_split && wanted >= 4 { wanted.min(packs / (4 * team * unroll)) } else { 1 };
     let choice = Choice::new(Schedule::Rows { rows: Rows::Teams, unroll }, group_size);
     Choice { pack, team, ..choice }.cut(packs, pieces, team * unroll)
@@ -203,7 +200,7 @@ fn items(draft: &Draft, profile: &Profile, may_split: bool) -> Choice {
     let last = draft.axes_for(Purpose::Outer).count() - 1;
     let (rows, len) = (draft.points(Purpose::Outer), draft.points(Purpose::Row));
     let most_pieces = if may_split { (len / MIN_PIECE).clamp(1, 1 << 16) } else { 1 };
-    let room = profile.compute_units * RESIDENT;
+    let room = profile.resident_items();
     let pack = pack(draft, last, copies.min(4), false).filter(|_| rows * most_pieces >= room / 2);
     let width = pack.map_or(1, |(_, width)| width);
     let pieces = (room / (rows / width)).clamp(1, most_pieces);
@@ -226,7 +223,7 @@ fn scan(draft: &Draft, profile: &Profile) -> Choice {
         }
         _ => (Rows::Runs, 1),
     };
-    let wanted = profile.compute_units * RESIDENT / rows.saturating_mul(team);
+    let wanted = profile.resident_items() / rows.saturating_mul(team);
     if is_along
         && wanted >= 2
         && let Some(relay) = relay(draft, profile)

@@ -14,37 +14,39 @@ use usm_kernels::ir::Kernel;
 /// The queue and the event of a launch.
 type Launch = (usize, Owned);
 
-/// The latest launch of any of the kernels that share it.
-pub(super) struct Turns(Mutex<Option<Launch>>);
+/// A lock that a launch holds until it completes. It keeps the latest launch of its kernels.
+pub(super) struct LaunchLock(Mutex<Option<Launch>>);
 
 /// The right to use a kernel on one queue.
-pub(super) struct Turn {
+pub(super) struct LaunchGuard {
     latest: MutexGuard<'static, Option<Launch>>,
     queue: usize,
 }
 
-impl Turns {
-    /// It is the same for equal kernels, and seldom for others.
+impl LaunchLock {
+    /// The lock for a kernel. Locks are striped by hash, so equal kernels in any context share one.
     pub fn of(kernel: &Kernel) -> &'static Self {
-        static ALL: [Turns; 64] = [const { Turns(Mutex::new(None)) }; 64];
+        static ALL: [LaunchLock; 64] = [const { LaunchLock(Mutex::new(None)) }; 64];
         &ALL[foldhash::quality::FixedState::default().hash_one(kernel) as usize % ALL.len()]
     }
 
     /// Waits until no queue but this one, which may be null, is running the kernel.
-    pub fn take(&'static self, queue: cl_command_queue) -> Turn {
+    pub fn acquire(&'static self, queue: cl_command_queue) -> LaunchGuard {
         let (mut latest, queue) = (self.0.lock(), queue as usize);
         if let Some((_, event)) = latest.take_if(|(other, _)| *other != queue) {
             // SAFETY: the list is one live event. Its own queue reports a failure.
             _ = unsafe { call!(clWaitForEvents(1, &event.raw())) };
         }
-        Turn { latest, queue }
+        LaunchGuard { latest, queue }
     }
 }
 
-impl Turn {
+impl LaunchGuard {
+    /// Makes the next queue that acquires the lock wait for this launch.
+    ///
     /// # Safety
     /// The event is live.
-    pub unsafe fn end_with(mut self, event: cl_event) {
+    pub unsafe fn release_after(mut self, event: cl_event) {
         // SAFETY: the caller's promise, and the reference that is given up is the one taken here.
         unsafe {
             if status(call!(clRetainEvent(event))).is_ok() {
