@@ -6,7 +6,7 @@ use crate::backend::Route;
 use crate::element::{Element, dtype};
 use crate::error::Result;
 use crate::interop::NpyHeader;
-use crate::interop::npy::{Replacement, Subject};
+use crate::interop::npy::{ErrorContext, Replacement};
 use crate::layout::{Reindex, shape};
 use crate::plan::{Output, unwritten};
 use crate::runtime::{Place, Placement, Strided};
@@ -31,11 +31,17 @@ impl<T: Element, D: Dimension> UsmArray<T, D> {
     /// assert_eq!(a.sum().item()?, 3.0);
     /// # Ok::<(), usm_ndarray::Error>(())
     /// ```
+    ///
+    /// # Errors
+    /// [`Error::Io`](crate::Error::Io) if the file cannot be read,
+    /// [`Error::BadFile`](crate::Error::BadFile) if it is damaged or holds what no array can,
+    /// [`Error::FileMismatch`](crate::Error::FileMismatch) for another type or rank, and
+    /// [`Error::OutOfMemory`](crate::Error::OutOfMemory) if the array does not fit.
     #[doc(alias = "load")]
     pub fn read_npy(path: impl AsRef<Path>, at: impl Placement) -> Result<Self> {
-        let subject = Subject::new("read_npy", path.as_ref());
-        let (mut file, len) = subject.open()?;
-        load(subject, &mut file, len, (dtype::<T>(), D::NDIM), &Place::of(at))
+        let context = ErrorContext::new("read_npy", path.as_ref());
+        let (mut file, len) = context.open()?;
+        load(context, &mut file, len, (dtype::<T>(), D::NDIM), &Place::of(at))
             .map(Self::from_output)
     }
 }
@@ -47,34 +53,47 @@ impl<T: Element, D: Dimension> UsmRef<T, D> {
     /// fails or the process dies, a file that had the name is still whole.
     ///
     /// NumPy has no `bf16`, which is written as `<V2` as the `ml_dtypes` package does.
+    ///
+    /// ```
+    /// # use usm_ndarray::{NpyHeader, prelude::*};
+    /// # let (queue, folder) = (Queue::new()?, tempfile::tempdir().unwrap());
+    /// # let path = folder.path().join("a.npy");
+    /// UsmArray::from_slice(&[1u8, 2, 3], &queue)?.write_npy(&path)?;
+    /// assert_eq!(NpyHeader::read(&path)?.descr(), "|u1");
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`Error::Io`](crate::Error::Io) if the writing fails, or the path is that of a read-only file
+    /// or of something that is not a regular file. Any error of the array's queue is passed on.
     #[doc(alias = "save")]
     pub fn write_npy(&self, path: impl AsRef<Path>) -> Result<()> {
-        write(Subject::new("write_npy", path.as_ref()), &self.raw)
+        write(ErrorContext::new("write_npy", path.as_ref()), &self.raw)
     }
 }
 
-fn write(subject: Subject<'_>, raw: &Strided) -> Result<()> {
-    let (replacement, mut file) = Replacement::begin(subject.path).map_err(|e| subject.io(e))?;
-    store(subject, &mut file, raw)?;
-    replacement.commit(file).map_err(|error| subject.io(error))
+fn write(context: ErrorContext<'_>, raw: &Strided) -> Result<()> {
+    let (replacement, mut file) = Replacement::begin(context.path).map_err(|e| context.io(e))?;
+    store(context, &mut file, raw)?;
+    replacement.commit(file).map_err(|error| context.io(error))
 }
 
 /// Reads one array of the type and rank in `wanted`, from a stream of at most `len` bytes.
 pub(super) fn load(
-    subject: Subject<'_>,
+    context: ErrorContext<'_>,
     reader: &mut dyn Read,
     len: u64,
     wanted: (DType, Option<usize>),
     place: &Place,
 ) -> Result<Output> {
-    let (header, used) = NpyHeader::decode(reader).map_err(|flaw| subject.error(flaw))?;
-    let (bytes, dtype) = (header.check(subject, wanted, len.saturating_sub(used))?, wanted.0);
+    let (header, used) = NpyHeader::decode(reader).map_err(|error| context.error(error))?;
+    let (bytes, dtype) = (header.check(context, wanted, len.saturating_sub(used))?, wanted.0);
     let order = Order::column_major(header.is_column_major());
-    let output = unwritten(subject.op, header.shape(), order, dtype, place)?;
+    let output = unwritten(context.op, header.shape(), order, dtype, place)?;
     let mut buffer = vec![0; bytes.min(CHUNK)];
     for at in (0..bytes).step_by(CHUNK) {
         let chunk = &mut buffer[..CHUNK.min(bytes - at)];
-        reader.read_exact(chunk).map_err(|error| subject.error(error))?;
+        reader.read_exact(chunk).map_err(|error| context.error(error))?;
         normalise(chunk, dtype, header.is_swapped());
         let (to, from) = (output.array.address() + at, chunk.as_ptr() as usize);
         // SAFETY: the range lies in the new array, and the copy is done with the chunk on return.
@@ -84,9 +103,13 @@ pub(super) fn load(
 }
 
 /// Writes a header and the elements.
-pub(super) fn store(subject: Subject<'_>, writer: &mut dyn Write, raw: &Strided) -> Result<()> {
-    shape::check(subject.op, raw.shape(), raw.dtype.size())?;
-    let mut put = |bytes: &[u8]| writer.write_all(bytes).map_err(|error| subject.io(error));
+pub(super) fn store(
+    context: ErrorContext<'_>,
+    writer: &mut dyn Write,
+    raw: &Strided,
+) -> Result<()> {
+    shape::check(context.op, raw.shape(), raw.dtype.size())?;
+    let mut put = |bytes: &[u8]| writer.write_all(bytes).map_err(|error| context.io(error));
     let order = own_order(raw);
     put(&NpyHeader::encode(raw.dtype, raw.shape(), order))?;
     let source = match order.is_row_major() {

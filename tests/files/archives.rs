@@ -5,7 +5,7 @@ use crate::support::{on_every_device, on_own_queues};
 use crate::{Folder, assert_says, header, npy};
 use std::fs;
 use std::io::{Cursor, Write};
-use usm_ndarray::{NpzReader, NpzWriter, prelude::*};
+use usm_ndarray::{NpzReader, NpzWriter, Result, prelude::*};
 use zip::CompressionMethod::{self, Deflated, Stored};
 
 /// An archive whose one member is `a.npy`.
@@ -41,6 +41,73 @@ fn an_archive_gets_its_name_only_when_it_is_finished() {
         assert_says(reader.by_name::<u8, Ix1>("b", queue), &["\"b\" in", "a.npz", "i32, not u8"]);
         Ok(())
     });
+}
+
+#[test]
+fn a_name_that_numpy_would_not_read_back_is_refused_and_nothing_is_lost() -> Result<()> {
+    let (folder, queue) = (Folder::new(), Queue::from_filter("native")?);
+    let (path, a) = (folder.path("a.npz"), UsmArray::from_slice(&[1], &queue)?);
+    let mut writer = NpzWriter::create(&path)?;
+    ["a", "b.npy", ""].iter().try_for_each(|name| writer.add_array(name, &a))?;
+    for (name, why) in [("a\0b", "NUL"), ("a\\b", "backslash"), ("a.npy", "one"), ("b", "one")] {
+        assert_says(writer.add_array(name, &a), &["add_array", "a.npz", why]);
+    }
+    writer.finish()?;
+    assert_eq!(NpzReader::open(&path)?.names(), ["a", "b.npy", ""]);
+    Ok(())
+}
+
+#[test]
+fn an_archive_that_is_being_read_can_be_replaced() -> Result<()> {
+    let (folder, queue) = (Folder::new(), Queue::from_filter("native")?);
+    let path = folder.with("a.npz", &archive(Stored, &npy(1, &header("'|u1'", "(1,)"), &[7])));
+    let mut old = NpzReader::open(&path)?;
+    NpzWriter::create(&path)?.finish()?;
+    assert_eq!(old.by_name::<u8, Ix1>("a", &queue)?.to_vec()?, [7]);
+    assert!(NpzReader::open(&path)?.names().is_empty() && folder.names() == ["a.npz"]);
+    Ok(())
+}
+
+/// The expected outcomes are those of NumPy over Python's `zipfile`, which refuses overlapping
+/// members from 3.11.8 on.
+#[test]
+fn headers_that_disagree_are_read_as_numpy_reads_them() -> Result<()> {
+    let (folder, queue) = (Folder::new(), Queue::from_filter("native")?);
+    let mut writer = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    for (name, value) in [("x.npy", 1), ("y.npy", 2)] {
+        let options = zip::write::SimpleFileOptions::default().compression_method(Stored);
+        writer.start_file(name, options).unwrap();
+        writer.write_all(&npy(1, &header("'|u1'", "(1,)"), &[value])).unwrap();
+    }
+    let whole = writer.finish().unwrap().into_inner();
+    let starts = |magic: &[u8]| -> [usize; 2] {
+        let all = (0..whole.len()).filter(|&at| whole[at..].starts_with(magic));
+        Vec::from_iter(all).try_into().unwrap()
+    };
+    let (local, central) = (starts(b"PK\x03\x04"), starts(b"PK\x01\x02"));
+    let read = |name, changes: &[(usize, u8)]| {
+        let mut bytes = whole.clone();
+        changes.iter().for_each(|&(at, byte)| bytes[at] = byte);
+        NpzReader::open(folder.with("a.npz", &bytes))?.by_name::<u8, Ix1>(name, &queue)?.to_vec()
+    };
+
+    let swapped = [(central[0] + 46, b'y'), (central[1] + 46, b'x')];
+    assert_says(read("x", &swapped), &["a.npz", "directory says \"x.npy\"", "says \"y.npy\""]);
+    assert_eq!(read("y", &[(local[0] + 30, b'z')])?, [2], "other members can still be read");
+    let twice = [(local[1] + 30, b'x'), (central[1] + 46, b'x')];
+    assert_eq!(read("x", &twice)?, [2], "the last of two members with one name counts");
+    // The member's own method, time, checksum and sizes are ignored.
+    for field in [8, 10, 14, 18, 22] {
+        assert_eq!(read("x", &[(local[0] + field, 8)])?, [1]);
+    }
+    // The directory's are not.
+    for field in [10, 16, 20, 24] {
+        assert_says(read("x", &[(central[0] + field, 8)]), &["a.npz"]);
+    }
+    for (name, at) in [("x", central[0] + 20), ("y", central[1] + 20)] {
+        assert_says(read(name, &[(at, whole[at] + 1)]), &["overlaps"]);
+    }
+    Ok(())
 }
 
 #[test]

@@ -102,6 +102,7 @@ mod unix {
             child.args(["--exact", std::thread::current().name().unwrap()]);
             let output = child.env(CHILD, folder.with("old.npy", b"old")).output().unwrap();
             assert_eq!(fs::read(folder.path("old.npy")).unwrap(), b"old");
+            assert_eq!(String::from_utf8_lossy(&output.stderr), "");
             return Some((folder, output.status));
         };
         let large = UsmArray::from_slice(&vec![1u8; 9 << 20], &Queue::new().unwrap()).unwrap();
@@ -115,9 +116,21 @@ mod unix {
         assert_says(large.write_npy(&path), &["write_npy", "old.npy", "too large"]);
         #[cfg(feature = "npz")]
         {
-            let mut writer = usm_ndarray::NpzWriter::create(&path).unwrap();
+            use usm_ndarray::NpzWriter;
+            let mut writer = NpzWriter::create(&path).unwrap();
             assert_says(writer.add_array("a", &large), &["\"a\" in", "old.npy", "too large"]);
             assert_says(writer.finish(), &["too large"]);
+
+            // A small array fits in the buffer, so the failure comes when it is finished or dropped.
+            let small = large.slice(s![..10]);
+            // SAFETY: as above.
+            unsafe { libc::setrlimit(libc::RLIMIT_FSIZE, &limit(0)) };
+            for create in [NpzWriter::create, NpzWriter::create_compressed] {
+                let [mut finished, mut dropped] = [&path; 2].map(|path| create(path).unwrap());
+                _ = dropped.add_array("a", &small);
+                let outcome = finished.add_array("a", &small).and_then(|()| finished.finish());
+                assert_says(outcome, &["old.npy", "too large"]);
+            }
         }
         None
     }

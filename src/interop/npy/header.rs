@@ -1,7 +1,7 @@
 //! The start of an npy file: a magic string, a version, a length and a Python dictionary.
 
 use super::literal::{self, Literal};
-use super::{Flaw, Subject, descr};
+use super::{ErrorContext, ReadError, descr};
 use crate::element::{Element, dtype};
 use crate::error::{Error, Result};
 use crate::layout::{MAX_RANK, shape};
@@ -39,29 +39,78 @@ pub struct NpyHeader {
 
 impl NpyHeader {
     /// Reads the header alone. It also describes a file whose dtype no array can hold.
+    ///
+    /// ```
+    /// # use usm_ndarray::{NpyHeader, prelude::*};
+    /// # let (queue, folder) = (Queue::new()?, tempfile::tempdir().unwrap());
+    /// # let path = folder.path().join("a.npy");
+    /// UsmArray::<u8, _>::zeros((2, 3), &queue)?.write_npy(&path)?;
+    /// assert_eq!(NpyHeader::read(&path)?.shape(), [2, 3]);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`Error::Io`] if the file cannot be read, and [`Error::BadFile`] if it has no valid header.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
-        let subject = Subject::new("NpyHeader::read", path.as_ref());
-        let (header, _) = Self::decode(&mut subject.open()?.0).map_err(|e| subject.error(e))?;
+        let context = ErrorContext::new("NpyHeader::read", path.as_ref());
+        let (header, _) = Self::decode(&mut context.open()?.0).map_err(|e| context.error(e))?;
         Ok(header)
     }
 
     /// The dtype as the file spells it, such as `<f4`.
+    ///
+    /// ```
+    /// # use usm_ndarray::{NpyHeader, prelude::*};
+    /// # let (queue, folder) = (Queue::new()?, tempfile::tempdir().unwrap());
+    /// # let path = folder.path().join("a.npy");
+    /// UsmArray::<u8, _>::zeros((2, 3), &queue)?.write_npy(&path)?;
+    /// assert_eq!(NpyHeader::read(&path)?.descr(), "|u1");
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
     #[doc(alias = "dtype")]
     pub fn descr(&self) -> &str {
         &self.descr
     }
 
     /// Whether the elements are of type `T`, in either byte order.
+    ///
+    /// ```
+    /// # use usm_ndarray::{NpyHeader, prelude::*};
+    /// # let (queue, folder) = (Queue::new()?, tempfile::tempdir().unwrap());
+    /// # let path = folder.path().join("a.npy");
+    /// UsmArray::<u8, _>::zeros((2, 3), &queue)?.write_npy(&path)?;
+    /// let header = NpyHeader::read(&path)?;
+    /// assert!(header.holds::<u8>() && !header.holds::<i8>());
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
     pub fn holds<T: Element>(&self) -> bool {
         descr::parse(&self.descr) == Ok(dtype::<T>())
     }
 
     /// The length of each axis.
+    ///
+    /// ```
+    /// # use usm_ndarray::{NpyHeader, prelude::*};
+    /// # let (queue, folder) = (Queue::new()?, tempfile::tempdir().unwrap());
+    /// # let path = folder.path().join("a.npy");
+    /// UsmArray::<u8, _>::zeros((2, 3), &queue)?.write_npy(&path)?;
+    /// assert_eq!(NpyHeader::read(&path)?.shape(), [2, 3]);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
     pub fn shape(&self) -> &[usize] {
         &self.shape
     }
 
     /// Whether the first axis varies fastest in the file.
+    ///
+    /// ```
+    /// # use usm_ndarray::{NpyHeader, prelude::*};
+    /// # let (queue, folder) = (Queue::new()?, tempfile::tempdir().unwrap());
+    /// # let path = folder.path().join("a.npy");
+    /// UsmArray::<u8, _>::zeros((2, 3), &queue)?.t().write_npy(&path)?;
+    /// assert!(NpyHeader::read(&path)?.is_column_major());
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
     #[doc(alias = "fortran_order")]
     pub fn is_column_major(&self) -> bool {
         self.is_column_major
@@ -71,7 +120,7 @@ impl NpyHeader {
         descr::is_swapped(&self.descr)
     }
 
-    /// The bytes that go before the data of an array of ours. Version 1 has room for any rank.
+    /// The bytes that go before the data of an array of ours. Version 1 can hold any rank.
     pub(crate) fn encode(dtype: DType, shape: &[usize], order: Order) -> Vec<u8> {
         let lengths = shape.iter().map(usize::to_string).collect::<Vec<_>>().join(", ");
         let text = format!(
@@ -87,11 +136,11 @@ impl NpyHeader {
     }
 
     /// Reads up to the data, and says how many bytes that was.
-    pub(crate) fn decode(reader: &mut dyn Read) -> Result<(Self, u64), Flaw> {
+    pub(crate) fn decode(reader: &mut dyn Read) -> Result<(Self, u64), ReadError> {
         let mut magic = Vec::new();
         reader.take(MAGIC.len() as u64).read_to_end(&mut magic)?;
         if magic != MAGIC {
-            return Err(Flaw::Format(not_npy(&magic).into()));
+            return Err(ReadError::Format(not_npy(&magic).into()));
         }
         let (mut version, mut len) = ([0; 2], [0; 4]);
         reader.read_exact(&mut version)?;
@@ -148,25 +197,25 @@ impl NpyHeader {
         Ok(Self { descr, shape, is_column_major })
     }
 
-    /// The size of the data, if it is of this type and rank and `room` bytes can hold it.
+    /// The size of the data, if it is of this type and rank and `available` bytes can hold it.
     pub(crate) fn check(
         &self,
-        subject: Subject<'_>,
+        context: ErrorContext<'_>,
         (dtype, rank): (DType, Option<usize>),
-        room: u64,
+        available: u64,
     ) -> Result<usize> {
-        let held = descr::parse(&self.descr).map_err(|reason| subject.error(reason))?;
+        let held = descr::parse(&self.descr).map_err(|reason| context.error(reason))?;
         let (shape, axes) = (&self.shape, self.shape.len());
         if axes > MAX_RANK {
-            return Err(subject.error(format!("its rank, {axes}, is past the limit of {MAX_RANK}")));
+            return Err(context.error(format!("its rank, {axes}, is past the limit of {MAX_RANK}")));
         }
-        shape::check(subject.op, shape, held.size()).map_err(|_| {
-            subject.error(format!("its shape {shape:?} is too large: the size overflows isize"))
+        shape::check(context.op, shape, held.size()).map_err(|_| {
+            context.error(format!("its shape {shape:?} is too large: the size overflows isize"))
         })?;
         let bytes = shape::count(shape) * held.size();
-        if bytes as u64 > room {
-            return Err(subject.error(format!(
-                "it is truncated: shape {shape:?} of {held} needs {bytes} bytes, but only {room} \
+        if bytes as u64 > available {
+            return Err(context.error(format!(
+                "it is truncated: shape {shape:?} of {held} needs {bytes} bytes, but only {available} \
                  follow the header"
             )));
         }
@@ -177,7 +226,7 @@ impl NpyHeader {
             }
             _ => return Ok(bytes),
         };
-        Err(Error::FileMismatch { op: subject.op, file: subject.name(), reason })
+        Err(Error::FileMismatch { op: context.op, file: context.name(), reason })
     }
 }
 

@@ -1,7 +1,10 @@
 //! The Python literals that npy headers are made of, as Python 2 and 3 print them.
+//!
+//! The `py_literal` crate does not serve. It recurses with no bound, so a nested header can overflow
+//! the stack, it refuses Python 2's `3L`, and it brings in a parser generator and big integers.
 
 /// Records nest, but no real one comes near this. It bounds the recursion.
-const MOST_DEPTH: usize = 64;
+const MAX_DEPTH: usize = 64;
 
 #[derive(Debug, PartialEq)]
 pub(super) enum Literal<'a> {
@@ -49,7 +52,7 @@ impl<'a> Parser<'a> {
     }
 
     fn literal(&mut self, depth: usize) -> Result<Literal<'a>, String> {
-        if depth > MOST_DEPTH {
+        if depth > MAX_DEPTH {
             return Err(self.expected("less nesting"));
         }
         self.skip_space();

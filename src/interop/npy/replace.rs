@@ -1,13 +1,13 @@
 //! Writes a file so that its name holds either all of the old contents or all of the new.
 
-use super::subject::not_regular;
+use super::context::not_regular;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use tempfile::TempPath;
 
 /// Linux follows as many.
-const MOST_LINKS: usize = 40;
+const MAX_LINKS: usize = 40;
 
 /// A new file beside its target. Dropping it removes the new file.
 #[derive(Debug)]
@@ -28,7 +28,7 @@ impl Replacement {
             old => old.ok(),
         };
         let mut target = std::path::absolute(path)?;
-        for _ in 0..MOST_LINKS {
+        for _ in 0..MAX_LINKS {
             let Ok(next) = fs::read_link(&target) else { break };
             target.pop();
             target.push(next);
@@ -52,10 +52,14 @@ impl Replacement {
     }
 
     /// Puts the file that `begin` gave in the target's place.
-    pub fn commit(self, file: File) -> io::Result<()> {
+    pub fn commit(mut self, file: File) -> io::Result<()> {
         // Otherwise a power cut could keep the rename and lose the data.
         file.sync_all()?;
         drop(file);
-        self.temporary.persist(&self.target).map_err(|failure| failure.error)
+        // On Windows `TempPath::persist` fails if the target is open, even in an `NpzReader`. The
+        // standard library's rename replaces it there as it does on Unix.
+        fs::rename(&self.temporary, &self.target)?;
+        self.temporary.disable_cleanup(true);
+        Ok(())
     }
 }

@@ -7,12 +7,12 @@ use std::path::Path;
 
 /// What is wrong with a file, before it is known which file that is.
 #[derive(Debug)]
-pub(crate) enum Flaw {
+pub(crate) enum ReadError {
     Io(io::Error),
     Format(String),
 }
 
-impl From<io::Error> for Flaw {
+impl From<io::Error> for ReadError {
     fn from(error: io::Error) -> Self {
         match error.kind() {
             ErrorKind::UnexpectedEof => Self::Format("it is truncated".into()),
@@ -25,7 +25,7 @@ impl From<io::Error> for Flaw {
     }
 }
 
-impl From<String> for Flaw {
+impl From<String> for ReadError {
     fn from(reason: String) -> Self {
         Self::Format(reason)
     }
@@ -33,13 +33,13 @@ impl From<String> for Flaw {
 
 /// An operation, and the file or the member of an archive that it works on.
 #[derive(Clone, Copy)]
-pub(crate) struct Subject<'a> {
+pub(crate) struct ErrorContext<'a> {
     pub op: &'static str,
     pub path: &'a Path,
     pub member: Option<&'a str>,
 }
 
-impl<'a> Subject<'a> {
+impl<'a> ErrorContext<'a> {
     pub fn new(op: &'static str, path: &'a Path) -> Self {
         Self { op, path, member: None }
     }
@@ -55,10 +55,10 @@ impl<'a> Subject<'a> {
         Error::Io { op: self.op, file: self.name(), kind: error.kind(), detail: error.to_string() }
     }
 
-    pub fn error(self, flaw: impl Into<Flaw>) -> Error {
-        match flaw.into() {
-            Flaw::Io(error) => self.io(error),
-            Flaw::Format(reason) => Error::BadFile { op: self.op, file: self.name(), reason },
+    pub fn error(self, error: impl Into<ReadError>) -> Error {
+        match error.into() {
+            ReadError::Io(error) => self.io(error),
+            ReadError::Format(reason) => Error::BadFile { op: self.op, file: self.name(), reason },
         }
     }
 
