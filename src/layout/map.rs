@@ -1,9 +1,10 @@
-//! Linear maps from one space of coordinates to another.
+//! Affine maps from a view's indices to its source's: `source = starts + matrix * view`.
 
 use super::{AxisSet, Shape, Strides};
 use smallvec::SmallVec;
 
-/// One step along the axis `from` is `step` steps along the axis `to`.
+/// A non-zero entry of the matrix: one step along the view's axis `from` is `step` steps along the
+/// source's axis `to`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Link {
     pub from: usize,
@@ -11,13 +12,13 @@ pub(crate) struct Link {
     pub step: isize,
 }
 
-/// Says which point of a source each point of a view, or of a kernel, stands for. An axis with no
-/// link from it is broadcast, and one with no link to it is held fixed.
+/// Maps each index of a view, or of a kernel's iteration space, to an index of a source. A view's
+/// axis with no link is broadcast, and a source's axis with no link stays at its start.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct AxisMap {
-    /// The point of the source that the origin stands for.
+    /// The source's index for the view's index zero.
     pub starts: Shape,
-    /// In order, with at most one for each pair of axes.
+    /// Sorted by `(from, to)`, with at most one for each pair.
     pub links: SmallVec<[Link; 4]>,
 }
 
@@ -41,7 +42,7 @@ impl AxisMap {
         }
     }
 
-    /// This map, and then `next` from its source onwards.
+    /// The composition that applies this map and then `next`.
     pub fn then(&self, next: &Self) -> Self {
         let mut map = Self { starts: next.starts.clone(), links: SmallVec::new() };
         for second in &next.links {
@@ -54,20 +55,20 @@ impl AxisMap {
         map
     }
 
-    /// The axes along which the map moves.
+    /// The view's axes that are not broadcast.
     pub fn moves(&self) -> AxisSet {
         self.links.iter().fold(0, |set, link| set | 1 << link.from)
     }
 
-    /// For a source with these strides: where the origin lies, and the strides of `rank` axes.
+    /// The offset and the `rank` strides of the view, given the strides of the source.
     pub fn apply(&self, strides: &[isize], rank: usize) -> (isize, Strides) {
         let mut mapped = Strides::from_elem(0, rank);
         self.links.iter().for_each(|link| mapped[link.from] += link.step * strides[link.to]);
         (self.starts.iter().zip(strides).map(|(&at, stride)| at as isize * stride).sum(), mapped)
     }
 
-    /// Whether, from axes of these extents, it is plain that it reaches each point of `source`
-    /// exactly once.
+    /// Whether a view of shape `extents` reaches each element of `source` exactly once. It is
+    /// conservative: it recognises only permutations and reversals of axes.
     pub fn covers(&self, extents: &[usize], source: &[usize]) -> bool {
         let reached = self.links.iter().fold(0 as AxisSet, |set, link| set | 1 << link.to);
         let count = self.links.len();

@@ -1,6 +1,12 @@
-//! Shape, strides and offset arithmetic. It touches no memory, and imports only the error type.
+//! Shape, stride and offset arithmetic. It touches no memory, and imports only the error type.
 //!
-//! Every kind of view is one [`Reindex`], which serves arrays, expressions and the planner alike.
+//! Read in this order. A file imports only from this one and from those before it.
+//!
+//! - `shape`: checks on shapes and axes, and broadcasting.
+//! - `map`: affine maps from one index space to another.
+//! - `reindex`: every kind of view as one [`Reindex`], for arrays, expressions and the planner
+//!   alike.
+//! - `strided`: the [`Layout`] of an array in memory, to which a `Reindex` applies.
 
 mod map;
 mod reindex;
@@ -27,7 +33,7 @@ pub(crate) fn members(set: AxisSet) -> impl DoubleEndedIterator<Item = usize> + 
     (0..(AxisSet::BITS - set.leading_zeros()) as usize).filter(move |axis| set >> axis & 1 == 1)
 }
 
-/// A shape or strides with these values. Up to the usual ranks it takes no call and no loop.
+/// Copies a shape or strides. Up to rank 4 it needs no call of `memcpy` and no loop.
 #[inline]
 pub(crate) fn copied<T: Copy + Default>(values: &[T]) -> SmallVec<[T; 4]> {
     if values.len() > 4 {

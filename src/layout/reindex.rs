@@ -42,7 +42,7 @@ impl Reindex {
         shape::check(op, &view.shape, 1).map(|()| view)
     }
 
-    /// With one axis taken out and put in again, so that it becomes axis `to`.
+    /// Moves axis `from` to position `to`, keeping the order of the others.
     pub fn move_axis(op: &'static str, source: &[usize], from: usize, to: usize) -> Result<Self> {
         shape::len_of(op, source, from.max(to))?;
         let mut axes: Shape = (0..source.len()).filter(|&axis| axis != from).collect();
@@ -74,7 +74,7 @@ impl Reindex {
         }
     }
 
-    /// A range that lies within one of the axes.
+    /// The slice `range` of one axis. The range must be in bounds.
     pub fn range(source: &[usize], axis: usize, range: Range<usize>) -> Self {
         let mut view = Self::of_axes(source, (0..source.len()).map(Some));
         view.shape[axis] = range.len();
@@ -111,8 +111,8 @@ impl Reindex {
 
     /// Whether two slices of one shape share an element.
     pub fn meets(&self, other: &Self) -> bool {
-        // The least and the greatest position along an axis of the source, and the step.
-        let run = |view: &Self, axis: usize| {
+        // A slice's indices along an axis of the source, as (least, greatest, step).
+        let progression = |view: &Self, axis: usize| {
             let (start, link) =
                 (view.map.starts[axis], view.map.links.iter().find(|link| link.to == axis));
             let end = link.map_or(start, |l| {
@@ -121,11 +121,11 @@ impl Reindex {
             (start.min(end), start.max(end), link.map_or(1, |link| link.step.unsigned_abs()))
         };
         let meets_along = |axis: usize| {
-            let mut runs = [run(self, axis), run(other, axis)];
-            runs.sort_by_key(|run| run.2);
-            let [fine, coarse] = runs;
+            let mut progressions = [progression(self, axis), progression(other, axis)];
+            progressions.sort_by_key(|&(_, _, step)| step);
+            let [fine, coarse] = progressions;
             let first = coarse.0 + fine.0.saturating_sub(coarse.0).next_multiple_of(coarse.2);
-            // After as many steps as the finer run has in one of its own, the pattern repeats.
+            // Residues modulo the smaller step repeat after that many terms, so no more are tried.
             (first..=fine.1.min(coarse.1))
                 .step_by(coarse.2)
                 .take(fine.2)
@@ -196,8 +196,8 @@ impl Reindex {
 
     /// The same elements in row-major order under another shape, if that is a linear map.
     ///
-    /// Splitting an axis always is. To join two, `can_merge` must say that running off the end of
-    /// the second arrives at the next place along the first; the map then does so.
+    /// Splitting an axis always is. Merging two is only if `can_merge(outer, inner)`, which says
+    /// that the outer stride is the inner stride times the inner length.
     pub fn reshape(
         op: &'static str,
         source: &[usize],
@@ -213,8 +213,8 @@ impl Reindex {
             return Ok(Some(view));
         }
         let mut old = (0..source.len()).rev().filter(|&axis| source[axis] > 1);
-        // The run of joined axes that is being handed out: its fastest and slowest axis, its
-        // length, and how much of that is taken.
+        // The merged source axes that are being split among the new ones: the innermost and the
+        // outermost, the product of their lengths, and the factor of it that is already used.
         let (mut fastest, mut slowest, mut len, mut taken) = (0, 0, 1, 1);
         for from in (0..to.len()).rev().filter(|&axis| to[axis] > 1) {
             while len % (taken * to[from]) != 0 {

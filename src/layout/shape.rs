@@ -3,8 +3,8 @@
 use super::{AxisSet, MAX_RANK, Shape};
 use crate::error::{Error, Result};
 
-/// Refuses a shape that is past the limits for elements of `size` bytes. As in ndarray, the axes
-/// that are not empty must fit even when another is.
+/// Rejects a shape with too many axes, or more than `isize::MAX` bytes of elements of `size` bytes.
+/// As in ndarray, the non-empty axes must fit even when another axis is empty.
 pub(crate) fn check(op: &'static str, shape: &[usize], size: usize) -> Result<()> {
     check_rank(op, shape.len())?;
     match shape.iter().try_fold(size, |bytes, &len| bytes.checked_mul(len.max(1))) {
@@ -13,7 +13,7 @@ pub(crate) fn check(op: &'static str, shape: &[usize], size: usize) -> Result<()
     }
 }
 
-/// Refuses a number of axes that is past the limit.
+/// Rejects a number of axes that is past the limit.
 pub(crate) fn check_rank(op: &'static str, rank: usize) -> Result<()> {
     if rank > MAX_RANK { Err(Error::TooManyAxes { op, rank, limit: MAX_RANK }) } else { Ok(()) }
 }
@@ -57,7 +57,7 @@ pub(crate) fn axis_set(
     })
 }
 
-/// Refuses a shape with another number of axes.
+/// Rejects a shape with another number of axes.
 pub(crate) fn expect_rank(op: &'static str, shape: &[usize], expected: usize) -> Result<()> {
     if shape.len() == expected {
         Ok(())

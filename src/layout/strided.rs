@@ -1,4 +1,4 @@
-//! Where each element of an array lies in its block.
+//! Strided layouts: where each element of an array lies in its allocation.
 
 use super::{Reindex, Shape, Strides, copied, shape};
 use crate::error::Result;
@@ -10,11 +10,11 @@ use std::ops::Range;
 pub(crate) struct Layout {
     pub shape: Shape,
     pub strides: Strides,
-    /// From the start of the block to the first element.
+    /// From the start of the allocation to the first element.
     pub offset: usize,
 }
 
-/// The derived one copies element by element, and every operand of a small call pays for that.
+/// A derived `Clone` would copy element by element, which shows in the cost of a small operation.
 impl Clone for Layout {
     #[inline]
     fn clone(&self) -> Self {
@@ -44,8 +44,8 @@ impl Layout {
         self.shape.contains(&0)
     }
 
-    /// The length and stride of each axis that has more than one place.
-    fn long_axes(&self) -> impl DoubleEndedIterator<Item = (usize, isize)> {
+    /// The length and stride of each axis that is longer than 1.
+    fn non_unit_axes(&self) -> impl DoubleEndedIterator<Item = (usize, isize)> {
         self.shape.iter().copied().zip(self.strides.iter().copied()).filter(|&(len, _)| len > 1)
     }
 
@@ -53,15 +53,15 @@ impl Layout {
         let follows = |next, (len, stride)| (stride == next).then_some(next * len as isize);
         self.is_empty()
             || match order.is_row_major() {
-                true => self.long_axes().rev().try_fold(1, follows).is_some(),
-                false => self.long_axes().try_fold(1, follows).is_some(),
+                true => self.non_unit_axes().rev().try_fold(1, follows).is_some(),
+                false => self.non_unit_axes().try_fold(1, follows).is_some(),
             }
     }
 
-    /// The order that it is nearer to, gaps and directions aside. A line has none, nor has a
-    /// layout that repeats its elements.
+    /// The memory order that the strides are nearer to, ignoring gaps and signs. There is none with
+    /// fewer than two axes longer than 1, or with a stride of zero.
     pub fn grain(&self) -> Option<Order> {
-        let mut sizes = self.long_axes().map(|(_, stride)| stride.unsigned_abs());
+        let mut sizes = self.non_unit_axes().map(|(_, stride)| stride.unsigned_abs());
         let (mut last, mut order) = (sizes.next().filter(|&size| size > 0)?, None);
         for size in sizes {
             if size == 0 {
@@ -97,17 +97,21 @@ impl Layout {
         if order.is_row_major() {
             return Ok(in_rows);
         }
-        let turn = |layout: &Self| layout.reindex(&Reindex::transpose(&layout.shape));
-        Ok(turn(self).reshape(op, &to.iter().rev().copied().collect::<Shape>())?.as_ref().map(turn))
+        let transpose = |layout: &Self| layout.reindex(&Reindex::transpose(&layout.shape));
+        Ok(transpose(self)
+            .reshape(op, &to.iter().rev().copied().collect::<Shape>())?
+            .as_ref()
+            .map(transpose))
     }
 
-    /// The elements of the block from the lowest that it reaches to the highest.
+    /// The range of the allocation's elements from the lowest that the layout reaches to the
+    /// highest.
     pub fn span(&self) -> Range<usize> {
         if self.is_empty() {
             return self.offset..self.offset;
         }
         let (mut low, mut high) = (self.offset, self.offset);
-        for (len, stride) in self.long_axes() {
+        for (len, stride) in self.non_unit_axes() {
             let end = if stride < 0 { &mut low } else { &mut high };
             *end = end.wrapping_add_signed(stride * (len as isize - 1));
         }
@@ -164,8 +168,8 @@ mod tests {
             assert_same(&sliced, &view);
             assert_eq!(&sliced.strides[..], view.strides());
 
-            let turn = Reindex::transpose(&slice.shape);
-            let both = Reindex { map: turn.map.then(&slice.map), shape: turn.shape };
+            let transpose = Reindex::transpose(&slice.shape);
+            let both = Reindex { map: transpose.map.then(&slice.map), shape: transpose.shape };
             assert_same(&layout.reindex(&both), &view.t());
 
             let mut to = view.shape().to_vec();

@@ -1,5 +1,7 @@
 //! The operations that every back end implements.
 
+use super::types::Ty;
+
 /// A function of one value. All but `Neg`, `Not` and `CountOnes` take floats only.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs)]
@@ -48,7 +50,7 @@ pub enum Binary {
     Mul,
     /// The high half of the product of two `u32`s.
     MulHigh,
-    /// Integers truncate. Their divisor must not be 0, nor -1 under the least value.
+    /// Integer division truncates. It is undefined for a divisor of 0, and for `MIN / -1`.
     Div,
     /// Has the sign of the dividend, and the same conditions as `Div`.
     Rem,
@@ -59,7 +61,7 @@ pub enum Binary {
     Shl,
     /// Arithmetic on signed types. The amount must be less than the width.
     Shr,
-    /// `a < b || a != a ? a : b`, so that NaN spreads.
+    /// `a < b || a != a ? a : b`, so that NaN propagates.
     Min,
     /// `a > b || a != a ? a : b`.
     Max,
@@ -79,10 +81,10 @@ pub enum Compare {
     Le,
 }
 
-/// An indivisible access to one element. It is relaxed: it orders no other access.
+/// An atomic access to one element, with relaxed ordering.
 ///
 /// `Load` and `Store` take every type. The others take types of 32 bits, and of 64 where the
-/// device's profile says so, and give what the element held before.
+/// device's profile says so, and return the previous value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs)]
 pub enum Atomic {
@@ -104,7 +106,7 @@ pub enum Atomic {
 
 impl Atomic {
     /// Whether the access is defined on elements of this type.
-    pub fn accepts(self, ty: super::Ty) -> bool {
+    pub fn accepts(self, ty: Ty) -> bool {
         match self {
             Self::Load | Self::Store => ty.is_int() || ty.is_float(),
             Self::And | Self::Or | Self::Xor => ty.is_int() && ty.size() >= 4,
@@ -121,12 +123,12 @@ impl Atomic {
         }
     }
 
-    /// Whether it both reads and writes.
+    /// Whether it is a read-modify-write.
     pub fn is_update(self) -> bool {
         !matches!(self, Self::Load | Self::Store)
     }
 
-    /// The function of the element and the value that it writes, if there is one.
+    /// The operator that combines the element with the operand, if there is one.
     pub fn function(self) -> Option<Binary> {
         Some(match self {
             Self::Add => Binary::Add,
@@ -142,13 +144,13 @@ impl Atomic {
 
 impl Binary {
     /// Whether the function is defined on values of this type.
-    pub fn accepts(self, ty: super::Ty) -> bool {
+    pub fn accepts(self, ty: Ty) -> bool {
         use Binary::*;
         match self {
             Add | Sub | Mul | Div | Rem | Min | Max => ty.is_int() || ty.is_float(),
             And | Or | Xor => !ty.is_float(),
             Shl | Shr => ty.is_int(),
-            MulHigh => ty == super::Ty::U32,
+            MulHigh => ty == Ty::U32,
             Pow | Atan2 | Hypot | CopySign => ty.is_float(),
         }
     }
@@ -156,11 +158,11 @@ impl Binary {
 
 impl Unary {
     /// Whether the function is defined on values of this type.
-    pub fn accepts(self, ty: super::Ty) -> bool {
+    pub fn accepts(self, ty: Ty) -> bool {
         match self {
             Self::Neg => ty.is_int() || ty.is_float(),
             Self::Not => !ty.is_float(),
-            Self::CountOnes => ty == super::Ty::U32,
+            Self::CountOnes => ty == Ty::U32,
             _ => ty.is_float(),
         }
     }

@@ -1,4 +1,4 @@
-//! The IR as text, for people.
+//! Prints the IR as text.
 
 use super::{Block, Kernel, Rvalue, Stmt, Value};
 use std::fmt;

@@ -1,6 +1,9 @@
 //! Values with Rust's operators, so that code which builds a kernel reads like the kernel.
 
-use super::{Binary, Builder, Compare, Rvalue, Ty, Unary, Value};
+use super::builder::Builder;
+use super::kernel::{Builtin, Param, Rvalue, Value};
+use super::primitives::{Binary, Compare, Unary};
+use super::types::Ty;
 use std::ops;
 
 /// A value of a kernel under construction.
@@ -95,8 +98,8 @@ impl<'b> Val<'b> {
         }
     }
 
-    /// Applies a primitive of two operands. Trivial integer arithmetic is done at once, which is
-    /// what removes the unit and zero strides from index expressions.
+    /// Applies a primitive of two operands. It folds integer constants and identities (`x * 1`, `x
+    /// + 0`), which removes unit and zero strides from index expressions.
     pub fn binary(self, op: Binary, other: Self) -> Self {
         use Binary::*;
         if !self.ty.is_float() {
@@ -233,5 +236,37 @@ impl ops::Not for Val<'_> {
     type Output = Self;
     fn not(self) -> Self {
         self.unary(Unary::Not)
+    }
+}
+
+impl Builder {
+    /// Defines a value, or reuses an identical one that is in scope.
+    pub fn define(&self, ty: Ty, rvalue: Rvalue) -> Val<'_> {
+        Val::new(self, self.intern(ty, rvalue), ty)
+    }
+
+    /// The value with this name.
+    pub fn val(&self, value: Value) -> Val<'_> {
+        Val::new(self, value, self.kernel().ty(value))
+    }
+
+    /// A literal of the given type.
+    pub fn literal<'b>(&'b self, ty: Ty, literal: impl Operand<'b>) -> Val<'b> {
+        literal.into_val(self, ty)
+    }
+
+    /// The work-item's position, its group's position or the group's size.
+    pub fn builtin(&self, builtin: Builtin, ty: Ty) -> Val<'_> {
+        let fixed = self.kernel().group_size;
+        match (builtin, fixed) {
+            (Builtin::GroupSize, Some(size)) => self.literal(ty, size),
+            (Builtin::LocalId, Some(1)) => self.literal(ty, 0),
+            _ => self.define(ty, Rvalue::Builtin(builtin)),
+        }
+    }
+
+    /// Adds a scalar argument.
+    pub fn scalar_param(&self, ty: Ty) -> Val<'_> {
+        self.define(ty, Rvalue::Param(self.param(Param::Scalar(ty))))
     }
 }

@@ -1,4 +1,4 @@
-//! Checks types and scopes, because drivers accept a broken kernel without a word.
+//! The IR verifier. It checks types and scopes, because drivers accept invalid kernels silently.
 
 use super::{Atomic, Block, Compare, Kernel, Memory, Param, Rvalue, Stmt, Ty, Value, Var};
 
@@ -50,26 +50,29 @@ impl Checker<'_> {
         }
     }
 
-    fn holds(&self, var: Var, ty: Ty) -> bool {
+    fn is_var_of_type(&self, var: Var, ty: Ty) -> bool {
         self.vars[var.0 as usize] && self.kernel.vars[var.0 as usize] == ty
     }
 
     fn is_typed(&self, stmt: &Stmt) -> bool {
         let ty = |value: &Value| self.kernel.ty(*value);
         match stmt {
-            Stmt::Let(value, rvalue) => self.gives(rvalue, ty(value)),
+            Stmt::Let(value, rvalue) => self.has_type(rvalue, ty(value)),
             Stmt::Declare(var, value) => self.kernel.vars[var.0 as usize] == ty(value),
-            Stmt::Set(var, value) => self.holds(*var, ty(value)),
-            Stmt::Load { memory, index, into } => self.fits(*memory, *index, into),
+            Stmt::Set(var, value) => self.is_var_of_type(*var, ty(value)),
+            Stmt::Load { memory, index, into } => self.is_valid_access(*memory, *index, into),
             Stmt::Store { memory, index, values } => {
-                !self.kernel.is_constant(*memory) && self.fits(*memory, *index, values)
+                !self.kernel.is_constant(*memory) && self.is_valid_access(*memory, *index, values)
             }
             Stmt::Atomic { op, memory, index, values, old } => {
                 op.accepts(self.kernel.element(*memory))
                     && !matches!(memory, Memory::Private(_))
                     && !self.kernel.is_constant(*memory)
                     && (values.len(), old.is_none()) == (op.arity(), *op == Atomic::Store)
-                    && values.iter().chain(old).all(|v| self.fits(*memory, *index, &[*v]))
+                    && values
+                        .iter()
+                        .chain(old)
+                        .all(|v| self.is_valid_access(*memory, *index, &[*v]))
             }
             Stmt::If { cond, .. } | Stmt::While { cond, .. } => ty(cond) == Ty::Bool,
             Stmt::Lanes { count, .. } => matches!(ty(count), Ty::I32 | Ty::I64),
@@ -77,7 +80,7 @@ impl Checker<'_> {
         }
     }
 
-    fn fits(&self, memory: Memory, index: Value, values: &[Value]) -> bool {
+    fn is_valid_access(&self, memory: Memory, index: Value, values: &[Value]) -> bool {
         let element = self.kernel.element(memory);
         element != Ty::Bool
             && matches!(self.kernel.ty(index), Ty::I32 | Ty::I64)
@@ -87,7 +90,7 @@ impl Checker<'_> {
             && values.iter().all(|v| self.kernel.ty(*v) == element)
     }
 
-    fn gives(&self, rvalue: &Rvalue, result: Ty) -> bool {
+    fn has_type(&self, rvalue: &Rvalue, result: Ty) -> bool {
         let ty = |value: Value| self.kernel.ty(value);
         let all_alike = rvalue.operands().iter().all(|v| ty(*v) == result);
         match *rvalue {
@@ -96,7 +99,7 @@ impl Checker<'_> {
                 result != Ty::Bool && self.kernel.params[i as usize] == Param::Scalar(result)
             }
             Rvalue::Builtin(_) => result.is_int(),
-            Rvalue::Get(var) => self.holds(var, result),
+            Rvalue::Get(var) => self.is_var_of_type(var, result),
             Rvalue::Unary(op, _) => all_alike && op.accepts(result),
             Rvalue::Binary(op, ..) | Rvalue::GroupReduce(op, _) => all_alike && op.accepts(result),
             Rvalue::Compare(op, a, b) => {
