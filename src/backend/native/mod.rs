@@ -1,12 +1,14 @@
-//! The built-in engine, which needs no driver. Imports `usm_kernels` and the back-end traits.
+//! The built-in engine, a SIMD interpreter that needs no driver. Imports `usm_kernels` and the
+//! back-end traits.
 //!
-//! A work-group runs in lockstep on one thread: each instruction is a SIMD loop over all of the
-//! group's lanes, so dispatch costs nothing per element. Imports point down this list.
+//! A work-group runs in lockstep on one thread, with a *lane* for each work-item. Each instruction
+//! is a SIMD loop over all of the group's lanes, as in a vectorised query engine, so the cost of
+//! dispatch is shared by the whole group. Imports point down this list.
 //!
 //! - `device`: the back-end traits, with `memory` for allocation and copies.
-//! - `engine`: runs a program's groups, on as many threads as pay.
-//! - `compile`: IR to a program.
-//! - `program`: the instructions.
+//! - `engine`: interprets a program's work-groups, on as many threads as the work is worth.
+//! - `compile`: from IR to a program.
+//! - `program`: the bytecode. Start reading here.
 //! - `loops`: what the instructions call, for each instruction set.
 //! - `math`: elementary functions that vectorise.
 

@@ -1,65 +1,86 @@
-//! A compiled kernel: a flat list of instructions on scalars, registers and masks.
+//! The bytecode of the SIMD interpreter: a flat list of instructions for a register machine.
+//!
+//! The machine runs one work-group, with a lane for each work-item. It has three kinds of state:
+//!
+//! - [`Scalar`] registers hold values that are uniform, that is, equal in all active lanes.
+//! - Vector registers ([`Reg`]) hold a value for each lane.
+//! - A stack of execution masks says which lanes are active under divergent control flow.
+//!
+//! For example, `if i < n { y[i] = a * x[i] }`, where `i` is the global id, is roughly:
+//!
+//! ```text
+//! prologue   Splat        r0 = a, and likewise n
+//! body       MulAdd       s0 = group_id * group_size
+//!            Ramp         r1 = s0 + lane
+//!            Map          r2 = r1 < n
+//!            MaskWhere    r2, or jump to L if no lane is left
+//!            Load         r3 = x[s0 + lane]
+//!            MapStore     y[s0 + lane] = r0 * r3
+//!         L: RestoreMask
+//! ```
 
 use super::loops::{AtomicFn, FindFn, MAX_COLUMNS, MapFn, Moves, ReduceFn, ScalarFn, ScanFn};
 
-/// A value that all running lanes share, in the low bits of a `u64`. The first scalars are the
-/// kernel's arguments.
+/// A scalar register. It holds a uniform value in the low bits of a `u64`. The first scalar
+/// registers are the kernel's arguments.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Scalar(pub u32);
 
-/// A value for each lane. A register has a buffer of its own, but may point to memory instead.
+/// A vector register, with a value for each lane. It owns a buffer, but after a load it may point
+/// to the loaded memory instead.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Reg(pub u32);
 
-/// The position of an instruction. Until the program is laid out, it is the number of a label.
+/// The index of an instruction. Until the assembler resolves labels, it is a label.
 pub type Target = u32;
 
-/// How many masks enclose one. Each depth has one mask at a time, and depth 0 is the whole group.
+/// A position in the stack of execution masks. Depth 0 is the whole group.
 pub type Depth = u32;
 
-/// The size of a lane, as a power of two.
+/// The base-2 logarithm of a lane's size in bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Width(pub u8);
 
-/// The element `memory[index]`.
+/// The address of the element `memory[index]`.
 #[derive(Clone, Copy)]
-pub struct Place {
-    /// Holds the address of a buffer or a local array.
+pub struct Address {
+    /// Holds the base address of a buffer or a local array.
     pub memory: Scalar,
     pub index: Scalar,
     pub width: Width,
     pub usage: Usage,
 }
 
-/// What a kernel does with some memory, which says how the cache should treat it.
+/// How a kernel uses an array, which decides on prefetching and non-temporal stores.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Usage {
+    /// Local memory, which is already in the cache.
     Local,
-    /// A buffer that no two stores write at one place, in a kernel that reads no writable buffer.
+    /// A buffer that is written once and not read back, so it may take non-temporal stores.
     Output,
     /// Any other buffer.
     Global,
 }
 
-/// An elementwise function of registers. Operands that it does not take repeat the first.
+/// An elementwise function of up to three vector registers. Unused operands repeat the first.
 #[derive(Clone, Copy)]
 pub struct Map {
     pub f: MapFn,
     pub operands: [Reg; 3],
     pub to: Reg,
     pub width: Width,
-    /// How many lines `f` prefetches in each chunk.
-    pub lines: u8,
+    /// How many cache lines `f` prefetches for each chunk of lanes.
+    pub prefetch_lines: u8,
 }
 
-/// A register for each of some neighbouring elements.
+/// The registers of an interleaved access, one for each consecutive element.
 #[derive(Clone, Copy)]
-pub struct Columns {
+pub struct RegList {
     all: [Reg; MAX_COLUMNS],
     count: u8,
 }
 
-impl Columns {
+impl RegList {
     pub fn new(registers: &[Reg]) -> Self {
         let mut all = [Reg(0); MAX_COLUMNS];
         all[..registers.len()].copy_from_slice(registers);
@@ -72,60 +93,73 @@ impl Columns {
     }
 }
 
+/// An instruction. The four sets give a scalar, give a vector, access memory, and branch.
 #[derive(Clone, Copy)]
 #[rustfmt::skip]
 pub enum Inst {
     Copy { to: Scalar, from: Scalar },
-    /// `a * b + c`, wrapping, which is most of the arithmetic on indices.
+    /// `a * b + c`, wrapping. Most index arithmetic is this.
     MulAdd { to: Scalar, operands: [Scalar; 3] },
-    /// The lesser of two `i64`, which cuts a block to its row.
+    /// The lesser of two `i64`, as in clamping a block's length to what is left of its row.
     Min { to: Scalar, a: Scalar, b: Scalar },
+    /// Any other function of scalars.
     Apply { f: ScalarFn, to: Scalar, operands: [Scalar; 3] },
-    LoadScalar { to: Scalar, place: Place },
-    StoreScalar { place: Place, from: Scalar },
+    LoadScalar { to: Scalar, address: Address },
+    StoreScalar { address: Address, from: Scalar },
+    /// Reduces the active lanes.
     Reduce { f: ReduceFn, to: Scalar, from: Reg, identity: Scalar },
 
+    /// Broadcasts a scalar to all lanes.
     Splat { to: Reg, from: Scalar, width: Width },
-    Ramp { to: Reg, base: Scalar, step: Scalar, width: Width },
+    /// `base + stride * lane`
+    Ramp { to: Reg, base: Scalar, stride: Scalar, width: Width },
     Map(Map),
-    /// The index of lane 0 and the step from lane to lane have `spare` unused high bits.
-    Find { f: FindFn, to: Scalar, from: Reg, wanted: Scalar, line: [Scalar; 2], spare: u8 },
+    /// The least index among the active lanes where `from` is `wanted` or NaN. `index` is an affine
+    /// value's base and stride, which are sign-extended over their top `unused_bits`.
+    Find { f: FindFn, to: Scalar, from: Reg, wanted: Scalar, index: [Scalar; 2], unused_bits: u8 },
+    /// For each sub-group of 32 lanes, a bit mask of the lanes where `from` is true.
     Ballot { to: Reg, from: Reg },
-    SumBefore { f: ScanFn, to: Reg, from: Reg },
-    Shuffle { to: Reg, from: Reg, distance: u32, width: Width },
-    /// Copies the lanes of the mask at `depth` into a variable that was declared at `home`. It may
-    /// swap their buffers instead if `from` `is_spent`.
-    Assign { to: Reg, from: Reg, width: Width, depth: Depth, home: Depth, is_spent: bool },
+    /// The exclusive prefix sum over the active lanes.
+    ExclusiveSum { f: ScanFn, to: Reg, from: Reg },
+    /// Each lane reads lane `lane ^ xor_mask`.
+    Shuffle { to: Reg, from: Reg, xor_mask: u32, width: Width },
+    /// A masked move: copies the lanes of the mask at `depth` to a variable, whose other lanes
+    /// under the mask at `declared_at` are kept. If there are no such others, and this
+    /// `is_last_use` of `from`, the two registers swap buffers instead.
+    Assign { to: Reg, from: Reg, width: Width, depth: Depth, declared_at: Depth, is_last_use: bool },
 
-    /// Lane 0 reads `place`, and each other lane `step` elements further. The register may point to
-    /// the memory itself if that `is_stable` for as long as the register is read. Each load has
-    /// its own `number`.
-    Load { to: Reg, place: Place, step: Scalar, is_stable: bool, number: u32 },
-    Store { place: Place, step: Scalar, from: Reg },
-    /// Likewise for the elements from `place` on.
-    LoadColumns { to: Columns, place: Place, step: Scalar, is_stable: bool, number: u32 },
-    StoreColumns { place: Place, step: Scalar, from: Columns },
-    /// A map and the store of its result, which goes straight to memory if it can.
-    MapStore { map: Map, place: Place, step: Scalar },
-    /// Each lane reads `index` elements beyond `place`.
-    Gather { to: Reg, place: Place, index: Reg },
-    Scatter { place: Place, index: Reg, from: Reg },
-    /// Each lane accesses the element that is `step` further than its neighbour's, plus its own
-    /// index. The operands are that index and two values.
-    Atomic { f: AtomicFn, to: Reg, memory: Scalar, step: Scalar, operands: [Reg; 3] },
+    /// A strided load: each lane reads `stride * lane` elements past `address`. If `can_alias`, the
+    /// memory does not change while the register is live, so a unit-stride load only points the
+    /// register at it. `load_id` identifies the instruction to the prefetcher.
+    Load { to: Reg, address: Address, stride: Scalar, can_alias: bool, load_id: u32 },
+    /// A strided store.
+    Store { address: Address, stride: Scalar, from: Reg },
+    /// A strided load of several consecutive elements for each lane, into a register each.
+    LoadInterleaved { to: RegList, address: Address, stride: Scalar, can_alias: bool, load_id: u32 },
+    /// A strided store of several consecutive elements for each lane, from a register each.
+    StoreInterleaved { address: Address, stride: Scalar, from: RegList },
+    /// A map fused with the store of its result. At unit stride it writes straight to memory.
+    MapStore { map: Map, address: Address, stride: Scalar },
+    /// Each lane reads the element that is its `index` past `address`.
+    Gather { to: Reg, address: Address, index: Reg },
+    Scatter { address: Address, index: Reg, from: Reg },
+    /// Each lane accesses `memory[index + stride * lane]`. The operands are `index` and up to two
+    /// values.
+    Atomic { f: AtomicFn, to: Reg, memory: Scalar, stride: Scalar, operands: [Reg; 3] },
 
     Jump { to: Target },
     JumpUnless { cond: Scalar, to: Target },
-    /// Compares two `i64`, as a counted loop does.
+    /// A fused compare and branch on two `i64`, for counted loops.
     JumpUnlessLess { a: Scalar, b: Scalar, to: Target },
-    /// Goes back to the start of a loop, one turn of which has this cost for each lane.
-    Repeat { to: Target, cost: u32 },
-    /// Keeps the first `count` running lanes as the mask at `depth`, or jumps if there are none.
-    Limit { count: Scalar, depth: Depth, otherwise: Target },
-    /// Likewise for the running lanes that `f` keeps, given `cond`.
-    Narrow { f: MapFn, cond: Reg, depth: Depth, otherwise: Target },
-    /// Goes back to the mask at `depth`.
-    Widen { depth: Depth },
+    /// Jumps back to the start of a loop. `cost` is that of one iteration for one lane.
+    Backedge { to: Target, cost: u32 },
+    /// Deactivates the lanes from `count` on, and saves the result as the mask at `depth`. Jumps to
+    /// `otherwise` if no lane is left.
+    MaskPrefix { count: Scalar, depth: Depth, otherwise: Target },
+    /// As `MaskPrefix`, but keeps the lanes where `f(active, cond)` is true.
+    MaskWhere { f: MapFn, cond: Reg, depth: Depth, otherwise: Target },
+    /// Makes the mask at `depth` current again, where control flow reconverges.
+    RestoreMask { depth: Depth },
     End,
 }
 
@@ -137,12 +171,13 @@ impl Inst {
                 map.operands.iter_mut().chain([&mut map.to]).for_each(f)
             }
             Self::Atomic { to, operands, .. } => operands.iter_mut().chain([to]).for_each(f),
-            Self::LoadColumns { to: columns, .. } | Self::StoreColumns { from: columns, .. } => {
+            Self::LoadInterleaved { to: columns, .. }
+            | Self::StoreInterleaved { from: columns, .. } => {
                 columns.all[..columns.count.into()].iter_mut().for_each(f)
             }
             Self::Shuffle { to: a, from: b, .. }
             | Self::Ballot { to: a, from: b }
-            | Self::SumBefore { to: a, from: b, .. }
+            | Self::ExclusiveSum { to: a, from: b, .. }
             | Self::Assign { to: a, from: b, .. }
             | Self::Gather { to: a, index: b, .. }
             | Self::Scatter { index: a, from: b, .. } => [a, b].into_iter().for_each(f),
@@ -152,7 +187,7 @@ impl Inst {
             | Self::Ramp { to: a, .. }
             | Self::Load { to: a, .. }
             | Self::Store { from: a, .. }
-            | Self::Narrow { cond: a, .. } => f(a),
+            | Self::MaskWhere { cond: a, .. } => f(a),
             _ => {}
         }
     }
@@ -163,8 +198,10 @@ impl Inst {
             Self::Jump { to }
             | Self::JumpUnless { to, .. }
             | Self::JumpUnlessLess { to, .. }
-            | Self::Repeat { to, .. } => Some(to),
-            Self::Limit { otherwise, .. } | Self::Narrow { otherwise, .. } => Some(otherwise),
+            | Self::Backedge { to, .. } => Some(to),
+            Self::MaskPrefix { otherwise, .. } | Self::MaskWhere { otherwise, .. } => {
+                Some(otherwise)
+            }
             _ => None,
         }
     }
@@ -172,24 +209,52 @@ impl Inst {
     /// The memory that the instruction writes.
     pub fn written(&self) -> Option<Scalar> {
         match self {
-            Self::StoreScalar { place, .. }
-            | Self::Store { place, .. }
-            | Self::StoreColumns { place, .. }
-            | Self::MapStore { place, .. }
-            | Self::Scatter { place, .. } => Some(place.memory),
+            Self::StoreScalar { address, .. }
+            | Self::Store { address, .. }
+            | Self::StoreInterleaved { address, .. }
+            | Self::MapStore { address, .. }
+            | Self::Scatter { address, .. } => Some(address.memory),
             Self::Atomic { memory, .. } => Some(*memory),
             _ => None,
         }
     }
 }
 
-/// How much a register's buffer holds.
+/// A register class, which gives the size of a vector register's buffer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Room {
-    /// One chunk, for a scalar that meets a vector.
-    Chunk(Width),
+pub enum RegClass {
+    /// One chunk of equal lanes, for a uniform operand of a vector instruction.
+    Splat(Width),
     /// A lane for each work-item.
-    Group(Width),
+    Vector(Width),
+}
+
+/// A compiled kernel.
+pub struct Program {
+    /// The prologue, then from `entry` on the body. Both finish with `End`. A thread runs the
+    /// prologue once in a launch, and the body once for each work-group.
+    pub code: Vec<Inst>,
+    pub entry: usize,
+    /// The initial value of each scalar register.
+    pub scalars: Vec<u64>,
+    pub group_id: Scalar,
+    pub group_size: Scalar,
+    /// The scalar that holds the address of each local array, and the array's bytes.
+    pub locals: Vec<(Scalar, usize)>,
+    /// How many of the last `locals` are private arrays, whose size is given for one lane.
+    pub privates: usize,
+    pub registers: Vec<RegClass>,
+    /// The greatest depth of a mask.
+    pub depth: Depth,
+    /// By [`Width`].
+    pub moves: [Moves; 4],
+    /// The estimated time for one lane if each loop runs once, in additions of `f32`.
+    pub cost: usize,
+    pub has_loops: bool,
+    /// Whether some map prefetches. Reductions then do not, because a map hides latency better.
+    pub has_long_maps: bool,
+    /// The number of strided loads. Every `load_id` is less.
+    pub loads: u32,
 }
 
 impl Program {
@@ -199,30 +264,4 @@ impl Program {
         let copies = move |i| if i < shared { 1 } else { group_size };
         self.locals.iter().enumerate().map(move |(i, &(at, bytes))| (at, bytes * copies(i)))
     }
-}
-
-pub struct Program {
-    /// From 0 on, what a thread runs once in a launch. From `entry` on, what it runs for a group.
-    pub code: Vec<Inst>,
-    pub entry: usize,
-    /// The first value of every scalar.
-    pub scalars: Vec<u64>,
-    pub group_id: Scalar,
-    pub group_size: Scalar,
-    /// The scalar that holds the address of each local array, and the array's bytes.
-    pub locals: Vec<(Scalar, usize)>,
-    /// How many of the last local arrays have those bytes for each lane.
-    pub privates: usize,
-    pub registers: Vec<Room>,
-    /// The greatest depth of a mask.
-    pub depth: Depth,
-    /// By [`Width`].
-    pub moves: [Moves; 4],
-    /// The time for one lane if each loop turns once, where adding two `f32` takes 1.
-    pub cost: usize,
-    pub has_loops: bool,
-    /// Whether some map prefetches. It then hides memory better than a reduction would.
-    pub has_long_maps: bool,
-    /// How many instructions load along the lanes. Each has a number below this.
-    pub loads: u32,
 }

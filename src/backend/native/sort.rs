@@ -1,23 +1,28 @@
-//! A stable radix sort. A row is dealt into buckets by the top bits of its range of keys until a
-//! bucket fits in the cache, where it is finished from the bottom bits up.
+//! A stable radix sort, as a hybrid of MSD and LSD.
+//!
+//! Keys are taken relative to the least key, so only the bits of their range count. A long row, or
+//! one with a wide range, is partitioned by its most significant digit, recursively and in
+//! parallel. A bucket that fits in the cache and needs at most three digits is finished by an LSD
+//! radix sort, and a tiny one by insertion sort. Passes alternate between two buffers.
 
 use crate::backend::library::Sorting;
 use num_traits::{AsPrimitive, PrimInt, WrappingNeg};
 use rayon::prelude::*;
 use usm_kernels::DType;
 
-/// The most elements that are sorted by insertion, and that are sorted on one thread.
-const TINY: usize = 40;
+/// The most elements for insertion sort.
+const MAX_INSERTION: usize = 40;
+/// The most elements that are taken to fit in the cache. They are sorted on one thread.
 const CACHED: usize = 1 << 15;
 
-/// The most bits in a digit. More buckets than this would not stay in the first cache.
-const DIGIT: u32 = 10;
+/// With wider digits, the buckets' write positions would not stay in the L1 cache.
+const MAX_DIGIT_BITS: u32 = 10;
 
-/// Elements go through each step of a pass this many at a time. Buckets are then found by SIMD,
-/// and no load waits behind a store whose address has yet to come from a counter.
+/// A pass computes digits, then offsets, then stores, for this many elements at a time. The digits
+/// then vectorise, and no load waits behind a store whose address depends on a counter.
 const BATCH: usize = 64;
 
-/// Some bits of a key's distance from the least key.
+/// The `width` bits of `key - least` from bit `shift` up.
 #[derive(Clone, Copy)]
 struct Digit<U> {
     least: U,
@@ -28,16 +33,17 @@ struct Digit<U> {
 trait Word: PrimInt + WrappingNeg + AsPrimitive<u16> + Send + Sync {}
 impl<U: PrimInt + WrappingNeg + AsPrimitive<u16> + Send + Sync> Word for U {}
 
-/// The host's form of `usm_kernels::ops::sort_key`.
+/// Maps an element's bits to an unsigned key in sort order: `usm_kernels::ops::sort_key` on the
+/// host.
 #[derive(Clone, Copy)]
-struct Order<U> {
+struct KeyEncoding<U> {
     /// The bits of infinity, for a float.
     infinity: Option<U>,
     flip: U,
     nan: U,
 }
 
-impl<U: Word> Order<U> {
+impl<U: Word> KeyEncoding<U> {
     #[inline(always)]
     fn key(self, bits: U) -> U {
         let Some(infinity) = self.infinity else { return bits ^ self.flip };
@@ -64,7 +70,7 @@ fn in_parts<U: Word>(values: &mut [U], f: impl Fn(&mut [U]) -> bool + Sync + Sen
 /// Takes the number of a part of a row, and that part's counter for each bucket.
 type PartWork<'a> = dyn Fn((usize, &mut [usize])) + Sync + 'a;
 
-/// Where some elements lie, with what moves with each.
+/// Pointers to values and to their payloads, which are indices for an argsort and otherwise `()`.
 #[derive(Clone, Copy)]
 struct Span<U, P>(*mut U, *mut P);
 
@@ -123,7 +129,7 @@ where
         dtype => dtype.is_float().then(|| dtype.storage().encode_float(f64::INFINITY)),
     };
     let sign = u64::from(job.dtype.storage().is_signed()) << (job.dtype.storage().bits() - 1);
-    let order = Order {
+    let encoding = KeyEncoding {
         infinity: infinity.map(u64::as_),
         flip: (job.flip ^ sign).as_(),
         nan: job.nan.as_(),
@@ -132,7 +138,7 @@ where
     let spans = &[0, 1].map(|i| Span(job.values[i] as *mut U, indices[i] as *mut P));
     // SAFETY: `run`'s caller promises the memory, and each row has its own part of it.
     let row = |row: usize| unsafe {
-        order.sort_row(spans.map(|span| span.after(row * job.len)), job.len)
+        encoding.sort_row(spans.map(|span| span.after(row * job.len)), job.len)
     };
     if job.rows * job.len <= CACHED {
         (0..job.rows).for_each(row);
@@ -143,24 +149,25 @@ where
 
 // In all of these, the first span holds `len` elements, the second has room for as many, and
 // nothing else uses either.
-impl<U: Word> Order<U> {
-    /// Floats are replaced by their keys meanwhile, if they can be had back or are not wanted. That
-    /// saves computing a key in every pass.
+impl<U: Word> KeyEncoding<U> {
+    /// Floats are replaced by their keys during the sort, if that is reversible or only the indices
+    /// are wanted. It saves computing each key in every pass.
     unsafe fn sort_row<P: Copy>(self, spans: [Span<U, P>; 2], len: usize) {
-        // SAFETY: as said above, and each slice ends before the span is used again.
+        // SAFETY: by the conditions on this `impl`, and each slice ends before the span is used
+        // again.
         let values = || unsafe { std::slice::from_raw_parts_mut(spans[0].0, len) };
         let needs_values = size_of::<P>() == 0;
         let is_reversible =
             |part: &mut [U]| part.iter().fold(true, |all, &x| all & (self.float(self.key(x)) == x));
         if self.infinity.is_none() || needs_values && !in_parts(values(), is_reversible) {
-            // SAFETY: as said above.
+            // SAFETY: by the conditions on this `impl`.
             return unsafe { self.sort(spans, len, false) };
         }
         in_parts(values(), |part| {
             part.iter_mut().for_each(|x| *x = self.key(*x));
             true
         });
-        // SAFETY: as said above.
+        // SAFETY: by the conditions on this `impl`.
         unsafe { Self { infinity: None, flip: U::zero(), ..self }.sort(spans, len, false) };
         if needs_values {
             in_parts(values(), |part| {
@@ -170,24 +177,29 @@ impl<U: Word> Order<U> {
         }
     }
 
-    /// Leaves the result in the second span if it `moves`, else in the first.
-    unsafe fn sort<P: Copy>(self, mut spans: [Span<U, P>; 2], len: usize, mut moves: bool) {
-        // SAFETY: as said above. Each pass leaves all the elements in the other span.
+    /// Leaves the result in the second span if `into_second`, else in the first.
+    unsafe fn sort<P: Copy>(self, mut spans: [Span<U, P>; 2], len: usize, mut into_second: bool) {
+        // SAFETY: by the conditions on this `impl`. Each pass leaves all the elements in the other
+        // span.
         unsafe {
-            if len <= TINY {
-                return self.insert(spans[0], spans[usize::from(moves)], len);
+            if len <= MAX_INSERTION {
+                return self.insertion_sort(spans[0], spans[usize::from(into_second)], len);
             }
             let (least, greatest) = self.range(spans[0].values(len));
             let bits = U::max_value().count_ones() - (greatest - least).leading_zeros();
-            let width = DIGIT.min(len.ilog2() - 1);
+            let width = MAX_DIGIT_BITS.min(len.ilog2() - 1);
             let passes = bits.div_ceil(width);
             if passes > if len > CACHED { 1 } else { 3 } {
                 let shift = (bits - width) as usize;
-                let ends = &self.deal(spans, len, Digit { least, shift, width });
+                let ends = &self.counting_sort(spans, len, Digit { least, shift, width });
                 let spans = &[spans[1], spans[0]];
                 let finish = |bucket: usize| {
                     let start = bucket.checked_sub(1).map_or(0, |before| ends[before]);
-                    self.sort(spans.map(|span| span.after(start)), ends[bucket] - start, !moves);
+                    self.sort(
+                        spans.map(|span| span.after(start)),
+                        ends[bucket] - start,
+                        !into_second,
+                    );
                 };
                 return match len > CACHED {
                     true => (0..ends.len()).into_par_iter().for_each(finish),
@@ -196,10 +208,10 @@ impl<U: Word> Order<U> {
             }
             let width = bits.div_ceil(passes.max(1));
             for shift in (0..passes).map(|pass| (pass * width) as usize) {
-                self.deal(spans, len, Digit { least, shift, width });
-                (spans, moves) = ([spans[1], spans[0]], !moves);
+                self.counting_sort(spans, len, Digit { least, shift, width });
+                (spans, into_second) = ([spans[1], spans[0]], !into_second);
             }
-            if moves {
+            if into_second {
                 spans[1].0.copy_from_nonoverlapping(spans[0].0, len);
                 spans[1].1.copy_from_nonoverlapping(spans[0].1, len);
             }
@@ -207,9 +219,10 @@ impl<U: Word> Order<U> {
     }
 
     /// The spans may be the same.
-    unsafe fn insert<P: Copy>(self, from: Span<U, P>, to: Span<U, P>, len: usize) {
+    unsafe fn insertion_sort<P: Copy>(self, from: Span<U, P>, to: Span<U, P>, len: usize) {
         for next in 0..len {
-            // SAFETY: as said above. `to` is read only before `next`, where it has been written.
+            // SAFETY: by the conditions on this `impl`. `to` is read only before `next`, where it
+            // has been written.
             unsafe {
                 let (new, mut at) = (from.get(next), next);
                 while at > 0 && self.key(to.get(at - 1).0) > self.key(new.0) {
@@ -248,8 +261,9 @@ impl<U: Word> Order<U> {
         }
     }
 
-    /// Moves the elements to the second span in order of their buckets, and gives where each ends.
-    unsafe fn deal<P: Copy>(
+    /// One radix pass: histogram, exclusive prefix sum, and a stable scatter to the second span.
+    /// Returns where each bucket ends. A long row is split into parts, each with its own histogram.
+    unsafe fn counting_sort<P: Copy>(
         self,
         spans: [Span<U, P>; 2],
         len: usize,
@@ -265,7 +279,7 @@ impl<U: Word> Order<U> {
             1 => work((0, places)),
             _ => places.par_chunks_mut(buckets).enumerate().for_each(work),
         };
-        // SAFETY: as said above.
+        // SAFETY: by the conditions on this `impl`.
         let values = |part: usize| &unsafe { spans[0].values(len) }[range(part)];
         each_part(&mut places, &|(part, counts)| {
             self.in_batches(values(part), digit, |_, buckets| {
@@ -287,7 +301,8 @@ impl<U: Word> Order<U> {
                     places[usize::from(bucket)] += 1;
                 }
                 for (i, &target) in targets[..buckets.len()].iter().enumerate() {
-                    // SAFETY: as said above, and the counts give each element a place of its own.
+                    // SAFETY: by the conditions on this `impl`, and the counts give each element
+                    // its own position.
                     unsafe { to.set(target, from.get(first + done + i)) };
                 }
             });

@@ -1,168 +1,142 @@
-//! Writes the instructions for loads and stores.
+//! Selects instructions for loads and stores by the uniformity of the index: a scalar access if it
+//! is uniform, a strided one if it is affine, and a gather or a scatter otherwise.
 
-use super::draft::width;
-use super::lower::Lowering;
-use super::values::Form;
-use crate::backend::native::loops;
-use crate::backend::native::program::{Columns, Inst, Place, Reg, Room, Scalar, Usage};
-use foldhash::HashMap;
-use usm_kernels::ir::{Kernel, Memory, Stmt, Ty, Value, visit};
+use super::assembler::width;
+use super::lowering::{Location, Lowering};
+use crate::backend::native::program::{Address, Inst, Reg, RegClass, RegList, Scalar};
+use usm_kernels::ir::{Memory, Ty, Value};
 
-/// The costs of reading or writing a lane of up to four bytes, in the second-level cache: next to
-/// its neighbour's element, and anywhere.
-const LINE_COST: u32 = 2;
+/// The cost of accessing a lane of up to four bytes in the L2 cache, next to its neighbour's
+/// element and at a random address. The unit is an addition of `f32`.
+const STRIDED_COST: u32 = 2;
 const SCATTER_COST: u32 = 12;
 
-/// Where the lanes of a load or a store go, from its first element.
+/// How the lanes' addresses differ from the base address.
 #[derive(Clone, Copy)]
-enum Spacing {
-    Same,
-    Step(Scalar),
-    Index(Reg),
-}
-
-pub fn usages(kernel: &Kernel) -> HashMap<Memory, Usage> {
-    let (mut usages, mut reads_back) = (HashMap::default(), false);
-    visit(&kernel.body, &mut |stmt| {
-        reads_back |= matches!(stmt, Stmt::Atomic { .. });
-        let (Stmt::Load { memory, .. } | Stmt::Store { memory, .. }) = *stmt else { return };
-        let usage = match (memory, stmt) {
-            (Memory::Local(_), _) => Usage::Local,
-            (_, Stmt::Store { .. }) if kernel.writes_once || !usages.contains_key(&memory) => {
-                Usage::Output
-            }
-            (_, Stmt::Store { .. }) => Usage::Global,
-            _ => {
-                reads_back |= !kernel.is_constant(memory);
-                Usage::Global
-            }
-        };
-        usages.insert(memory, usage);
-    });
-    let outputs = usages.values_mut().filter(|usage| reads_back && **usage == Usage::Output);
-    outputs.for_each(|usage| *usage = Usage::Global);
-    usages
+enum Pattern {
+    Uniform,
+    Strided(Scalar),
+    Indexed(Reg),
 }
 
 impl Lowering<'_> {
-    /// An `i32` or `i64` as an `i64`.
-    pub fn widened(&mut self, value: Value) -> Form {
-        let (ty, form) = (self.kernel.ty(value), self.form(value));
-        if ty == Ty::I64 {
-            return form;
-        }
-        let convert = loops::convert(self.isa, ty, Ty::I64);
-        match form {
-            Form::Uniform(scalar) => Form::Uniform(self.draft.apply(convert, &[scalar])),
-            _ => {
-                let map = self.map(convert, &[value], Ty::I64);
-                Form::Varying(self.run(map))
+    /// The base address of each of `count` consecutive elements, and their common access pattern.
+    fn addresses(&mut self, memory: Memory, index: Value, count: usize) -> (Vec<Address>, Pattern) {
+        let (first, pattern) = match self.sign_extended(index) {
+            Location::Uniform(index) => (index, Pattern::Uniform),
+            Location::Affine(base, stride) => (base, Pattern::Strided(stride)),
+            location => {
+                (self.asm.constant(0), Pattern::Indexed(self.materialise(location, Ty::I64)))
             }
-        }
-    }
-
-    /// The first place of each element of a pack, and how the lanes go on from there.
-    fn places(&mut self, memory: Memory, index: Value, count: usize) -> (Vec<Place>, Spacing) {
-        let (first, spacing) = match self.widened(index) {
-            Form::Uniform(index) => (index, Spacing::Same),
-            Form::Affine(base, step) => (base, Spacing::Step(step)),
-            form => (self.draft.constant(0), Spacing::Index(self.register(form, Ty::I64))),
         };
         let usage = self.usages[&memory];
-        let (width, memory) = (width(self.kernel.element(memory)), self.draft.address(memory));
-        let place = |offset| {
-            let (one, offset) = (self.draft.constant(1), self.draft.constant(offset));
-            Place { memory, index: self.draft.mul_add(first, one, offset), width, usage }
+        let (width, memory) = (width(self.kernel.element(memory)), self.asm.base(memory));
+        let address = |offset| {
+            let (one, offset) = (self.asm.constant(1), self.asm.constant(offset));
+            Address { memory, index: self.asm.mul_add(first, one, offset), width, usage }
         };
-        ((0..count as u64).map(place).collect(), spacing)
+        ((0..count as u64).map(address).collect(), pattern)
     }
 
-    /// The first place and the step of elements that are better moved as columns of a matrix.
-    fn as_columns(
+    /// The base address and the stride, if an access of `count` elements can be an interleaved one.
+    fn as_interleaved(
         &mut self,
         memory: Memory,
         index: Value,
         count: usize,
-    ) -> Option<(Place, Scalar)> {
-        let (Form::Affine(_, step), Ty::I64, 2..) =
-            (self.form(index), self.kernel.ty(index), count)
+    ) -> Option<(Address, Scalar)> {
+        let (Location::Affine(_, stride), Ty::I64, 2..) =
+            (self.location(index), self.kernel.ty(index), count)
         else {
             return None;
         };
-        let overlaps =
-            self.draft.bits(step).is_some_and(|step| (step as i64).unsigned_abs() < count as u64);
-        (!overlaps).then(|| (self.places(memory, index, 1).0[0], step))
+        let overlaps = self
+            .asm
+            .bits(stride)
+            .is_some_and(|stride| (stride as i64).unsigned_abs() < count as u64);
+        (!overlaps).then(|| (self.addresses(memory, index, 1).0[0], stride))
     }
 
     pub fn load(&mut self, memory: Memory, index: Value, into: &[Value]) {
-        if let Some((place, step)) = self.as_columns(memory, index, into.len()) {
+        if let Some((address, stride)) = self.as_interleaved(memory, index, into.len()) {
             let to: Vec<_> =
-                into.iter().map(|_| self.draft.register(Room::Group(place.width))).collect();
+                into.iter().map(|_| self.asm.register(RegClass::Vector(address.width))).collect();
             for (value, &to) in into.iter().zip(&to) {
-                self.values[value.0 as usize] = Some(Form::Varying(to));
+                self.values[value.0 as usize] = Some(Location::Varying(to));
             }
-            let (is_stable, number) = (self.kernel.is_constant(memory), self.draft.loads);
-            self.draft.loads += 1;
-            let load = Inst::LoadColumns { to: Columns::new(&to), place, step, is_stable, number };
-            return self.draft.push(load, line_cost(place) * into.len() as u32);
+            let (can_alias, load_id) = (self.kernel.is_constant(memory), self.asm.loads);
+            self.asm.loads += 1;
+            let load = Inst::LoadInterleaved {
+                to: RegList::new(&to),
+                address,
+                stride,
+                can_alias,
+                load_id,
+            };
+            return self.asm.push(load, strided_cost(address) * into.len() as u32);
         }
-        let (places, spacing) = self.places(memory, index, into.len());
-        for (place, value) in places.into_iter().zip(into) {
-            let form = match spacing {
-                Spacing::Same => {
-                    let to = self.draft.scalar();
-                    self.draft.push(Inst::LoadScalar { to, place }, 0);
-                    Form::Uniform(to)
+        let (addresses, pattern) = self.addresses(memory, index, into.len());
+        for (address, value) in addresses.into_iter().zip(into) {
+            let location = match pattern {
+                Pattern::Uniform => {
+                    let to = self.asm.scalar();
+                    self.asm.push(Inst::LoadScalar { to, address }, 0);
+                    Location::Uniform(to)
                 }
-                Spacing::Step(step) => {
-                    let to = self.draft.register(Room::Group(place.width));
-                    let is_stable = self.kernel.is_constant(memory);
-                    let number = self.draft.loads;
-                    self.draft.loads += 1;
-                    self.draft
-                        .push(Inst::Load { to, place, step, is_stable, number }, line_cost(place));
-                    Form::Varying(to)
+                Pattern::Strided(stride) => {
+                    let to = self.asm.register(RegClass::Vector(address.width));
+                    let can_alias = self.kernel.is_constant(memory);
+                    let load_id = self.asm.loads;
+                    self.asm.loads += 1;
+                    self.asm.push(
+                        Inst::Load { to, address, stride, can_alias, load_id },
+                        strided_cost(address),
+                    );
+                    Location::Varying(to)
                 }
-                Spacing::Index(index) => {
-                    let to = self.draft.register(Room::Group(place.width));
-                    self.draft.push(Inst::Gather { to, place, index }, SCATTER_COST);
-                    Form::Varying(to)
+                Pattern::Indexed(index) => {
+                    let to = self.asm.register(RegClass::Vector(address.width));
+                    self.asm.push(Inst::Gather { to, address, index }, SCATTER_COST);
+                    Location::Varying(to)
                 }
             };
-            self.values[value.0 as usize] = Some(form);
+            self.values[value.0 as usize] = Some(location);
         }
     }
 
     pub fn store(&mut self, memory: Memory, index: Value, values: &[Value]) {
-        if let Some((place, step)) = self.as_columns(memory, index, values.len()) {
-            let from: Vec<_> = values.iter().map(|&value| self.lanes(value)).collect();
-            let store = Inst::StoreColumns { place, step, from: Columns::new(&from) };
-            return self.draft.push(store, line_cost(place) * values.len() as u32);
+        if let Some((address, stride)) = self.as_interleaved(memory, index, values.len()) {
+            let from: Vec<_> = values.iter().map(|&value| self.vector(value)).collect();
+            let store = Inst::StoreInterleaved { address, stride, from: RegList::new(&from) };
+            return self.asm.push(store, strided_cost(address) * values.len() as u32);
         }
-        let (places, spacing) = self.places(memory, index, values.len());
-        for (place, &value) in places.into_iter().zip(values) {
-            let (inst, cost) = match (spacing, self.form(value)) {
-                (Spacing::Same, Form::Uniform(from)) => (Inst::StoreScalar { place, from }, 0),
-                (Spacing::Same, _) => {
-                    let (step, from) = (self.draft.constant(0), self.lanes(value));
-                    (Inst::Store { place, step, from }, SCATTER_COST)
+        let (addresses, pattern) = self.addresses(memory, index, values.len());
+        for (address, &value) in addresses.into_iter().zip(values) {
+            let (inst, cost) = match (pattern, self.location(value)) {
+                (Pattern::Uniform, Location::Uniform(from)) => {
+                    (Inst::StoreScalar { address, from }, 0)
                 }
-                (Spacing::Step(step), Form::Pending(pending)) => {
-                    let cost = pending.cost + line_cost(place);
-                    (Inst::MapStore { map: pending.map, place, step }, cost)
+                (Pattern::Uniform, _) => {
+                    let (stride, from) = (self.asm.constant(0), self.vector(value));
+                    (Inst::Store { address, stride, from }, SCATTER_COST)
                 }
-                (Spacing::Step(step), _) => {
-                    (Inst::Store { place, step, from: self.lanes(value) }, line_cost(place))
+                (Pattern::Strided(stride), Location::Deferred(deferred)) => {
+                    let cost = deferred.cost + strided_cost(address);
+                    (Inst::MapStore { map: deferred.map, address, stride }, cost)
                 }
-                (Spacing::Index(index), _) => {
-                    (Inst::Scatter { place, index, from: self.lanes(value) }, SCATTER_COST)
+                (Pattern::Strided(stride), _) => (
+                    Inst::Store { address, stride, from: self.vector(value) },
+                    strided_cost(address),
+                ),
+                (Pattern::Indexed(index), _) => {
+                    (Inst::Scatter { address, index, from: self.vector(value) }, SCATTER_COST)
                 }
             };
-            self.draft.push(inst, cost);
+            self.asm.push(inst, cost);
         }
     }
 }
 
-fn line_cost(place: Place) -> u32 {
-    LINE_COST << place.width.0.saturating_sub(2)
+fn strided_cost(address: Address) -> u32 {
+    STRIDED_COST << address.width.0.saturating_sub(2)
 }

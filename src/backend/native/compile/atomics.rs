@@ -1,13 +1,13 @@
-//! Writes the instructions for atomic accesses.
+//! Selects instructions for atomic accesses.
 
-use super::draft::{padded, width};
-use super::lower::Lowering;
-use super::values::Form;
+use super::assembler::{padded, width};
+use super::lowering::{Location, Lowering};
 use crate::backend::native::loops;
-use crate::backend::native::program::{Inst, Room};
+use crate::backend::native::program::{Inst, RegClass};
 use usm_kernels::ir::{Atomic, Memory, Ty, Value};
 
-/// The costs for a lane of an access that needs no lock on a cache line, and of one that does.
+/// The cost for one lane of a plain access and of a locked read-modify-write, in additions of
+/// `f32`.
 const PLAIN_COST: u32 = 12;
 const LOCKED_COST: u32 = 100;
 
@@ -22,18 +22,20 @@ impl Lowering<'_> {
         old: Option<Value>,
     ) {
         let (ty, is_global) = (self.kernel.element(memory), matches!(memory, Memory::Param(_)));
-        let (index, step) = match self.form(index) {
-            Form::Affine(base, step) => (self.register(Form::Uniform(base), Ty::I64), step),
-            _ => (self.lanes(index), self.draft.constant(0)),
+        let (index, stride) = match self.location(index) {
+            Location::Affine(base, stride) => {
+                (self.materialise(Location::Uniform(base), Ty::I64), stride)
+            }
+            _ => (self.vector(index), self.asm.constant(0)),
         };
         let mut operands = vec![index];
-        operands.extend(values.iter().map(|&value| self.lanes(value)));
-        let (f, memory) = (loops::atomic(op, ty, is_global), self.draft.address(memory));
-        let to = self.draft.register(Room::Group(width(ty)));
+        operands.extend(values.iter().map(|&value| self.vector(value)));
+        let (f, memory) = (loops::atomic(op, ty, is_global), self.asm.base(memory));
+        let to = self.asm.register(RegClass::Vector(width(ty)));
         let cost = if is_global && op.is_update() { LOCKED_COST } else { PLAIN_COST };
-        self.draft.push(Inst::Atomic { f, to, memory, step, operands: padded(&operands) }, cost);
+        self.asm.push(Inst::Atomic { f, to, memory, stride, operands: padded(&operands) }, cost);
         if let Some(old) = old {
-            self.values[old.0 as usize] = Some(Form::Varying(to));
+            self.values[old.0 as usize] = Some(Location::Varying(to));
         }
     }
 }

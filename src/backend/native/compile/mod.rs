@@ -1,19 +1,29 @@
-//! Turns IR into a program. Imports `program` and `loops`.
+//! Compiles IR to the interpreter's bytecode. Imports `program` and `loops`.
 //!
-//! `classes` finds the values that need no lanes. `lower`, with `values`, `accesses` and `fusion`,
-//! writes instructions into a `draft` that has a register for every value. `registers` makes those
-//! few enough to stay in the cache.
+//! Read in this order, which is roughly that of the passes. A file imports, and calls, only what
+//! comes before it.
+//!
+//! - `coalesce`, `legalize`: rewrite the IR into what the bytecode can express well.
+//! - `uniformity`: finds the values that are uniform or affine across lanes, and so need no vector.
+//! - `usage`, `fusion`: find how each array is used, and which operations can fuse into their user.
+//! - `assembler`: collects instructions, labels and virtual registers.
+//! - `lowering`: the state of instruction selection, which `variables`, `values`, `accesses`,
+//!   `atomics` and `statements` carry out.
+//! - `regalloc`: maps the virtual registers to few enough buffers to stay in the cache.
 
 mod accesses;
+mod assembler;
 mod atomics;
-mod classes;
-mod columns;
-mod draft;
+mod coalesce;
 mod fusion;
-mod lower;
-mod prepare;
-mod registers;
+mod legalize;
+mod lowering;
+mod regalloc;
+mod statements;
+mod uniformity;
+mod usage;
 mod values;
+mod variables;
 
 use super::loops::Isa;
 use super::program::Program;
@@ -21,8 +31,8 @@ use usm_kernels::ir::Kernel;
 
 /// `kernel` must be valid.
 pub(super) fn compile(kernel: &Kernel, isa: Isa) -> Program {
-    let (privates, kernel) = (kernel.privates.len(), &prepare::prepare(kernel));
-    let mut draft = lower::lower(kernel, isa);
-    registers::allocate(&mut draft, kernel);
-    Program { privates, ..draft.finish(isa) }
+    let (privates, kernel) = (kernel.privates.len(), &legalize::legalize(kernel));
+    let mut asm = statements::lower(kernel, isa);
+    regalloc::allocate(&mut asm, kernel);
+    Program { privates, ..asm.finish(isa) }
 }

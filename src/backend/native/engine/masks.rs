@@ -1,66 +1,70 @@
-//! Switches lanes off. A mask that turns out to be a prefix becomes dense, so that a kernel which
-//! checks its own bounds loses nothing, and any other shrinks to the chunks that still run.
+//! Execution masks. Each new mask is reduced to its cheapest form. A prefix of the lanes, as `if i
+//! < n` gives, becomes dense and needs no flags, so a kernel's own bounds check costs little. Any
+//! other mask is trimmed to the chunks that have active lanes.
 
 use crate::backend::native::loops::cache::Ahead;
-use crate::backend::native::loops::{CHUNK, Job, MapFn, Mask, Source};
+use crate::backend::native::loops::{CHUNK, MapArgs, MapFn, Mask, Source};
 use std::slice;
 
-/// The mask at one depth.
-pub struct Level {
+/// One entry of the mask stack.
+pub struct MaskLevel {
     pub mask: Mask,
-    /// Each has room for the bits of a group. A loop narrows its mask from one into the other.
+    /// A double buffer, with a byte for each lane: a loop computes each mask from the previous one.
     pub buffers: [*mut u8; 2],
 }
 
-impl Level {
-    fn spare(&self, running: &Mask) -> *mut u8 {
-        self.buffers[usize::from(running.bits == self.buffers[0])]
+impl MaskLevel {
+    fn free_buffer(&self, active: &Mask) -> *mut u8 {
+        self.buffers[usize::from(active.bits == self.buffers[0])]
     }
 
-    /// The running lanes before `count`, if there are any.
+    /// Sets this level to the active lanes before `count`. Returns `None` if there are none.
     ///
     /// # Safety
-    /// `running` is a mask of the machine that this level belongs to.
+    /// `active` is a mask of the machine that this level belongs to.
     #[inline(always)]
-    pub unsafe fn limit(&mut self, running: &Mask, count: usize) -> Option<Mask> {
-        self.mask = if count >= running.end {
-            *running
-        } else if count <= running.start {
+    pub unsafe fn keep_prefix(&mut self, active: &Mask, count: usize) -> Option<Mask> {
+        self.mask = if count >= active.end {
+            *active
+        } else if count <= active.start {
             return None;
-        } else if running.is_dense() {
+        } else if active.is_dense() {
             Mask::first(count)
         } else {
-            let bits = self.spare(running);
+            let bits = self.free_buffer(active);
             // SAFETY: both hold the group's bits, and they differ.
             unsafe {
-                let start = running.start;
-                bits.add(start).copy_from_nonoverlapping(running.bits.add(start), count - start);
-                bits.add(count).write_bytes(0, running.padded_end() - count);
-                tighten(Mask { bits, ..*running })?
+                let start = active.start;
+                bits.add(start).copy_from_nonoverlapping(active.bits.add(start), count - start);
+                bits.add(count).write_bytes(0, active.padded_end() - count);
+                simplify(Mask { bits, ..*active })?
             }
         };
         Some(self.mask)
     }
 
-    /// The running lanes that `f` keeps, if there are any.
+    /// Sets this level to the lanes where `f(active, cond)` is true. Returns `None` if there are
+    /// none.
     ///
     /// # Safety
-    /// As for [`Self::limit`]. `cond` is valid under `running`, and `f` is a function of two bytes.
-    pub unsafe fn narrow(&mut self, running: &Mask, f: MapFn, cond: Source) -> Option<Mask> {
+    /// As for [`Self::keep_prefix`]. `cond` is valid under `active`, and `f` is a function of two
+    /// bytes.
+    pub unsafe fn keep_where(&mut self, active: &Mask, f: MapFn, cond: Source) -> Option<Mask> {
         static ALL: [u8; CHUNK] = [1; CHUNK];
-        let (bits, padded_end) = (self.spare(running), running.padded_end());
-        let old = match running.is_dense() {
-            true => Source::repeated(ALL.as_ptr()),
-            false => Source::varying(running.bits),
+        let (bits, padded_end) = (self.free_buffer(active), active.padded_end());
+        let old = match active.is_dense() {
+            true => Source::splat(ALL.as_ptr()),
+            false => Source::varying(active.bits),
         };
-        let job = Job { operands: [old, cond, cond], start: running.start, ahead: Ahead::NOTHING };
+        let args =
+            MapArgs { operands: [old, cond, cond], start: active.start, ahead: Ahead::NOTHING };
         // SAFETY: the buffer has room for the group, and is not the one that is read.
         unsafe {
-            f(slice::from_raw_parts_mut(bits.cast(), padded_end), &job);
-            if running.end < padded_end {
-                bits.add(running.end).write_bytes(0, padded_end - running.end);
+            f(slice::from_raw_parts_mut(bits.cast(), padded_end), &args);
+            if active.end < padded_end {
+                bits.add(active.end).write_bytes(0, padded_end - active.end);
             }
-            self.mask = tighten(Mask { bits, ..*running })?;
+            self.mask = simplify(Mask { bits, ..*active })?;
         }
         Some(self.mask)
     }
@@ -69,8 +73,8 @@ impl Level {
 /// The cheapest mask with the same lanes, if it has any.
 ///
 /// # Safety
-/// The mask has bits, as its description says.
-unsafe fn tighten(mask: Mask) -> Option<Mask> {
+/// `mask.bits` is not null, and is valid from `start` to `end`.
+unsafe fn simplify(mask: Mask) -> Option<Mask> {
     // SAFETY: as the caller says.
     let bits = unsafe { slice::from_raw_parts(mask.bits.add(mask.start), mask.end - mask.start) };
     let (first, last) = (find(bits, 1)?, find_last_one(bits));
@@ -82,7 +86,7 @@ unsafe fn tighten(mask: Mask) -> Option<Mask> {
     Some(Mask { start, end, bits: mask.bits })
 }
 
-/// The position of the first of some zeros and ones that is `bit`.
+/// The position of the first flag that equals `bit`. Flags are 0 or 1.
 fn find(bits: &[u8], bit: u8) -> Option<usize> {
     let skipped = 16 * bits.as_chunks().0.iter().take_while(|&&part| part == [bit ^ 1; 16]).count();
     Some(skipped + bits[skipped..].iter().position(|&other| other == bit)?)

@@ -1,16 +1,21 @@
-//! Runs programs. Imports `program` and `loops`.
+//! Runs compiled programs. Imports `program` and `loops`.
 //!
-//! This file shares the groups of a launch among threads. Each thread has a `machine`, which holds
-//! the state of one group, and on which `run` carries out the instructions, with `masks` for
-//! control flow and `traffic` for the cache.
+//! Read in this order. A file imports only from those before it.
+//!
+//! - `masks`: execution masks, for divergent control flow.
+//! - `prefetch`: decides on software prefetching and non-temporal stores.
+//! - `machine`: the registers, masks and local memory of one work-group.
+//! - `interpret`: the dispatch loop, which runs a work-group on a machine.
+//! - This file: distributes the work-groups of a launch over threads, each with its own machine.
 
+mod interpret;
 mod machine;
 mod masks;
-mod run;
-mod traffic;
+mod prefetch;
 
 use super::program::Program;
 use crate::backend::Outcome;
+use interpret::DISPATCH_COST;
 use machine::Machine;
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -18,9 +23,6 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 /// The work that pays for waking one more thread, in additions of `f32`. In the sum of two arrays
 /// it is 150,000 elements, or about 30 µs.
 const WORK_PER_THREAD: usize = 1 << 20;
-
-/// What an instruction costs beyond its lanes, in lanes.
-const DISPATCH: usize = 64;
 
 /// Runs all the groups of a launch, and returns when they are done.
 ///
@@ -34,14 +36,15 @@ pub(super) unsafe fn launch(
 ) -> Outcome {
     let launch = Launch { program, args, groups, group_size };
     let mut machine = launch.machine()?;
-    let least_work = (program.cost * (group_size + DISPATCH)).saturating_mul(groups);
+    let least_work = (program.cost * (group_size + DISPATCH_COST)).saturating_mul(groups);
     if groups > 1 && least_work >= 2 * WORK_PER_THREAD {
         let threads = if program.has_loops { usize::MAX } else { least_work / WORK_PER_THREAD };
         launch.share(machine, 0, program.entry, threads);
         return Ok(());
     }
-    // How long a loop goes on is found by running it. The launch stays on this thread until one
-    // group takes more than its share of the work that is too little for two.
+    // Trip counts are unknown, so the launch starts on this thread with a budget of fuel: the work
+    // that would justify a second thread, split evenly among the groups. If a group runs out, it
+    // pauses and the rest of the launch goes parallel.
     let allowance = (2 * WORK_PER_THREAD).saturating_sub(least_work);
     let allowance = if program.has_loops { allowance / groups } else { 0 };
     for group in 0..groups {
@@ -108,8 +111,8 @@ struct Queue {
 }
 
 impl Queue {
-    /// Long runs at first keep each thread in its own pages, and short ones at last let them all
-    /// finish together.
+    /// Guided self-scheduling: long ranges at first keep each thread in its own pages, and short
+    /// ones at the end balance the load.
     fn take(&self) -> Option<Range<usize>> {
         let after = |next: usize| next + (self.end - next).div_ceil(4 * self.threads);
         let advance = |next| (next < self.end).then(|| after(next));

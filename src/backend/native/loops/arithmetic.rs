@@ -1,4 +1,4 @@
-//! The operators that are parts of other loops too: of reductions, and of fused pairs.
+//! The binary operators that maps share with reductions, atomics and fused pairs.
 
 use super::lanes::Lane;
 use super::map::Op;

@@ -1,4 +1,4 @@
-//! Atomic accesses, one running lane after another.
+//! Atomic accesses, one active lane after another.
 
 use super::arithmetic::{Add, Max, Min, Operator};
 use super::lanes::{Lane, Mask, Source};
@@ -6,12 +6,12 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64};
 use usm_kernels::ir::{Atomic, Ty};
 
-/// Each running lane accesses the element at `step * lane` plus its index, and puts what it held
+/// Each active lane accesses the element at `stride * lane` plus its index, and puts what it held
 /// into `out`. The operands are the `i64` index and the operation's values.
 pub type AtomicFn =
-    unsafe fn(out: *mut u8, base: *mut u8, step: isize, operands: &[Source; 3], mask: &Mask);
+    unsafe fn(out: *mut u8, base: *mut u8, stride: isize, operands: &[Source; 3], mask: &Mask);
 
-/// An unsigned integer that has an atomic twin.
+/// An unsigned integer that has an atomic counterpart.
 trait Bits: Lane {
     type Cell;
     fn update(cell: &Self::Cell, f: impl Fn(Self) -> Option<Self>) -> Self;
@@ -52,15 +52,15 @@ bits!(u8: AtomicU8, u16: AtomicU16, u32: AtomicU32, u64: AtomicU64);
 /// The loop for a function of an element and so many values of type `$B`.
 macro_rules! access {
     ($B:ty, |$cell:ident $(, $value:ident = $operand:literal)*| $body:expr) => {
-        |out, base, step, operands, mask| {
+        |out, base, stride, operands, mask| {
             // Stores through `out` could change these, for all that the compiler knows.
             let (operands, mask) = (*operands, *mask);
-            // SAFETY: the kernel accesses the element of each running lane, which is aligned. The
+            // SAFETY: the kernel accesses the element of each active lane, which is aligned. The
             // operands and `out` have that lane.
             unsafe {
                 mask.for_each(|lane| {
                     let index = operands[0].lane::<i64>(lane) as isize;
-                    let index = index.wrapping_add(step.wrapping_mul(lane as isize));
+                    let index = index.wrapping_add(stride.wrapping_mul(lane as isize));
                     let $cell = &*base.cast::<<$B as Bits>::Cell>().wrapping_offset(index);
                     $(let $value = operands[$operand].lane::<$B>(lane);)*
                     put(out, lane, $body);
@@ -78,7 +78,8 @@ unsafe fn put<T: Lane>(out: *mut u8, lane: usize, value: T) {
     unsafe { out.cast::<T>().add(lane).write(value) }
 }
 
-/// Replaces an element unless `f` gives nothing. Only other threads make a lock necessary.
+/// A read-modify-write, which leaves the element alone if `f` returns `None`. In global memory it
+/// is a compare-and-swap loop. Local memory belongs to one thread, and needs none.
 #[inline(always)]
 fn update<B: Bits, const GLOBAL: bool>(cell: &B::Cell, f: impl Fn(B) -> Option<B>) -> B {
     if GLOBAL {

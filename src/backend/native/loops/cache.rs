@@ -1,4 +1,4 @@
-//! Prefetching, and stores that go round the cache. Neither changes a result.
+//! Software prefetching and non-temporal stores. Neither changes a result.
 
 use super::lanes::CHUNK;
 use std::ptr;
@@ -6,7 +6,7 @@ use std::ptr;
 /// The bytes in a cache line.
 pub const LINE: usize = 64;
 
-/// Asks for the line at an address, which need not be valid.
+/// Prefetches the cache line at an address, which need not be valid.
 #[inline(always)]
 pub fn prefetch(address: *const u8) {
     #[cfg(target_arch = "x86_64")]
@@ -28,15 +28,15 @@ pub fn prefetch(address: *const u8) {
     _ = address;
 }
 
-/// Memory that a loop prefetches as it goes, so that the next block arrives while this one is
-/// computed. A loop asks for a fixed number of lines in each chunk.
+/// A prefetch address, or null for none. A loop prefetches a fixed number of cache lines from it
+/// for each chunk, so that the next block arrives while this one is computed.
 #[derive(Clone, Copy)]
 pub struct Ahead(pub *const u8);
 
 impl Ahead {
     pub const NOTHING: Self = Self(ptr::null());
 
-    /// Asks for the lines that go with the chunk at lane `at`.
+    /// Prefetches the `lines` cache lines that belong to the chunk at lane `at`.
     #[inline(always)]
     pub fn fetch(self, at: usize, lines: usize) {
         if lines > 0 && !self.0.is_null() {
@@ -46,14 +46,14 @@ impl Ahead {
     }
 }
 
-/// Whether [`stream`] is any different from a copy.
+/// Whether [`stream`] has non-temporal stores on this architecture.
 pub const CAN_STREAM: bool = cfg!(target_arch = "x86_64");
 
-/// Copies bytes without first reading the lines that they replace, and prefetches as many from
-/// each of `ahead`.
+/// Copies with non-temporal (streaming) stores, which do not read the lines that they overwrite.
+/// Prefetches as many bytes from each of `ahead`.
 ///
 /// # Safety
-/// The ranges are valid and apart. Nothing reads what was written until after [`fence`].
+/// The ranges are valid and disjoint. Nothing reads what was written until after [`fence`].
 pub unsafe fn stream(to: *mut u8, from: *const u8, bytes: usize, ahead: &[Ahead]) {
     let head = (to as usize).wrapping_neg() % LINE;
     let head = head.min(bytes);
@@ -79,7 +79,7 @@ pub unsafe fn stream(to: *mut u8, from: *const u8, bytes: usize, ahead: &[Ahead]
     }
 }
 
-/// Puts all of this thread's streamed stores before its later ones.
+/// Orders this thread's non-temporal stores before its later stores.
 pub fn fence() {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: every x86-64 has the instruction.

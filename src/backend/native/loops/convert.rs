@@ -1,6 +1,6 @@
 //! Conversions between the number types, and to and from `f16`.
 
-use super::{Isa, Routine};
+use super::{Handler, Isa};
 use half::f16;
 use usm_kernels::ir::Ty;
 
@@ -27,12 +27,12 @@ macro_rules! truncations {
 truncations!(f32: i8 i16 i32 i64 u8 u16 u32 u64);
 truncations!(f64: i8 i16 i32 i64 u8 u16 u32 u64);
 
-pub fn convert(isa: Isa, from: Ty, to: Ty) -> Routine {
+pub fn convert(isa: Isa, from: Ty, to: Ty) -> Handler {
     let from = if from == Ty::Bool { Ty::U8 } else { from };
     macro_rules! each {
         ($from:tt, $to:tt, |$x:ident| $body:expr) => {
             with_type!($from from, A => with_type!($to to, B => {
-                routine!(isa, |$x: A| -> B { $body })
+                handler!(isa, |$x: A| -> B { $body })
             }))
         };
     }
@@ -47,36 +47,36 @@ pub fn convert(isa: Isa, from: Ty, to: Ty) -> Routine {
     }
 }
 
-pub fn from_half(isa: Isa) -> Routine {
-    let routine = routine!(isa, |bits: u16| -> f32 { f16::from_bits(bits).to_f32() });
+pub fn from_half(isa: Isa) -> Handler {
+    let handler = handler!(isa, |bits: u16| -> f32 { f16::from_bits(bits).to_f32() });
     #[cfg(target_arch = "x86_64")]
     if isa.level() != super::isa::Level::Baseline {
-        return Routine { lanes: f16c::from_half, ..routine };
+        return Handler { vector: f16c::from_half, ..handler };
     }
-    routine
+    handler
 }
 
-pub fn to_half(isa: Isa) -> Routine {
-    let routine = routine!(isa, |x: f32| -> u16 { f16::from_f32(x).to_bits() });
+pub fn to_half(isa: Isa) -> Handler {
+    let handler = handler!(isa, |x: f32| -> u16 { f16::from_f32(x).to_bits() });
     #[cfg(target_arch = "x86_64")]
     if isa.level() != super::isa::Level::Baseline {
-        return Routine { lanes: f16c::to_half, ..routine };
+        return Handler { vector: f16c::to_half, ..handler };
     }
-    routine
+    handler
 }
 
 /// Stable Rust has no `f16` for the vectoriser to see. Both functions are a `MapFn`.
 #[cfg(target_arch = "x86_64")]
 mod f16c {
-    use crate::backend::native::loops::Job;
+    use crate::backend::native::loops::MapArgs;
     use crate::backend::native::loops::lanes::{CHUNK, for_chunks};
     use std::arch::x86_64::*;
     use std::mem::MaybeUninit;
 
     #[target_feature(enable = "avx2,f16c")]
-    pub unsafe fn from_half(out: &mut [MaybeUninit<u8>], job: &Job) {
-        let (end, out, from) = (out.len() / 4, out.as_mut_ptr().cast::<f32>(), job.operands[0]);
-        for_chunks!(at in job.start, end => {
+    pub unsafe fn from_half(out: &mut [MaybeUninit<u8>], args: &MapArgs) {
+        let (end, out, from) = (out.len() / 4, out.as_mut_ptr().cast::<f32>(), args.operands[0]);
+        for_chunks!(at in args.start, end => {
             for i in [0, 8, 16, 24] {
                 // SAFETY: these eight lanes are within the chunk, which ends at or before `end`.
                 unsafe {
@@ -88,9 +88,9 @@ mod f16c {
     }
 
     #[target_feature(enable = "avx2,f16c")]
-    pub unsafe fn to_half(out: &mut [MaybeUninit<u8>], job: &Job) {
-        let (end, out, from) = (out.len() / 2, out.as_mut_ptr().cast::<u16>(), job.operands[0]);
-        for_chunks!(at in job.start, end => {
+    pub unsafe fn to_half(out: &mut [MaybeUninit<u8>], args: &MapArgs) {
+        let (end, out, from) = (out.len() / 2, out.as_mut_ptr().cast::<u16>(), args.operands[0]);
+        for_chunks!(at in args.start, end => {
             for i in [0, 8, 16, 24] {
                 // SAFETY: these eight lanes are within the chunk, which ends at or before `end`.
                 unsafe {

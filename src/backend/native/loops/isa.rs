@@ -1,4 +1,4 @@
-//! The instruction sets, and how a loop is compiled for each.
+//! The instruction sets, and function multiversioning over them.
 
 use std::fmt;
 
@@ -48,8 +48,9 @@ impl fmt::Display for Isa {
     }
 }
 
-/// Turns a generic unsafe function into one that takes an [`Isa`] and gives the version for it.
-/// In the body, `FMA` says whether the version has fused multiply-add, and `AVX2` likewise.
+/// Compiles a generic unsafe function once for each instruction set, and defines a function of the
+/// same name that returns the version for an [`Isa`]. In the body, the constants `FMA` and `AVX2`
+/// say whether the version has those features.
 macro_rules! versions {
     ($(
         $(#[$doc:meta])*

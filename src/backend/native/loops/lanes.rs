@@ -2,7 +2,7 @@
 
 use std::ptr;
 
-/// The lanes in one step of a loop: four AVX2 vectors of `f32`, or one of bytes.
+/// The lanes in one iteration of a loop: four AVX2 vectors of `f32`, or one of bytes.
 pub const CHUNK: usize = 32;
 
 /// What a lane holds. Every bit pattern is valid, so a `bool` is a `u8` that is 0 or 1. `()` stands
@@ -37,21 +37,21 @@ lanes! {
     (): |_| {}, |()| 0;
 }
 
-/// Where the lanes of an operand are.
+/// A vector operand: a pointer to its lanes.
 #[derive(Clone, Copy)]
 pub struct Source {
     pub data: *const u8,
-    /// And-ed with a lane's number: all ones, or zero if `data` is one chunk of equal lanes.
-    pub moves: usize,
+    /// ANDed with a lane's number: all ones, or zero for a splat, whose `data` is one chunk.
+    pub lane_mask: usize,
 }
 
 impl Source {
     pub const fn varying(data: *const u8) -> Self {
-        Self { data, moves: usize::MAX }
+        Self { data, lane_mask: usize::MAX }
     }
 
-    pub const fn repeated(chunk: *const u8) -> Self {
-        Self { data: chunk, moves: 0 }
+    pub const fn splat(chunk: *const u8) -> Self {
+        Self { data: chunk, lane_mask: 0 }
     }
 
     /// # Safety
@@ -59,7 +59,7 @@ impl Source {
     #[inline(always)]
     pub unsafe fn lane<T>(self, lane: usize) -> T {
         // SAFETY: as the caller says.
-        unsafe { self.data.cast::<T>().add(lane & self.moves).read() }
+        unsafe { self.data.cast::<T>().add(lane & self.lane_mask).read() }
     }
 
     /// # Safety
@@ -67,19 +67,20 @@ impl Source {
     #[inline(always)]
     pub unsafe fn chunk<'a, T>(self, at: usize) -> &'a [T; CHUNK] {
         // SAFETY: as the caller says.
-        unsafe { &*self.data.cast::<T>().add(at & self.moves).cast() }
+        unsafe { &*self.data.cast::<T>().add(at & self.lane_mask).cast() }
     }
 }
 
-/// The lanes that are running. An operand is *valid under* a mask if its lanes up to
-/// [`Mask::padded_end`] can be read.
+/// An execution mask, which says which lanes are active. It is *dense* if they are `0..end`. An
+/// operand is *valid under* a mask if its lanes up to [`Mask::padded_end`] can be read.
 #[derive(Clone, Copy)]
 pub struct Mask {
-    /// No lane before this runs. It is 0, or at least a chunk before `end`.
+    /// No lane before this is active. It is 0, or at least a chunk before `end`.
     pub start: usize,
-    /// No lane from this on runs.
+    /// No lane from this on is active.
     pub end: usize,
-    /// 1 or 0 for each lane from `start` to the padded end. If null, `start` is 0 and all run.
+    /// A byte for each lane, 1 or 0, valid from `start` to the padded end. Null if the mask is
+    /// dense.
     pub bits: *const u8,
 }
 
@@ -100,10 +101,10 @@ impl Mask {
         self.end.max(CHUNK)
     }
 
-    /// Calls `f` on each running lane, in order.
+    /// Calls `f` on each active lane, in order.
     ///
     /// # Safety
-    /// `bits` is as its description says.
+    /// `bits` is null, or valid from `start` to `end`.
     #[inline(always)]
     pub unsafe fn for_each(&self, mut f: impl FnMut(usize)) {
         if self.is_dense() {
@@ -112,7 +113,7 @@ impl Mask {
         // SAFETY: as the caller says.
         let bits =
             unsafe { std::slice::from_raw_parts(self.bits.add(self.start), self.end - self.start) };
-        // Going from one set bit to the next mispredicts once in a word, not at every other lane.
+        // Iterating over the set bits of a word mispredicts once per word, not at every other lane.
         for (first, bits) in (self.start..).step_by(64).zip(bits.chunks(64)) {
             let (eights, rest) = bits.as_chunks();
             let packed = |eight: &[u8; 8]| {
@@ -128,8 +129,9 @@ impl Mask {
     }
 }
 
-/// Runs a block with `at` as the first lane of each chunk that covers a range of at least one
-/// chunk. The uneven last step also keeps the compiler from vectorising across chunks.
+/// Runs a block with `at` as the first lane of each chunk in a range, which must span at least one
+/// chunk. The last chunk overlaps the previous one. That irregular step also keeps the compiler
+/// from vectorising across chunks instead of within one.
 macro_rules! for_chunks {
     ($at:ident in $start:expr, $end:expr => $body:block) => {{
         let (mut $at, last): (usize, usize) = ($start, $end - CHUNK);

@@ -1,9 +1,18 @@
-//! The loops over lanes, compiled once for each instruction set. Imports `math` and the IR's types.
+//! The SIMD loops that instructions call, compiled once for each instruction set. Imports `math`
+//! and the IR's types.
 //!
-//! A loop goes in chunks of [`CHUNK`] lanes and has no scalar tail: its last chunk overlaps the one
-//! before, and a group shorter than a chunk is padded. An operand that is the same in all lanes is
-//! one chunk that is read again and again, so one loop serves every mix of vectors and scalars.
-//! Arithmetic also runs in lanes that are switched off, on stale values, so none of it may trap.
+//! A loop is strip-mined into chunks of [`CHUNK`] lanes and has no scalar tail: its last chunk
+//! overlaps the previous one, and a group shorter than a chunk is padded. A uniform operand is a
+//! *splat*, one chunk that is read repeatedly, so one loop serves every mix of vectors and scalars.
+//! Arithmetic also runs in inactive lanes, on stale values, so none of it may trap.
+//!
+//! Read in this order. A file imports only from those before it.
+//!
+//! - `isa`, `lanes`, `cache`: instruction sets, operands and masks, and cache hints.
+//! - `map`: the generic elementwise loop.
+//! - `arithmetic`, `convert`, `primitives`, `pairs`: the functions that it is instantiated with.
+//! - `interleaved`, `moves`, `atomics`: memory accesses.
+//! - `reduce`, `scan`, `search`: operations across lanes.
 
 /// Matches on a type, with `T` naming its Rust type in the body. `bits` takes every type as the
 /// unsigned integer of its size, which lets types share a loop.
@@ -35,13 +44,13 @@ macro_rules! with_type {
     };
 }
 
-/// The `Routine` for a function of one to three lanes, written like a closure.
-macro_rules! routine {
+/// The `Handler` for a function of one to three lanes, written like a closure.
+macro_rules! handler {
     ($isa:expr, |$a:ident: $A:ty| -> $Out:ty $body:block) => {
-        routine!($isa, |$a: $A, _b: (), _c: ()| -> $Out $body)
+        handler!($isa, |$a: $A, _b: (), _c: ()| -> $Out $body)
     };
     ($isa:expr, |$a:ident: $A:ty, $b:ident: $B:ty| -> $Out:ty $body:block) => {
-        routine!($isa, |$a: $A, $b: $B, _c: ()| -> $Out $body)
+        handler!($isa, |$a: $A, $b: $B, _c: ()| -> $Out $body)
     };
     ($isa:expr, |$a:ident: $A:ty, $b:ident: $B:ty, $c:ident: $C:ty| -> $Out:ty $body:block) => {{
         struct This;
@@ -54,7 +63,7 @@ macro_rules! routine {
             #[inline(always)]
             fn apply<const FMA: bool>($a: $A, $b: $B, $c: $C) -> $Out $body
         }
-        $crate::backend::native::loops::Routine::of::<This>($isa)
+        $crate::backend::native::loops::Handler::of::<This>($isa)
     }};
 }
 
@@ -63,8 +72,8 @@ mod isa;
 mod arithmetic;
 mod atomics;
 pub(super) mod cache;
-mod columns;
 mod convert;
+mod interleaved;
 mod lanes;
 mod map;
 mod moves;
@@ -75,13 +84,13 @@ mod scan;
 mod search;
 
 pub(super) use atomics::{AtomicFn, atomic};
-pub(super) use columns::{MAX_COLUMNS, Panel};
 pub(super) use convert::{convert, from_half, to_half};
+pub(super) use interleaved::{MAX_COLUMNS, Panel};
 pub(super) use isa::Isa;
 pub(super) use lanes::{CHUNK, Mask, Source};
-pub(super) use map::{Job, MapFn, Routine, ScalarFn};
+pub(super) use map::{Handler, MapArgs, MapFn, ScalarFn};
 pub(super) use moves::Moves;
-pub(super) use pairs::{Inner, pair, squared_difference};
+pub(super) use pairs::{PairHead, pair, squared_difference};
 pub(super) use primitives::{binary, compare, fma, narrow, select, unary};
 pub(super) use reduce::{ReduceFn, reduction};
 pub(super) use scan::{ScanFn, sum_before};

@@ -1,11 +1,13 @@
-//! The loops that move lanes without looking at them, and so depend on their size alone.
+//! Data movement: loads, stores, moves and shuffles, which depend only on the size of a lane.
 //!
-//! In all of them `out` is a register with room up to the mask's padded end, operands are valid
-//! under the mask and lie apart from what is written, and memory is touched for running lanes only.
+//! In all of them `out` is a register's buffer, which extends to the mask's padded end. Operands
+//! are valid under the mask and do not overlap what is written. Only active lanes touch memory.
 
 use super::Isa;
 use super::arithmetic::Number;
-use super::columns::{LoadColumnsFn, StoreColumnsFn, load_columns, store_columns};
+use super::interleaved::{
+    LoadInterleavedFn, StoreInterleavedFn, load_interleaved, store_interleaved,
+};
 use super::lanes::{CHUNK, Lane, Mask, Source, for_chunks};
 use std::mem::MaybeUninit;
 use std::ptr;
@@ -16,22 +18,22 @@ use usm_kernels::ir::Ty;
 pub struct Moves {
     /// Fills one chunk with a scalar.
     pub splat: unsafe fn(out: *mut u8, value: u64),
-    /// `base + step * lane`
-    pub ramp: unsafe fn(out: *mut u8, base: u64, step: u64, mask: &Mask),
-    /// Reads elements that are `step` apart.
-    pub load: unsafe fn(out: &mut [MaybeUninit<u8>], first: *const u8, step: isize, mask: &Mask),
-    /// Writes elements that are `step` apart.
-    pub store: unsafe fn(first: *mut u8, step: isize, from: Source, mask: &Mask),
-    pub load_columns: LoadColumnsFn,
-    pub store_columns: StoreColumnsFn,
+    /// `base + stride * lane`
+    pub ramp: unsafe fn(out: *mut u8, base: u64, stride: u64, mask: &Mask),
+    /// Reads elements that are `stride` apart.
+    pub load: unsafe fn(out: &mut [MaybeUninit<u8>], first: *const u8, stride: isize, mask: &Mask),
+    /// Writes elements that are `stride` apart.
+    pub store: unsafe fn(first: *mut u8, stride: isize, from: Source, mask: &Mask),
+    pub load_interleaved: LoadInterleavedFn,
+    pub store_interleaved: StoreInterleavedFn,
     /// Reads at an `i64` index for each lane.
     pub gather: unsafe fn(out: *mut u8, base: *const u8, index: Source, mask: &Mask),
     /// Writes at an `i64` index for each lane. The last of several at one index wins.
     pub scatter: unsafe fn(base: *mut u8, index: Source, from: Source, mask: &Mask),
-    /// Overwrites the running lanes of a register.
+    /// Overwrites the active lanes of a register.
     pub assign: unsafe fn(out: *mut u8, from: Source, mask: &Mask),
-    /// Gives each lane the value of the one whose number differs by `distance`.
-    pub shuffle: unsafe fn(out: *mut u8, from: Source, distance: usize, mask: &Mask),
+    /// Each lane reads lane `lane ^ xor_mask`.
+    pub shuffle: unsafe fn(out: *mut u8, from: Source, xor_mask: usize, mask: &Mask),
 }
 
 impl Moves {
@@ -41,8 +43,8 @@ impl Moves {
             ramp: ramp::<T>(isa),
             load: load::<T>(isa),
             store: store::<T>(isa),
-            load_columns: load_columns::<T>(isa),
-            store_columns: store_columns::<T>(isa),
+            load_interleaved: load_interleaved::<T>(isa),
+            store_interleaved: store_interleaved::<T>(isa),
             gather: gather::<T>,
             scatter: scatter::<T>,
             assign: assign::<T>(isa),
@@ -71,8 +73,8 @@ versions! {
         unsafe { out.cast::<[T; CHUNK]>().write([T::from_scalar(value); CHUNK]) }
     }
 
-    unsafe fn ramp<T: Number>(out: *mut u8, base: u64, step: u64, mask: &Mask) {
-        let times = |lane: usize| T::from_scalar(step.wrapping_mul(lane as u64));
+    unsafe fn ramp<T: Number>(out: *mut u8, base: u64, stride: u64, mask: &Mask) {
+        let times = |lane: usize| T::from_scalar(stride.wrapping_mul(lane as u64));
         let first: [T; CHUNK] = std::array::from_fn(|lane| T::from_scalar(base).add(times(lane)));
         for_chunks!(at in mask.start, mask.padded_end() => {
             // SAFETY: the chunk ends at or before the padded end.
@@ -87,19 +89,19 @@ versions! {
     unsafe fn load<T: Lane>(
         out: &mut [MaybeUninit<u8>],
         first: *const u8,
-        step: isize,
+        stride: isize,
         mask: &Mask,
     ) {
         let (out, first) = (out.as_mut_ptr().cast::<T>(), first.cast::<T>());
-        // SAFETY: the kernel reads the element of each running lane, and `out` has that lane.
+        // SAFETY: the kernel reads the element of each active lane, and `out` has that lane.
         unsafe {
-            let one = |lane: usize, step: isize| {
-                let element = first.wrapping_offset(step.wrapping_mul(lane as isize));
+            let one = |lane: usize, stride: isize| {
+                let element = first.wrapping_offset(stride.wrapping_mul(lane as isize));
                 out.add(lane).write(element.read());
             };
-            // A step that the compiler knows becomes shuffles: for reversed arrays, complex numbers
+            // A constant stride becomes shuffles: for reversed arrays, complex numbers
             // and short vectors.
-            match (step, mask.is_dense()) {
+            match (stride, mask.is_dense()) {
                 (1, true) => copy(out, Source::varying(first.cast()), mask.end),
                 (-1, true) => (0..mask.end).for_each(|lane| one(lane, -1)),
                 (2, true) => (0..mask.end).for_each(|lane| one(lane, 2)),
@@ -109,27 +111,27 @@ versions! {
                     let (mut element, whole) = (first, mask.end / 8 * 8);
                     for at in (0..whole).step_by(8) {
                         let some: [T; 8] = std::array::from_fn(|i| {
-                            element.wrapping_offset(step.wrapping_mul(i as isize)).read()
+                            element.wrapping_offset(stride.wrapping_mul(i as isize)).read()
                         });
                         out.add(at).cast::<[T; 8]>().write(some);
-                        element = element.wrapping_offset(step.wrapping_mul(8));
+                        element = element.wrapping_offset(stride.wrapping_mul(8));
                     }
-                    (whole..mask.end).for_each(|lane| one(lane, step));
+                    (whole..mask.end).for_each(|lane| one(lane, stride));
                 }
-                _ => mask.for_each(|lane| one(lane, step)),
+                _ => mask.for_each(|lane| one(lane, stride)),
             }
         }
     }
 
-    unsafe fn store<T: Lane>(first: *mut u8, step: isize, from: Source, mask: &Mask) {
+    unsafe fn store<T: Lane>(first: *mut u8, stride: isize, from: Source, mask: &Mask) {
         let first = first.cast::<T>();
-        // SAFETY: the kernel writes the element of each running lane, and `from` has that lane.
+        // SAFETY: the kernel writes the element of each active lane, and `from` has that lane.
         unsafe {
-            if step == 1 && mask.is_dense() {
+            if stride == 1 && mask.is_dense() {
                 return copy(first, from, mask.end);
             }
             mask.for_each(|lane| {
-                first.wrapping_offset(step.wrapping_mul(lane as isize)).write(from.lane(lane));
+                first.wrapping_offset(stride.wrapping_mul(lane as isize)).write(from.lane(lane));
             });
         }
     }
@@ -157,7 +159,7 @@ versions! {
 }
 
 unsafe fn gather<T: Lane>(out: *mut u8, base: *const u8, index: Source, mask: &Mask) {
-    // SAFETY: the kernel reads the element of each running lane, and `out` has that lane.
+    // SAFETY: the kernel reads the element of each active lane, and `out` has that lane.
     unsafe {
         mask.for_each(|lane| {
             let element = base.cast::<T>().wrapping_offset(index.lane::<i64>(lane) as isize);
@@ -167,7 +169,7 @@ unsafe fn gather<T: Lane>(out: *mut u8, base: *const u8, index: Source, mask: &M
 }
 
 unsafe fn scatter<T: Lane>(base: *mut u8, index: Source, from: Source, mask: &Mask) {
-    // SAFETY: the kernel writes the element of each running lane, and `from` has that lane.
+    // SAFETY: the kernel writes the element of each active lane, and `from` has that lane.
     unsafe {
         mask.for_each(|lane| {
             let element = base.cast::<T>().wrapping_offset(index.lane::<i64>(lane) as isize);
@@ -176,9 +178,9 @@ unsafe fn scatter<T: Lane>(base: *mut u8, index: Source, from: Source, mask: &Ma
     }
 }
 
-unsafe fn shuffle<T: Lane>(out: *mut u8, from: Source, distance: usize, mask: &Mask) {
+unsafe fn shuffle<T: Lane>(out: *mut u8, from: Source, xor_mask: usize, mask: &Mask) {
     for lane in mask.start..mask.end {
-        let other = if lane ^ distance < mask.end { lane ^ distance } else { lane };
+        let other = if lane ^ xor_mask < mask.end { lane ^ xor_mask } else { lane };
         // SAFETY: both lanes are before the mask's end.
         unsafe { out.cast::<T>().add(lane).write(from.lane(other)) };
     }

@@ -1,23 +1,23 @@
-//! Two float operations in one loop, each still rounded by itself. A simple loop is bound by its
-//! stores, so a pair takes hardly longer than one operation.
+//! Superinstructions: two float operations in one loop, each still rounded separately. A simple
+//! loop is limited by its stores, so a pair takes hardly longer than one operation.
 
 use super::arithmetic::{Add, Mul, Number, Operator, Sub};
 use super::map::Op;
-use super::{Isa, Routine};
+use super::{Handler, Isa};
 use std::marker::PhantomData;
 use usm_kernels::ir::{Binary, Ty};
 
 /// What can come first in a pair.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Inner {
+pub enum PairHead {
     Add,
     Sub,
     Mul,
-    /// The heart of distances and variances.
+    /// `(a - b)²`, as in distances and variances.
     SquaredDifference,
 }
 
-impl Inner {
+impl PairHead {
     pub fn of(op: Binary) -> Option<Self> {
         match op {
             Binary::Add => Some(Self::Add),
@@ -65,26 +65,26 @@ impl<First: Operator, Outer: Operator<T = First::T>> Op for Pair<First, Outer> {
     }
 }
 
-pub fn squared_difference(isa: Isa, ty: Ty) -> Routine {
-    with_type!(float ty, T => Routine::of::<SquaredDifference<T>>(isa))
+pub fn squared_difference(isa: Isa, ty: Ty) -> Handler {
+    with_type!(float ty, T => Handler::of::<SquaredDifference<T>>(isa))
 }
 
 /// `outer(inner(a, b), c)`, or `outer(c, inner(a, b))` if `is_flipped`. `outer` is one of the
-/// operations that [`Inner::of`] takes.
-pub fn pair(isa: Isa, inner: Inner, outer: Binary, is_flipped: bool, ty: Ty) -> Routine {
-    fn after<First: Operator>(isa: Isa, outer: Binary, is_flipped: bool) -> Routine {
+/// operations that [`PairHead::of`] takes.
+pub fn pair(isa: Isa, inner: PairHead, outer: Binary, is_flipped: bool, ty: Ty) -> Handler {
+    fn after<First: Operator>(isa: Isa, outer: Binary, is_flipped: bool) -> Handler {
         match outer {
-            Binary::Add => Routine::of::<Pair<First, Add<First::T>>>(isa),
-            Binary::Mul => Routine::of::<Pair<First, Mul<First::T>>>(isa),
-            Binary::Sub if is_flipped => Routine::of::<Pair<First, Flipped<Sub<First::T>>>>(isa),
-            Binary::Sub => Routine::of::<Pair<First, Sub<First::T>>>(isa),
+            Binary::Add => Handler::of::<Pair<First, Add<First::T>>>(isa),
+            Binary::Mul => Handler::of::<Pair<First, Mul<First::T>>>(isa),
+            Binary::Sub if is_flipped => Handler::of::<Pair<First, Flipped<Sub<First::T>>>>(isa),
+            Binary::Sub => Handler::of::<Pair<First, Sub<First::T>>>(isa),
             _ => unreachable!("{outer:?} ends no pair"),
         }
     }
     with_type!(float ty, T => match inner {
-        Inner::Add => after::<Add<T>>(isa, outer, is_flipped),
-        Inner::Sub => after::<Sub<T>>(isa, outer, is_flipped),
-        Inner::Mul => after::<Mul<T>>(isa, outer, is_flipped),
-        Inner::SquaredDifference => after::<SquaredDifference<T>>(isa, outer, is_flipped),
+        PairHead::Add => after::<Add<T>>(isa, outer, is_flipped),
+        PairHead::Sub => after::<Sub<T>>(isa, outer, is_flipped),
+        PairHead::Mul => after::<Mul<T>>(isa, outer, is_flipped),
+        PairHead::SquaredDifference => after::<SquaredDifference<T>>(isa, outer, is_flipped),
     })
 }

@@ -1,9 +1,9 @@
-//! The routine for each primitive of the IR and each type.
+//! The handler for each primitive of the IR and each type.
 
 use super::arithmetic::{Add, Max, Min, Mul, Sub};
 use super::lanes::Lane;
 use super::map::Op;
-use super::{Isa, Routine};
+use super::{Handler, Isa};
 use crate::backend::native::math::{self, Function, Function2};
 use std::marker::PhantomData;
 use usm_kernels::ir::{Binary, Compare, Ty, Unary};
@@ -27,12 +27,12 @@ impl<F: Function<T>, T: Lane> Op for OfOne<F, T> {
     }
 
     #[inline(always)]
-    fn is_hard(x: T, (): ()) -> bool {
-        F::is_hard(x)
+    fn needs_fallback(x: T, (): ()) -> bool {
+        F::needs_fallback(x)
     }
 
-    fn slow(x: T, (): ()) -> T {
-        F::slow(x)
+    fn fallback(x: T, (): ()) -> T {
+        F::fallback(x)
     }
 }
 
@@ -52,19 +52,19 @@ impl<F: Function2<T>, T: Lane> Op for OfTwo<F, T> {
     }
 
     #[inline(always)]
-    fn is_hard(x: T, y: T) -> bool {
-        F::is_hard(x, y)
+    fn needs_fallback(x: T, y: T) -> bool {
+        F::needs_fallback(x, y)
     }
 
-    fn slow(x: T, y: T) -> T {
-        F::slow(x, y)
+    fn fallback(x: T, y: T) -> T {
+        F::fallback(x, y)
     }
 }
 
-pub fn unary(isa: Isa, op: Unary, ty: Ty) -> Routine {
+pub fn unary(isa: Isa, op: Unary, ty: Ty) -> Handler {
     macro_rules! each {
         ($types:tt |$x:ident| $body:expr) => {
-            with_type!($types ty, T => routine!(isa, |$x: T| -> T { $body }))
+            with_type!($types ty, T => handler!(isa, |$x: T| -> T { $body }))
         };
     }
     macro_rules! table {
@@ -72,8 +72,8 @@ pub fn unary(isa: Isa, op: Unary, ty: Ty) -> Routine {
             match op {
                 Unary::Neg if ty.is_float() => each!(float |x| -x),
                 Unary::Neg => each!(bits |x| x.wrapping_neg()),
-                Unary::Not if ty == Ty::Bool => routine!(isa, |x: u8| -> u8 { x ^ 1 }),
-                Unary::CountOnes => routine!(isa, |x: u32| -> u32 { x.count_ones() }),
+                Unary::Not if ty == Ty::Bool => handler!(isa, |x: u8| -> u8 { x ^ 1 }),
+                Unary::CountOnes => handler!(isa, |x: u32| -> u32 { x.count_ones() }),
                 Unary::Not => each!(bits |x| !x),
                 Unary::Abs => each!(float |x| x.abs()),
                 Unary::Sqrt => each!(float |x| x.sqrt()).slower(5),
@@ -82,7 +82,7 @@ pub fn unary(isa: Isa, op: Unary, ty: Ty) -> Routine {
                 Unary::Trunc => each!(float |x| x.trunc()),
                 Unary::Rint => each!(float |x| x.round_ties_even()),
                 $(Unary::$name => {
-                    with_type!(float ty, T => Routine::of::<OfOne<math::$name, T>>(isa))
+                    with_type!(float ty, T => Handler::of::<OfOne<math::$name, T>>(isa))
                         .slower(ELEMENTARY)
                 })*
             }
@@ -92,24 +92,24 @@ pub fn unary(isa: Isa, op: Unary, ty: Ty) -> Routine {
         Acosh Atanh Erf Erfc)
 }
 
-pub fn binary(isa: Isa, op: Binary, ty: Ty) -> Routine {
+pub fn binary(isa: Isa, op: Binary, ty: Ty) -> Handler {
     macro_rules! each {
         ($types:tt |$a:ident, $b:ident| $body:expr) => {
-            with_type!($types ty, T => routine!(isa, |$a: T, $b: T| -> T { $body }))
+            with_type!($types ty, T => handler!(isa, |$a: T, $b: T| -> T { $body }))
         };
     }
     macro_rules! wrapping {
         ($op:ident) => {
             if ty.is_float() {
-                with_type!(float ty, T => Routine::of::<$op<T>>(isa))
+                with_type!(float ty, T => Handler::of::<$op<T>>(isa))
             } else {
-                with_type!(bits ty, T => Routine::of::<$op<T>>(isa))
+                with_type!(bits ty, T => Handler::of::<$op<T>>(isa))
             }
         };
     }
     macro_rules! elementary {
         ($name:ident) => {
-            with_type!(float ty, T => Routine::of::<OfTwo<math::$name, T>>(isa)).slower(ELEMENTARY)
+            with_type!(float ty, T => Handler::of::<OfTwo<math::$name, T>>(isa)).slower(ELEMENTARY)
         };
     }
     match op {
@@ -117,7 +117,7 @@ pub fn binary(isa: Isa, op: Binary, ty: Ty) -> Routine {
         Binary::Sub => wrapping!(Sub),
         Binary::Mul => wrapping!(Mul),
         Binary::MulHigh => {
-            routine!(isa, |a: u32, b: u32| -> u32 { ((u64::from(a) * u64::from(b)) >> 32) as u32 })
+            handler!(isa, |a: u32, b: u32| -> u32 { ((u64::from(a) * u64::from(b)) >> 32) as u32 })
         }
         Binary::Div if ty.is_float() => each!(float | a, b | a / b).slower(4),
         Binary::Rem if ty.is_float() => each!(float | a, b | a % b).slower(100),
@@ -128,8 +128,8 @@ pub fn binary(isa: Isa, op: Binary, ty: Ty) -> Routine {
         Binary::Xor => each!(bits | a, b | a ^ b),
         Binary::Shl => each!(bits | a, b | a.wrapping_shl(b as _)),
         Binary::Shr => each!(int | a, b | a.wrapping_shr(b as _)),
-        Binary::Min => with_type!(number ty, T => Routine::of::<Min<T>>(isa)),
-        Binary::Max => with_type!(number ty, T => Routine::of::<Max<T>>(isa)),
+        Binary::Min => with_type!(number ty, T => Handler::of::<Min<T>>(isa)),
+        Binary::Max => with_type!(number ty, T => Handler::of::<Max<T>>(isa)),
         Binary::Pow => elementary!(Pow),
         Binary::Atan2 => elementary!(Atan2),
         Binary::Hypot => elementary!(Hypot),
@@ -171,10 +171,10 @@ impl Quotient for u64 {
 }
 
 /// `ty` is that of the operands.
-pub fn compare(isa: Isa, op: Compare, ty: Ty) -> Routine {
+pub fn compare(isa: Isa, op: Compare, ty: Ty) -> Handler {
     macro_rules! each {
         ($types:tt $op:tt) => {
-            with_type!($types ty, T => routine!(isa, |a: T, b: T| -> u8 { u8::from(a $op b) }))
+            with_type!($types ty, T => handler!(isa, |a: T, b: T| -> u8 { u8::from(a $op b) }))
         };
     }
     match op {
@@ -187,21 +187,22 @@ pub fn compare(isa: Isa, op: Compare, ty: Ty) -> Routine {
     }
 }
 
-pub fn fma(isa: Isa, ty: Ty) -> Routine {
-    with_type!(float ty, T => routine!(isa, |a: T, b: T, c: T| -> T { a.mul_add(b, c) }))
+pub fn fma(isa: Isa, ty: Ty) -> Handler {
+    with_type!(float ty, T => handler!(isa, |a: T, b: T, c: T| -> T { a.mul_add(b, c) }))
 }
 
-pub fn select(isa: Isa, ty: Ty) -> Routine {
-    with_type!(bits ty, T => routine!(isa, |cond: u8, yes: T, no: T| -> T {
+pub fn select(isa: Isa, ty: Ty) -> Handler {
+    with_type!(bits ty, T => handler!(isa, |cond: u8, yes: T, no: T| -> T {
         std::hint::select_unpredictable(cond == 0, no, yes)
     }))
 }
 
-/// From a mask's bits and a condition, the bits of the lanes in which the condition is `wanted`.
-pub fn narrow(isa: Isa, wanted: bool) -> Routine {
+/// The function that computes a new mask from the current one and a condition: a lane stays active
+/// if its condition equals `wanted`.
+pub fn narrow(isa: Isa, wanted: bool) -> Handler {
     if wanted {
         binary(isa, Binary::And, Ty::Bool)
     } else {
-        routine!(isa, |running: u8, cond: u8| -> u8 { running & !cond })
+        handler!(isa, |active: u8, cond: u8| -> u8 { active & !cond })
     }
 }

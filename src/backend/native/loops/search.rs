@@ -1,12 +1,12 @@
-//! Questions about which lanes of a group hold something.
+//! Searching and voting across lanes: `GroupFind` and `Ballot` of the IR.
 
 use super::Isa;
 use super::lanes::{CHUNK, Lane, Mask, Source};
 use usm_kernels::ir::Ty;
 
-/// The least `i64` index, as `first + step * lane`, of the running lanes whose key is `wanted` or
+/// The least `i64` index, as `first + stride * lane`, of the active lanes whose key is `wanted` or
 /// NaN. The operand is valid under the mask.
-pub type FindFn = unsafe fn(keys: Source, mask: &Mask, wanted: u64, first: i64, step: i64) -> i64;
+pub type FindFn = unsafe fn(keys: Source, mask: &Mask, wanted: u64, first: i64, stride: i64) -> i64;
 
 pub fn find(isa: Isa, ty: Ty) -> FindFn {
     if ty.is_float() {
@@ -20,13 +20,13 @@ trait Key: Lane + PartialOrd {}
 impl<T: Lane + PartialOrd> Key for T {}
 
 versions! {
-    unsafe fn least<T: Key>(keys: Source, mask: &Mask, wanted: u64, first: i64, step: i64) -> i64 {
+    unsafe fn least<T: Key>(keys: Source, mask: &Mask, wanted: u64, first: i64, stride: i64) -> i64 {
         let wanted = T::from_scalar(wanted);
         #[allow(clippy::eq_op, reason = "it finds NaN")]
         let is_hit = |key: T| (key == wanted) | (key != key);
         let chunks = (mask.end - mask.start).div_ceil(CHUNK);
         for number in 0..chunks {
-            let at = mask.start + CHUNK * if step < 0 { chunks - 1 - number } else { number };
+            let at = mask.start + CHUNK * if stride < 0 { chunks - 1 - number } else { number };
             let end = mask.end.min(at + CHUNK);
             // SAFETY: only lanes within the mask are read.
             unsafe {
@@ -36,8 +36,8 @@ versions! {
                 }
                 let is_running = |lane: usize| mask.is_dense() || *mask.bits.add(lane) != 0;
                 let mut hits = (at..end).filter(|&lane| is_running(lane) && is_hit(keys.lane(lane)));
-                if let Some(lane) = if step < 0 { hits.next_back() } else { hits.next() } {
-                    return first.wrapping_add(step.wrapping_mul(lane as i64));
+                if let Some(lane) = if stride < 0 { hits.next_back() } else { hits.next() } {
+                    return first.wrapping_add(stride.wrapping_mul(lane as i64));
                 }
             }
         }
@@ -45,7 +45,7 @@ versions! {
     }
 }
 
-/// Gives each lane of a register of its own a bit for each lane of its 32 in which `from` is true.
+/// Gives each lane a bit mask of the lanes in its sub-group of 32 where `from` is true.
 ///
 /// # Safety
 /// Both are valid under the mask, in which whole sub-groups run.

@@ -4,8 +4,8 @@ use num_traits::WrappingSub;
 
 use super::real::{Real, select};
 
-/// `(k + offset, r)` with `x = k ln(2) + r` and `|r| <= ln(2) / 2`. Only the low bits of the
-/// integer mean anything.
+/// Cody-Waite range reduction: `(k + offset, r)` with `x = k ln(2) + r` and `|r| <= ln(2) / 2`.
+/// Only the low bits of the integer are meaningful.
 #[inline(always)]
 fn reduce<T: Real, const FMA: bool>(x: T, offset: u32) -> (T::Bits, T) {
     let rounder = T::rounder(offset);
@@ -89,7 +89,7 @@ pub(super) fn exp_m1<T: Real, const FMA: bool>(x: T) -> T {
 
 /// Whether `2^(-k-1)` in [`hyperbolic`] would be subnormal. The result is then near overflow.
 #[inline(always)]
-pub(super) fn is_hard_hyperbolic<T: Real>(x: T) -> bool {
+pub(super) fn hyperbolic_needs_fallback<T: Real>(x: T) -> bool {
     x.abs() > T::pick(86.0, 707.0)
 }
 
@@ -126,7 +126,7 @@ pub(super) fn tanh<T: Real, const FMA: bool>(x: T) -> T {
     let a = x.abs().at_most(T::of(20.0));
     let rounder = T::rounder(T::BIAS);
     let rounded = a.mla::<FMA>(T::LOG2_E() * T::of(2.0), rounder);
-    // One piece of ln(2) is enough: the slope falls much faster than the error in `r` grows.
+    // One term of ln(2) is enough: the slope falls much faster than the error in `r` grows.
     let r = (rounded - rounder).mla::<FMA>(T::LN_2() * T::of(-0.5), a);
     let z = r * r;
     let t = z.polynomial::<FMA>(T::TANH).mla::<FMA>(z * r, r);

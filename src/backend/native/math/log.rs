@@ -17,8 +17,8 @@ fn series<T: Real, const FMA: bool>(f: T) -> (T, T) {
 
 /// `value` where `x` is positive and finite, and the logarithm of `x` elsewhere.
 #[inline(always)]
-pub(super) fn with_limits<T: Real>(x: T, value: T) -> T {
-    // Or-ing masks is cheaper than blending: all ones is a NaN.
+pub(super) fn with_special_cases<T: Real>(x: T, value: T) -> T {
+    // ORing masks is cheaper than blending: all ones is a NaN.
     let ones = T::Bits::from(0).wrapping_sub(&1.into());
     let negative = select(x < T::zero(), ones, 0.into());
     let value = select(x < T::infinity(), value, x);
@@ -31,7 +31,7 @@ pub(super) fn ln<T: Real, const FMA: bool>(x: T) -> T {
     let (m, k) = x.decompose();
     let f = m - T::one();
     let (s, c) = series::<T, FMA>(f);
-    with_limits(x, k.mla::<FMA>(T::LN_2(), s.mla::<FMA>(c, f)))
+    with_special_cases(x, k.mla::<FMA>(T::LN_2(), s.mla::<FMA>(c, f)))
 }
 
 #[inline(always)]
@@ -39,7 +39,7 @@ pub(super) fn log2<T: Real, const FMA: bool>(x: T) -> T {
     let (m, k) = x.decompose();
     let f = m - T::one();
     let (s, c) = series::<T, FMA>(f);
-    with_limits(x, k + f.mla::<FMA>(T::LOG2_E(), s * T::LOG2_E() * c))
+    with_special_cases(x, k + f.mla::<FMA>(T::LOG2_E(), s * T::LOG2_E() * c))
 }
 
 #[inline(always)]
@@ -50,7 +50,7 @@ pub(super) fn log10<T: Real, const FMA: bool>(x: T) -> T {
     // With everything small summed first, powers of ten round to their exponents.
     let small = (s * T::LOG10_E()).mla::<FMA>(c, k * T::LOG10_2_PIECES[1]);
     let small = f.mla::<FMA>(T::LOG10_E(), small);
-    with_limits(x, k.mla::<FMA>(T::LOG10_2_PIECES[0], small))
+    with_special_cases(x, k.mla::<FMA>(T::LOG10_2_PIECES[0], small))
 }
 
 /// `ln(1 + x)` for finite `x > -1`.
@@ -70,18 +70,18 @@ fn ln_1p_finite<T: Real, const FMA: bool>(x: T) -> T {
 
 #[inline(always)]
 pub(super) fn ln_1p<T: Real, const FMA: bool>(x: T) -> T {
-    with_limits(x + T::one(), ln_1p_finite::<T, FMA>(x)).copysign(x)
+    with_special_cases(x + T::one(), ln_1p_finite::<T, FMA>(x)).copysign(x)
 }
 
 /// Whether `x` is positive with a square that comes near overflow.
 #[inline(always)]
-pub(super) fn is_hard_acosh<T: Real>(x: T) -> bool {
+pub(super) fn acosh_needs_fallback<T: Real>(x: T) -> bool {
     x > T::pick(1e18, 1e150)
 }
 
 #[inline(always)]
-pub(super) fn is_hard_asinh<T: Real>(x: T) -> bool {
-    is_hard_acosh(x.abs())
+pub(super) fn asinh_needs_fallback<T: Real>(x: T) -> bool {
+    acosh_needs_fallback(x.abs())
 }
 
 #[inline(always)]

@@ -1,9 +1,14 @@
-//! Elementary functions for `f32` and `f64`, as branch-free scalar code that the loop
-//! vectoriser turns into SIMD.
+//! Elementary functions for `f32` and `f64`, as branch-free scalar code that the loop vectoriser
+//! turns into SIMD. Imports nothing else from this crate.
 //!
-//! A caller runs `fast` over a block, then `slow` on the rare elements for which `is_hard`
-//! holds. Together they meet OpenCL's full-profile error bounds and give the special values
-//! of C99 Annex F. `FMA` says whether the calling code is compiled with fused multiply-add.
+//! A caller runs `fast` over a block, then `fallback` on the rare elements for which
+//! `needs_fallback` holds. Together they meet OpenCL's full-profile error bounds and give the
+//! special values of C99 Annex F. `FMA` says whether the calling code is compiled with fused
+//! multiply-add.
+//!
+//! Most functions are a range reduction, a fitted polynomial and a reconstruction. Read `tables`
+//! (the coefficients) and `real` (the shared steps) first, then `exp`, `log`, `trig` and `root`,
+//! then `pow` and `erf`. A file imports only from those before it.
 
 mod erf;
 mod exp;
@@ -18,42 +23,42 @@ mod trig;
 
 /// A function of one argument.
 pub(crate) trait Function<T> {
-    /// The result, or an arbitrary value where [`Self::is_hard`] holds.
+    /// The result, or an arbitrary value where [`Self::needs_fallback`] holds.
     fn fast<const FMA: bool>(x: T) -> T;
 
-    /// Whether `x` needs [`Self::slow`].
+    /// Whether `x` needs [`Self::fallback`].
     #[inline(always)]
-    fn is_hard(_x: T) -> bool {
+    fn needs_fallback(_x: T) -> bool {
         false
     }
 
     /// The result for any argument, in scalar code.
-    fn slow(x: T) -> T;
+    fn fallback(x: T) -> T;
 }
 
 /// A function of two arguments.
 pub(crate) trait Function2<T> {
-    /// The result, or an arbitrary value where [`Self::is_hard`] holds.
+    /// The result, or an arbitrary value where [`Self::needs_fallback`] holds.
     fn fast<const FMA: bool>(x: T, y: T) -> T;
 
-    /// Whether the pair needs [`Self::slow`].
+    /// Whether the pair needs [`Self::fallback`].
     #[inline(always)]
-    fn is_hard(_x: T, _y: T) -> bool {
+    fn needs_fallback(_x: T, _y: T) -> bool {
         false
     }
 
     /// The result for any arguments, in scalar code.
-    fn slow(x: T, y: T) -> T;
+    fn fallback(x: T, y: T) -> T;
 }
 
-/// Declares each `Name: fast form, libm name[, test for hard arguments];` for both types.
+/// Declares each `Name: fast form, libm name[, test for the fallback];` for both types.
 macro_rules! functions {
-    ($trait:ident $args:tt: $($name:ident: $fast:path, $slow:ident $(, $hard:path)?;)*) => {$(
+    ($trait:ident $args:tt: $($name:ident: $fast:path, $fallback:ident $(, $needs_fallback:path)?;)*) => {$(
         pub(crate) struct $name;
-        functions!(@impl f32, $trait $args, $name, $fast, $slow $(, $hard)?);
-        functions!(@impl f64, $trait $args, $name, $fast, $slow $(, $hard)?);
+        functions!(@impl f32, $trait $args, $name, $fast, $fallback $(, $needs_fallback)?);
+        functions!(@impl f64, $trait $args, $name, $fast, $fallback $(, $needs_fallback)?);
     )*};
-    (@impl $t:ty, $trait:ident ($($x:ident),*), $name:ident, $fast:path, $slow:ident $(, $hard:path)?) => {
+    (@impl $t:ty, $trait:ident ($($x:ident),*), $name:ident, $fast:path, $fallback:ident $(, $needs_fallback:path)?) => {
         impl $trait<$t> for $name {
             #[inline(always)]
             fn fast<const FMA: bool>($($x: $t),*) -> $t {
@@ -61,18 +66,18 @@ macro_rules! functions {
                 fast::<$t, FMA>($($x),*)
             }
 
-            functions!(@hard $t, ($($x),*) $(, $hard)?);
+            functions!(@needs_fallback $t, ($($x),*) $(, $needs_fallback)?);
 
-            fn slow($($x: $t),*) -> $t {
-                libm::Libm::<$t>::$slow($($x),*)
+            fn fallback($($x: $t),*) -> $t {
+                libm::Libm::<$t>::$fallback($($x),*)
             }
         }
     };
-    (@hard $t:ty, $args:tt) => {};
-    (@hard $t:ty, ($($x:ident),*), $hard:path) => {
+    (@needs_fallback $t:ty, $args:tt) => {};
+    (@needs_fallback $t:ty, ($($x:ident),*), $needs_fallback:path) => {
         #[inline(always)]
-        fn is_hard($($x: $t),*) -> bool {
-            $hard($($x),*)
+        fn needs_fallback($($x: $t),*) -> bool {
+            $needs_fallback($($x),*)
         }
     };
 }
@@ -86,17 +91,17 @@ functions! {
     Log2: log::log2, log2;
     Log10: log::log10, log10;
     Ln1p: log::ln_1p, log1p;
-    Sin: trig::sin, sin, trig::is_hard_to_reduce;
-    Cos: trig::cos, cos, trig::is_hard_to_reduce;
-    Tan: trig::tan, tan, trig::is_hard_to_reduce;
+    Sin: trig::sin, sin, trig::reduction_needs_fallback;
+    Cos: trig::cos, cos, trig::reduction_needs_fallback;
+    Tan: trig::tan, tan, trig::reduction_needs_fallback;
     Asin: trig::asin, asin;
     Acos: trig::acos, acos;
     Atan: trig::atan, atan;
-    Sinh: exp::sinh, sinh, exp::is_hard_hyperbolic;
-    Cosh: exp::cosh, cosh, exp::is_hard_hyperbolic;
+    Sinh: exp::sinh, sinh, exp::hyperbolic_needs_fallback;
+    Cosh: exp::cosh, cosh, exp::hyperbolic_needs_fallback;
     Tanh: exp::tanh, tanh;
-    Asinh: log::asinh, asinh, log::is_hard_asinh;
-    Acosh: log::acosh, acosh, log::is_hard_acosh;
+    Asinh: log::asinh, asinh, log::asinh_needs_fallback;
+    Acosh: log::acosh, acosh, log::acosh_needs_fallback;
     Atanh: log::atanh, atanh;
     Erf: erf::erf, erf;
     Erfc: erf::erfc, erfc;
@@ -107,5 +112,5 @@ functions! {
     Function2(x, y):
     Pow: pow::pow, pow;
     Atan2: trig::atan2, atan2;
-    Hypot: root::hypot, hypot, root::is_hard_hypot;
+    Hypot: root::hypot, hypot, root::hypot_needs_fallback;
 }

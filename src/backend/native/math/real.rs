@@ -45,14 +45,14 @@ pub(super) trait Real: Float + FloatConst + Tables {
         Self::of((1u64 << Self::FRACTION_BITS) as f64)
     }
 
-    /// A constant that rounds a small value to an integer when added to it, leaving that
-    /// integer plus `offset` in the low bits of the sum.
+    /// The magic number that rounds a small value to an integer when added to it. The low bits of
+    /// the sum are that integer plus `offset`.
     #[inline(always)]
     fn rounder(offset: u32) -> Self {
         Self::integers_from() * Self::of(1.5) + Self::of(f64::from(offset))
     }
 
-    /// `self * a + b`.
+    /// `self * a + b`, fused if `FMA`.
     #[inline(always)]
     fn mla<const FMA: bool>(self, a: Self, b: Self) -> Self {
         if FMA { self.mul_add(a, b) } else { self * a + b }
@@ -65,8 +65,8 @@ pub(super) trait Real: Float + FloatConst + Tables {
         if count < 8 {
             return horner::<Self, FMA>(self, coefficients);
         }
-        // Pairing neighbours halves the chain of dependent operations. The constant term still
-        // goes in last, so that only one rounding happens at the magnitude of the result.
+        // One level of Estrin's scheme halves the dependency chain of Horner's. The constant term
+        // is still added last, so that only one rounding happens at the magnitude of the result.
         let square = self * self;
         let mut index = count - 1 - count % 2;
         let mut sum = coefficients[count - 1];

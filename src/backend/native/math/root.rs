@@ -28,7 +28,7 @@ pub(super) fn cbrt<T: Real, const FMA: bool>(x: T) -> T {
 
 /// Whether the squares overflow, or lose bits that matter to underflow.
 #[inline(always)]
-pub(super) fn is_hard_hypot<T: Real>(x: T, y: T) -> bool {
+pub(super) fn hypot_needs_fallback<T: Real>(x: T, y: T) -> bool {
     let (x, y) = (x.abs(), y.abs());
     let (huge, tiny) = (T::pick(1e19, 1e153), T::pick(1e-17, 1e-150));
     (x > huge) | (y > huge) | ((x + y < tiny) & (x + y > T::zero()))

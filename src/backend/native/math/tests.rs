@@ -9,15 +9,15 @@ use super::*;
 const SAMPLES: usize = if cfg!(debug_assertions) { 3_000 } else { 40_000 };
 
 fn apply<F: Function<T>, T: Real>(x: T) -> [T; 2] {
-    if F::is_hard(x) {
-        return [F::slow(x); 2];
+    if F::needs_fallback(x) {
+        return [F::fallback(x); 2];
     }
     [F::fast::<true>(x), F::fast::<false>(x)]
 }
 
 fn apply2<F: Function2<T>, T: Real>(x: T, y: T) -> [T; 2] {
-    if F::is_hard(x, y) {
-        return [F::slow(x, y); 2];
+    if F::needs_fallback(x, y) {
+        return [F::fallback(x, y); 2];
     }
     [F::fast::<true>(x, y), F::fast::<false>(x, y)]
 }
@@ -220,10 +220,10 @@ in_both_types! {
 
     fn common_special_arguments_stay_on_the_fast_path() {
         for x in [T::NEG_INFINITY, -200.0, 0.0, T::NAN] {
-            assert!(!Exp::is_hard(x) && !Ln::is_hard(x) && !Erf::is_hard(x));
+            assert!(!Exp::needs_fallback(x) && !Ln::needs_fallback(x) && !Erf::needs_fallback(x));
         }
         for x in [0.0, T::NAN] {
-            assert!(!Sin::is_hard(x) && !Hypot::is_hard(x, x) && !Pow::is_hard(x, x));
+            assert!(!Sin::needs_fallback(x) && !Hypot::needs_fallback(x, x) && !Pow::needs_fallback(x, x));
         }
     }
 }

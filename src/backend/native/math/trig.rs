@@ -3,14 +3,14 @@
 use super::real::{Real, select};
 use super::tables::HALF_PI_SHORT_PIECES;
 
-/// Whether `x` is too large for a few pieces of π/2 to reduce it accurately.
+/// Whether `x` is too large for Cody-Waite reduction. The fallback, `libm`, uses Payne-Hanek.
 #[inline(always)]
-pub(super) fn is_hard_to_reduce<T: Real>(x: T) -> bool {
+pub(super) fn reduction_needs_fallback<T: Real>(x: T) -> bool {
     x.abs() > T::of(1_048_576.0)
 }
 
-/// `(k, r)` with `x = k π/2 + r` and `|r|` at most a little over π/4. Only the low bits of
-/// `k` mean anything.
+/// Cody-Waite range reduction: `(k, r)` with `x = k π/2 + r` and `|r|` at most a little over π/4.
+/// Only the low bits of `k` are meaningful.
 #[inline(always)]
 fn reduce<T: Real, const FMA: bool>(x: T) -> (T::Bits, T) {
     let rounded = x.mla::<FMA>(T::FRAC_2_PI(), T::rounder(0));
@@ -105,7 +105,7 @@ fn angle<T: Real, const FMA: bool>(y: T, x: T) -> T {
     let t = select(steep, x, y) / select(steep, y, x);
     let z = t * t;
     let angle = z.polynomial::<FMA>(T::ATAN).mla::<FMA>(z * t, t);
-    // The diagonal is exact this way, and takes in two infinities.
+    // Selecting π/4 makes the diagonal exact, and covers the case of two infinities.
     select(x == y, T::FRAC_PI_4(), select(steep, T::FRAC_PI_2() - angle, angle))
 }
 

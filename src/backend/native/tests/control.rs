@@ -1,10 +1,10 @@
-//! Masks, and the ways in which lanes work together.
+//! Execution masks, and operations across lanes.
 
 use super::{Isa, address, item, kernel, lane, launch};
 use usm_kernels::ir::{Binary, Builtin, Ty};
 
 #[test]
-fn each_lane_leaves_a_loop_in_its_own_time() {
+fn lanes_leave_a_divergent_loop_independently() {
     let kernel = kernel(|b| {
         let (n, steps) = (b.var(item(b) + 1), b.var(b.literal(Ty::U32, 0)));
         b.repeat(
@@ -26,7 +26,7 @@ fn each_lane_leaves_a_loop_in_its_own_time() {
 }
 
 #[test]
-fn lanes_that_are_off_neither_trap_nor_touch_memory() {
+fn inactive_lanes_neither_trap_nor_touch_memory() {
     let kernel = kernel(|b| {
         let (out, lane) = (b.buffer_param(Ty::I64, true), lane(b));
         let is_on = (lane % 3).eq(1);
@@ -42,7 +42,7 @@ fn lanes_that_are_off_neither_trap_nor_touch_memory() {
 }
 
 #[test]
-fn the_whole_group_sees_what_its_first_lanes_agree_on() {
+fn a_uniform_value_assigned_by_the_first_lanes_reaches_the_whole_group() {
     let kernel = kernel(|b| {
         let (out, lane) = (b.buffer_param(Ty::I64, true), lane(b));
         let (uniform, varying) = (b.var(lane.like(0)), b.var(lane * lane));
@@ -62,12 +62,12 @@ fn the_whole_group_sees_what_its_first_lanes_agree_on() {
 #[test]
 fn shuffles_and_barriers_share_values() {
     let kernel = kernel(|b| {
-        let (out, board) = (b.buffer_param(Ty::I32, true), b.local(Ty::I32, 4));
+        let (out, partial_sums) = (b.buffer_param(Ty::I32, true), b.local(Ty::I32, 4));
         let lane = b.builtin(Builtin::LocalId, Ty::I32);
         let sum = [1, 2, 4, 8, 16].iter().fold(lane, |sum, &mask| sum + sum.shuffle_xor(mask));
-        b.when((lane & 31).eq(0), || board.store(lane >> 5, sum));
+        b.when((lane & 31).eq(0), || partial_sums.store(lane >> 5, sum));
         b.barrier();
-        out.store(lane, board.load(lane & 3));
+        out.store(lane, partial_sums.load(lane & 3));
     });
     for isa in Isa::all() {
         let mut out = [0i32; 128];
@@ -77,7 +77,7 @@ fn shuffles_and_barriers_share_values() {
 }
 
 #[test]
-fn a_pack_is_consecutive_elements() {
+fn a_vector_access_covers_consecutive_elements() {
     let kernel = kernel(|b| {
         let (from, to) = (b.buffer_param(Ty::U16, false), b.buffer_param(Ty::U16, true));
         let mut pack = from.load_pack(item(b) * 4, 4);

@@ -1,7 +1,8 @@
-//! Runs kernels on every instruction set that this CPU has.
+//! Tests of the compiler and the interpreter, on every instruction set that this CPU has.
+//! `reference` is a naive interpreter of the IR, which gives the expected values.
 
-mod columns;
 mod control;
+mod interleaved;
 mod primitives;
 mod random;
 mod reference;
@@ -40,12 +41,12 @@ fn launch(isa: Isa, kernel: &Kernel, args: &[u64], groups: usize, group_size: us
 }
 
 /// Elements of any type, as their bits.
-struct Column {
+struct Elements {
     words: Vec<u64>,
     size: usize,
 }
 
-impl Column {
+impl Elements {
     fn new(ty: Ty, values: &[u64]) -> Self {
         let mut column = Self { words: vec![0; values.len()], size: ty.size() };
         for (i, value) in values.iter().enumerate() {

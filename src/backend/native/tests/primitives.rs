@@ -1,7 +1,7 @@
 //! Each primitive against scalar Rust, on all combinations of awkward values.
 
 use super::reference::{self, float};
-use super::{Column, Isa, address, item, kernel, lane, launch};
+use super::{Elements, Isa, address, item, kernel, lane, launch};
 use usm_kernels::ir::{Binary, Builder, Builtin, Compare, Rvalue, Ty, Unary, Val, Value};
 
 const TYPES: [Ty; 11] = {
@@ -58,7 +58,7 @@ fn check(
             rows.iter().flat_map(|row| some.iter().map(|&x| [&row[..], &[x]].concat())).collect();
     }
     let mut columns: Vec<_> = (operands.iter().enumerate())
-        .map(|(i, &ty)| Column::new(ty, &rows.iter().map(|row| row[i]).collect::<Vec<_>>()))
+        .map(|(i, &ty)| Elements::new(ty, &rows.iter().map(|row| row[i]).collect::<Vec<_>>()))
         .collect();
     let kernels = [true, false].map(|in_lanes| {
         kernel(|b| {
@@ -71,9 +71,10 @@ fn check(
             b.buffer_param(stored(ty), true).store(at, result.convert(stored(ty)));
         })
     });
+    assert!(rows.iter().any(|row| wanted(row).is_some()), "no sample is defined: {}", kernels[0]);
     for isa in Isa::all() {
         let [lanes, scalars] = [(0, 1, rows.len()), (1, rows.len(), 1)].map(|(i, groups, size)| {
-            let mut out = Column::new(ty, &vec![0; rows.len()]);
+            let mut out = Elements::new(ty, &vec![0; rows.len()]);
             let all = columns.iter_mut().chain([&mut out]);
             let args: Vec<_> = all.map(|column| address(&mut column.words)).collect();
             launch(isa, &kernels[i], &args, groups, size);
@@ -105,7 +106,7 @@ fn check_primitive(operands: &[Ty], ty: Ty, ulps: u64, rvalue: impl Fn(&[Value])
 #[test]
 fn functions_of_one_value_match_scalar_rust() {
     use Unary::*;
-    let exact = [Neg, Not, Abs, Sqrt, Floor, Ceil, Trunc, Rint];
+    let exact = [Neg, Not, CountOnes, Abs, Sqrt, Floor, Ceil, Trunc, Rint];
     let elementary = [
         Cbrt, Exp, Exp2, ExpM1, Ln, Log2, Log10, Ln1p, Sin, Cos, Tan, Asin, Acos, Atan, Sinh, Cosh,
         Tanh, Asinh, Acosh, Atanh, Erf, Erfc,
@@ -196,7 +197,7 @@ fn reduce(isa: Isa, op: Binary, ty: Ty, values: &[u64]) -> u64 {
         let total = b.buffer_param(ty, false).load(item(b)).group_reduce(op);
         b.buffer_param(ty, true).store(b.literal(Ty::I64, 0), total);
     });
-    let (mut from, mut to) = (Column::new(ty, values), Column::new(ty, &[0]));
+    let (mut from, mut to) = (Elements::new(ty, values), Elements::new(ty, &[0]));
     launch(isa, &kernel, &[address(&mut from.words), address(&mut to.words)], 1, values.len());
     to.get(0)
 }

@@ -2,7 +2,7 @@
 //! kind of control flow, and with memory that changes under them.
 
 use super::reference::Group;
-use super::{Column, Isa, address, kernel, lane, launch};
+use super::{Elements, Isa, address, kernel, lane, launch};
 use std::cell::RefCell;
 use usm_kernels::ir::{Binary, Buffer, Builder, Builtin, Ty, Val, Variable};
 
@@ -83,7 +83,7 @@ impl<'b> Writer<'b> {
             9 => scope.vars.push(b.var(self.value(scope))),
             10..13 => {
                 let (var, value) = (self.below(scope.vars.len()), self.value(scope));
-                // The lanes must not agree: that has a meaning which the reference lacks.
+                // A uniform value would reach the whole group, which the reference does not model.
                 let differing = value + lane(b).convert(self.ty);
                 scope.vars[var].set(if var < scope.first_inner { differing } else { value });
             }
@@ -140,7 +140,7 @@ fn random_kernels_match_the_reference() {
         // The groups write to the same places, so they must take turns.
         let one_thread = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
         for isa in Isa::all() {
-            let mut columns = before.each_ref().map(|values| Column::new(ty, values));
+            let mut columns = before.each_ref().map(|values| Elements::new(ty, values));
             let args = columns.each_mut().map(|column| address(&mut column.words));
             one_thread.install(|| launch(isa, &kernel, &args, 3, size));
             let is_nan = |bits| ty.is_float() && super::reference::float(ty, bits).is_nan();

@@ -143,7 +143,7 @@ pub fn apply(rvalue: &Rvalue, from: Ty, ty: Ty, x: &[u64]) -> Option<u64> {
     })
 }
 
-/// One work-group. It knows nothing of values that the lanes of a `Lanes` agree on.
+/// One work-group. It does not model uniform assignments that leave a `Lanes`.
 pub struct Group<'a> {
     kernel: &'a Kernel,
     id: usize,
@@ -177,7 +177,7 @@ impl<'a> Group<'a> {
         }
     }
 
-    fn rvalue(&self, rvalue: &Rvalue, ty: Ty, lane: usize, running: &[usize]) -> u64 {
+    fn rvalue(&self, rvalue: &Rvalue, ty: Ty, lane: usize, active: &[usize]) -> u64 {
         match *rvalue {
             Rvalue::Const(bits) => bits,
             Rvalue::Param(i) => self.params[i as usize][0],
@@ -187,7 +187,7 @@ impl<'a> Group<'a> {
             Rvalue::Get(var) => self.vars[var.0 as usize][lane],
             Rvalue::ShuffleXor(a, distance) => self.at(a, lane ^ distance as usize),
             Rvalue::GroupReduce(op, a) => {
-                let all = running.iter().map(|&lane| self.at(a, lane));
+                let all = active.iter().map(|&lane| self.at(a, lane));
                 all.reduce(|x, y| binary(op, ty, x, y).unwrap()).unwrap()
             }
             _ => {
@@ -198,10 +198,10 @@ impl<'a> Group<'a> {
         }
     }
 
-    fn block(&mut self, block: &Block, running: &[usize]) {
+    fn block(&mut self, block: &Block, active: &[usize]) {
         for stmt in block {
             let those = |this: &Self, cond: Value, wanted: u64| -> Vec<usize> {
-                running.iter().copied().filter(|&lane| this.at(cond, lane) == wanted).collect()
+                active.iter().copied().filter(|&lane| this.at(cond, lane) == wanted).collect()
             };
             match stmt {
                 Stmt::If { cond, then, otherwise } => {
@@ -209,7 +209,7 @@ impl<'a> Group<'a> {
                     self.block(otherwise, &those(self, *cond, 0));
                 }
                 Stmt::While { test, cond, body, .. } => {
-                    let mut left = running.to_vec();
+                    let mut left = active.to_vec();
                     while !left.is_empty() {
                         self.block(test, &left);
                         left.retain(|&lane| self.at(*cond, lane) == 1);
@@ -217,20 +217,20 @@ impl<'a> Group<'a> {
                     }
                 }
                 Stmt::Lanes { count, body } => {
-                    let mut first = running.to_vec();
+                    let mut first = active.to_vec();
                     first.retain(|&lane| (lane as u64) < self.at(*count, lane));
                     self.block(body, &first);
                 }
-                _ => running.iter().for_each(|&lane| self.simple(stmt, lane, running)),
+                _ => active.iter().for_each(|&lane| self.simple(stmt, lane, active)),
             }
         }
     }
 
-    fn simple(&mut self, stmt: &Stmt, lane: usize, running: &[usize]) {
+    fn simple(&mut self, stmt: &Stmt, lane: usize, active: &[usize]) {
         match stmt {
             Stmt::Let(value, rvalue) => {
                 let ty = self.kernel.ty(*value);
-                self.values[value.0 as usize][lane] = self.rvalue(rvalue, ty, lane, running);
+                self.values[value.0 as usize][lane] = self.rvalue(rvalue, ty, lane, active);
             }
             Stmt::Declare(var, value) | Stmt::Set(var, value) => {
                 self.vars[var.0 as usize][lane] = self.at(*value, lane);

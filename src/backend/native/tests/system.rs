@@ -31,22 +31,22 @@ fn a_block_that_is_too_large_is_an_error() {
 #[test]
 fn each_group_runs_once_whoever_launches() {
     let kernel = kernel(|b| {
-        let (out, turns) = (b.buffer_param(Ty::I32, true), b.scalar_param(Ty::I32));
-        b.advance(b.var(turns.like(0)), turns, turns.like(1), |_| {
+        let (out, iterations) = (b.buffer_param(Ty::I32, true), b.scalar_param(Ty::I32));
+        b.advance(b.var(iterations.like(0)), iterations, iterations.like(1), |_| {
             out.store(item(b), out.load(item(b)) + 1);
         });
     });
     let check = |i: usize| {
-        let (groups, turns) = [(2000, 1), (3, 5000), (2, 2)][i % 3];
+        let (groups, iterations) = [(2000, 1), (3, 5000), (2, 2)][i % 3];
         let mut out = vec![0i32; groups * 500];
-        launch(Isa::best(), &kernel, &[address(&mut out), turns as u64], groups, 500);
-        assert!(out.iter().all(|&count| count == turns));
+        launch(Isa::best(), &kernel, &[address(&mut out), iterations as u64], groups, 500);
+        assert!(out.iter().all(|&count| count == iterations));
     };
     (0..16).into_par_iter().for_each(check);
     std::thread::scope(|scope| (0..16).for_each(|i| _ = scope.spawn(move || check(i))));
 }
 
-/// Large results take another way to memory than small ones.
+/// Large results are written with non-temporal stores.
 #[test]
 fn a_large_result_is_written_whole_and_no_further() {
     let kernel = kernel(|b| {

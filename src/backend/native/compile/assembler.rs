@@ -1,8 +1,8 @@
-//! A program under construction. It folds trivial arithmetic on scalars, and moves whatever is the
-//! same throughout a launch into the prologue.
+//! Collects a program's instructions, labels and virtual registers. It folds constants in scalar
+//! arithmetic, and hoists whatever is invariant over a launch into the prologue.
 
-use crate::backend::native::loops::{Isa, Moves, Routine};
-use crate::backend::native::program::{Depth, Inst, Program, Reg, Room, Scalar, Target, Width};
+use crate::backend::native::loops::{Handler, Isa, Moves};
+use crate::backend::native::program::{Depth, Inst, Program, Reg, RegClass, Scalar, Target, Width};
 use foldhash::HashMap;
 use usm_kernels::ir::{Kernel, Memory, Ty};
 
@@ -10,46 +10,47 @@ pub fn width(ty: Ty) -> Width {
     Width(ty.size().ilog2() as u8)
 }
 
+/// When a scalar register's value becomes known.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Known {
-    Now,
-    AtLaunch,
-    InGroup,
+enum BindingTime {
+    Compile,
+    Launch,
+    Group,
 }
 
-pub struct Draft {
+pub struct Assembler {
     pub prologue: Vec<Inst>,
     pub body: Vec<Inst>,
     /// The position in the body of each label.
     pub labels: Vec<usize>,
-    pub registers: Vec<Room>,
-    /// The positions of the assignments that read a variable into a value.
-    pub reads: Vec<usize>,
+    pub registers: Vec<RegClass>,
+    /// The positions of the `Assign`s that copy a variable into a value.
+    pub var_reads: Vec<usize>,
     pub group_id: Scalar,
     pub group_size: Scalar,
     pub depth: Depth,
     pub loads: u32,
-    /// That of the instructions so far.
+    /// The total cost of the body so far, for one lane.
     pub cost: usize,
-    scalars: Vec<(u64, Known)>,
+    scalars: Vec<(u64, BindingTime)>,
     locals: Vec<(Scalar, usize)>,
     constants: HashMap<u64, Scalar>,
     splats: HashMap<(Scalar, Width), Reg>,
 }
 
-impl Draft {
+impl Assembler {
     pub fn new(kernel: &Kernel) -> Self {
         let params = kernel.params.len() as u32;
         let locals = (kernel.locals.iter().zip(params + 2..))
             .map(|(&(ty, len), scalar)| (Scalar(scalar), ty.size() * len));
-        let mut scalars = vec![(0, Known::AtLaunch); params as usize + 2 + kernel.locals.len()];
-        scalars[params as usize].1 = Known::InGroup;
+        let mut scalars = vec![(0, BindingTime::Launch); params as usize + 2 + kernel.locals.len()];
+        scalars[params as usize].1 = BindingTime::Group;
         Self {
             prologue: Vec::new(),
             body: Vec::new(),
             labels: Vec::new(),
             registers: Vec::new(),
-            reads: Vec::new(),
+            var_reads: Vec::new(),
             group_id: Scalar(params),
             group_size: Scalar(params + 1),
             depth: 0,
@@ -62,7 +63,8 @@ impl Draft {
         }
     }
 
-    pub fn address(&self, memory: Memory) -> Scalar {
+    /// The scalar register that holds an array's base address.
+    pub fn base(&self, memory: Memory) -> Scalar {
         match memory {
             Memory::Param(i) => Scalar(i),
             Memory::Local(i) => self.locals[i as usize].0,
@@ -80,31 +82,31 @@ impl Draft {
         self.labels.len() as Target - 1
     }
 
-    /// Puts a label before the next instruction.
-    pub fn place(&mut self, label: Target) {
+    /// Binds a label to the next instruction.
+    pub fn bind(&mut self, label: Target) {
         self.labels[label as usize] = self.body.len();
     }
 
-    pub fn register(&mut self, room: Room) -> Reg {
-        self.registers.push(room);
+    pub fn register(&mut self, reg_class: RegClass) -> Reg {
+        self.registers.push(reg_class);
         Reg(self.registers.len() as u32 - 1)
     }
 
-    fn new_scalar(&mut self, bits: u64, known: Known) -> Scalar {
+    fn new_scalar(&mut self, bits: u64, known: BindingTime) -> Scalar {
         self.scalars.push((bits, known));
         Scalar(self.scalars.len() as u32 - 1)
     }
 
     /// A scalar for an instruction of the body to write.
     pub fn scalar(&mut self) -> Scalar {
-        self.new_scalar(0, Known::InGroup)
+        self.new_scalar(0, BindingTime::Group)
     }
 
     pub fn constant(&mut self, bits: u64) -> Scalar {
         if let Some(&known) = self.constants.get(&bits) {
             return known;
         }
-        let scalar = self.new_scalar(bits, Known::Now);
+        let scalar = self.new_scalar(bits, BindingTime::Compile);
         self.constants.insert(bits, scalar);
         scalar
     }
@@ -112,24 +114,26 @@ impl Draft {
     /// The value of a scalar, if that is known already.
     pub fn bits(&self, scalar: Scalar) -> Option<u64> {
         let (bits, known) = self.scalars[scalar.0 as usize];
-        (known == Known::Now).then_some(bits)
+        (known == BindingTime::Compile).then_some(bits)
     }
 
     fn is_invariant(&self, scalar: Scalar) -> bool {
-        self.scalars[scalar.0 as usize].1 != Known::InGroup
+        self.scalars[scalar.0 as usize].1 != BindingTime::Group
     }
 
-    /// No function of scalars can trap, so it is safe to move one out of a branch.
+    /// Emits a scalar instruction, in the prologue if its operands are invariant. No scalar
+    /// function can trap, so hoisting one out of a branch is safe.
     fn compute(&mut self, operands: [Scalar; 3], inst: impl FnOnce(Scalar) -> Inst) -> Scalar {
         let is_invariant = operands.iter().all(|&operand| self.is_invariant(operand));
-        let to = self.new_scalar(0, if is_invariant { Known::AtLaunch } else { Known::InGroup });
+        let to =
+            self.new_scalar(0, if is_invariant { BindingTime::Launch } else { BindingTime::Group });
         if is_invariant { &mut self.prologue } else { &mut self.body }.push(inst(to));
         to
     }
 
-    pub fn apply(&mut self, routine: Routine, operands: &[Scalar]) -> Scalar {
+    pub fn apply(&mut self, handler: Handler, operands: &[Scalar]) -> Scalar {
         let operands = padded(operands);
-        self.compute(operands, |to| Inst::Apply { f: routine.scalar, to, operands })
+        self.compute(operands, |to| Inst::Apply { f: handler.scalar, to, operands })
     }
 
     /// The lesser of two `i64`.
@@ -137,7 +141,7 @@ impl Draft {
         self.compute([a, b, b], |to| Inst::Min { to, a, b })
     }
 
-    /// `a * b + c`, which serves integers of every size since only their low bits count.
+    /// `a * b + c`. It serves integers of every width, because only a scalar's low bits are read.
     pub fn mul_add(&mut self, a: Scalar, b: Scalar, c: Scalar) -> Scalar {
         match [a, b, c].map(|scalar| self.bits(scalar)) {
             [Some(a), Some(b), Some(c)] => self.constant(a.wrapping_mul(b).wrapping_add(c)),
@@ -153,7 +157,7 @@ impl Draft {
         if let Some(&known) = self.splats.get(&(from, width)) {
             return known;
         }
-        let to = self.register(Room::Chunk(width));
+        let to = self.register(RegClass::Splat(width));
         if self.is_invariant(from) {
             self.splats.insert((from, width), to);
             self.prologue.push(Inst::Splat { to, from, width });
@@ -163,7 +167,7 @@ impl Draft {
         to
     }
 
-    /// Lays the code out, without the assignments of a register to itself.
+    /// Joins the prologue and the body, drops moves of a register to itself, and resolves labels.
     pub fn finish(self, isa: Isa) -> Program {
         let mut code = self.prologue;
         code.push(Inst::End);
@@ -179,9 +183,9 @@ impl Draft {
             *target = positions[self.labels[*target as usize]];
         }
         Program {
-            has_loops: code.iter().any(|inst| matches!(inst, Inst::Repeat { .. })),
+            has_loops: code.iter().any(|inst| matches!(inst, Inst::Backedge { .. })),
             has_long_maps: code.iter().any(
-                |inst| matches!(inst, Inst::Map(map) | Inst::MapStore { map, .. } if map.lines > 0),
+                |inst| matches!(inst, Inst::Map(map) | Inst::MapStore { map, .. } if map.prefetch_lines > 0),
             ),
             code,
             entry,

@@ -1,25 +1,27 @@
-//! Rewrites a kernel in the terms that the engine has.
+//! Legalisation: rewrites what the bytecode has no instruction for.
 //!
-//! A private array becomes a local one with a row for each element and a column for each lane, so
-//! that lanes which agree on the index touch neighbouring memory. A group runs on one thread, so
-//! atomic loads and stores of local memory become plain ones. Atomics get 64-bit indices.
+//! - A private array becomes a local array indexed by `element * group_size + lane`, so a uniform
+//!   index gives a unit-stride access.
+//! - Atomic loads and stores of local memory become plain ones, since one thread runs the group.
+//! - Other atomics get 64-bit indices.
 
+use super::coalesce::coalesce;
 use usm_kernels::ir::{Atomic, Binary, Block, Builtin, Kernel, Memory, Rvalue, Stmt, Ty, Value};
 
 /// The private arrays come last among the result's local arrays, with their length for one lane.
-pub fn prepare(kernel: &Kernel) -> Kernel {
+pub fn legalize(kernel: &Kernel) -> Kernel {
     let mut kernel = kernel.clone();
-    Rewriter { values: &mut kernel.values, shared: kernel.locals.len() as u32 }
+    Rewriter { values: &mut kernel.values, first_private: kernel.locals.len() as u32 }
         .block(&mut kernel.body);
     kernel.locals.append(&mut kernel.privates);
-    super::columns::join(&mut kernel);
+    coalesce(&mut kernel);
     kernel
 }
 
 struct Rewriter<'k> {
     values: &'k mut Vec<Ty>,
-    /// How many local arrays the kernel had.
-    shared: u32,
+    /// The index that the first private array gets among the local arrays.
+    first_private: u32,
 }
 
 impl Rewriter<'_> {
@@ -48,7 +50,7 @@ impl Rewriter<'_> {
                             .map(|builtin| self.define(block, Rvalue::Builtin(builtin)));
                         let row = self.define(block, Rvalue::Binary(Binary::Mul, element, lanes));
                         *index = self.define(block, Rvalue::Binary(Binary::Add, row, lane));
-                        *memory = Memory::Local(self.shared + i);
+                        *memory = Memory::Local(self.first_private + i);
                     }
                 }
                 Stmt::Atomic { op, memory: memory @ Memory::Local(_), index, values, old }

@@ -1,35 +1,37 @@
-//! Moves neighbouring columns of memory, whose rows are the lanes, to or from a register each.
+//! Interleaved loads and stores: transposition between an array of structures in memory and a
+//! register for each field.
 //!
-//! Both loops need at least a chunk of lanes, all running, and rows that do not overlap. They touch
-//! only the elements of the columns.
+//! The memory is seen as a matrix, with a row for each lane and a column for each register. Both
+//! loops need at least a chunk of lanes, all active, and rows that do not overlap. They touch only
+//! the elements of those columns.
 
 use super::Isa;
 use super::cache::{Ahead, LINE, prefetch};
 use super::lanes::{CHUNK, Lane, Source};
 use std::array;
 
-/// The most columns that move together.
+/// The most registers in one interleaved access.
 pub const MAX_COLUMNS: usize = 16;
 
-/// Where some columns lie.
+/// The matrix in memory.
 #[derive(Clone, Copy)]
 pub struct Panel {
     /// The first column of the first row.
     pub first: *mut u8,
     /// The elements from one row to the next.
-    pub step: isize,
+    pub stride: isize,
     pub lanes: usize,
-    /// As many bytes are prefetched from here on as the columns have.
+    /// Where to prefetch as many bytes as the matrix has.
     pub ahead: Ahead,
 }
 
-pub type LoadColumnsFn = unsafe fn(to: &[*mut u8], from: &Panel);
-pub type StoreColumnsFn = unsafe fn(to: &Panel, from: &[Source]);
+pub type LoadInterleavedFn = unsafe fn(to: &[*mut u8], from: &Panel);
+pub type StoreInterleavedFn = unsafe fn(to: &Panel, from: &[Source]);
 
 impl Panel {
     #[inline(always)]
     fn element<T>(&self, row: usize, column: usize) -> *mut T {
-        let row = self.first.cast::<T>().wrapping_offset(self.step.wrapping_mul(row as isize));
+        let row = self.first.cast::<T>().wrapping_offset(self.stride.wrapping_mul(row as isize));
         row.wrapping_add(column)
     }
 
@@ -53,9 +55,9 @@ impl Panel {
     }
 }
 
-/// Rows of `N` with no gaps, which the compiler turns into shuffles.
+/// Loads packed rows of `N` elements. The compiler vectorises this with shuffles.
 #[inline(always)]
-unsafe fn split<T: Lane, const N: usize>(to: &[*mut u8], from: Panel) {
+unsafe fn deinterleave<T: Lane, const N: usize>(to: &[*mut u8], from: Panel) {
     let (to, first): ([*mut T; N], _) = (array::from_fn(|i| to[i].cast()), from.first.cast::<T>());
     from.for_rows(N * size_of::<T>(), |row| {
         // SAFETY: the caller has such rows, and registers with a lane for each.
@@ -63,28 +65,28 @@ unsafe fn split<T: Lane, const N: usize>(to: &[*mut u8], from: Panel) {
     });
 }
 
-/// The reverse, for operands that have all their lanes.
+/// Stores packed rows of `N` elements. No operand may be a splat.
 #[inline(always)]
-unsafe fn join<T: Lane, const N: usize>(to: Panel, from: &[Source]) {
+unsafe fn interleave<T: Lane, const N: usize>(to: Panel, from: &[Source]) {
     let (from, first): ([*const T; N], _) =
         (array::from_fn(|i| from[i].data.cast()), to.first.cast::<T>());
     to.for_rows(N * size_of::<T>(), |row| {
-        // SAFETY: as for `split`.
+        // SAFETY: as for `deinterleave`.
         (0..N).for_each(|i| unsafe { first.add(row * N + i).write(from[i].add(row).read()) });
     });
 }
 
 versions! {
-    pub(super) unsafe fn load_columns<T: Lane>(to: &[*mut u8], from: &Panel) {
+    pub(super) unsafe fn load_interleaved<T: Lane>(to: &[*mut u8], from: &Panel) {
         let mut from = *from;
-        // SAFETY: each way stays within the lanes and the columns.
+        // SAFETY: each case stays within the lanes and the columns.
         unsafe {
-            match (to.len(), from.step) {
+            match (to.len(), from.stride) {
                 #[cfg(target_arch = "x86_64")]
-                (count, _) if AVX2 && count >= squares::side::<T>() => squares::load::<T>(to, from),
-                (2, 2) => split::<T, 2>(to, from),
-                (3, 3) => split::<T, 3>(to, from),
-                (4, 4) => split::<T, 4>(to, from),
+                (count, _) if AVX2 && count >= tiles::side::<T>() => tiles::load::<T>(to, from),
+                (2, 2) => deinterleave::<T, 2>(to, from),
+                (3, 3) => deinterleave::<T, 3>(to, from),
+                (4, 4) => deinterleave::<T, 4>(to, from),
                 _ => {
                     for (column, to) in to.iter().map(|to| to.cast::<T>()).enumerate() {
                         from.fetch(from.lanes * size_of::<T>());
@@ -95,16 +97,16 @@ versions! {
         }
     }
 
-    pub(super) unsafe fn store_columns<T: Lane>(to: &Panel, from: &[Source]) {
-        let (mut to, all_vary) = (*to, from.iter().all(|from| from.moves != 0));
-        // SAFETY: each way stays within the lanes and the columns.
+    pub(super) unsafe fn store_interleaved<T: Lane>(to: &Panel, from: &[Source]) {
+        let (mut to, all_vary) = (*to, from.iter().all(|from| from.lane_mask != 0));
+        // SAFETY: each case stays within the lanes and the columns.
         unsafe {
-            match (from.len(), to.step) {
+            match (from.len(), to.stride) {
                 #[cfg(target_arch = "x86_64")]
-                (count, _) if AVX2 && all_vary && count >= squares::side::<T>() => squares::store::<T>(to, from),
-                (2, 2) if all_vary => join::<T, 2>(to, from),
-                (3, 3) if all_vary => join::<T, 3>(to, from),
-                (4, 4) if all_vary => join::<T, 4>(to, from),
+                (count, _) if AVX2 && all_vary && count >= tiles::side::<T>() => tiles::store::<T>(to, from),
+                (2, 2) if all_vary => interleave::<T, 2>(to, from),
+                (3, 3) if all_vary => interleave::<T, 3>(to, from),
+                (4, 4) if all_vary => interleave::<T, 4>(to, from),
                 _ => {
                     for (column, &from) in from.iter().enumerate() {
                         to.fetch(to.lanes * size_of::<T>());
@@ -116,9 +118,10 @@ versions! {
     }
 }
 
-/// Turns squares whose rows have 16 bytes, one in each half of some vectors. It all needs AVX2.
+/// Transposes square tiles with rows of 16 bytes, two at a time: one in each 128-bit half of the
+/// vectors. Everything here needs AVX2.
 #[cfg(target_arch = "x86_64")]
-mod squares {
+mod tiles {
     use super::{MAX_COLUMNS, Panel, Source};
     use std::arch::x86_64::*;
 
@@ -126,9 +129,10 @@ mod squares {
         16 / size_of::<T>()
     }
 
-    /// Interleaving the first vectors with the last, again and again, transposes them.
+    /// Transposes by `log2(side)` perfect shuffles, each interleaving the first half of the vectors
+    /// with the second.
     #[inline(always)]
-    unsafe fn turn<T>(vector: impl Fn(usize) -> __m256i) -> [__m256i; MAX_COLUMNS] {
+    unsafe fn transpose<T>(vector: impl Fn(usize) -> __m256i) -> [__m256i; MAX_COLUMNS] {
         // SAFETY: the caller has AVX2.
         unsafe {
             let (mut all, half) = ([_mm256_setzero_si256(); MAX_COLUMNS], side::<T>() / 2);
@@ -151,14 +155,14 @@ mod squares {
         }
     }
 
-    /// The first place of each run of `len` among so many, of which the last may overlap the one
-    /// before.
+    /// The start of each tile of `len` that covers `0..count`. The last may overlap the previous
+    /// one.
     #[inline(always)]
     fn starts(count: usize, len: usize) -> impl Iterator<Item = usize> {
         (0..count.div_ceil(len)).map(move |i| (i * len).min(count - len))
     }
 
-    /// For at least a square's columns.
+    /// There must be at least `side` columns.
     #[inline(always)]
     pub unsafe fn load<T>(to: &[*mut u8], mut from: Panel) {
         let side = side::<T>();
@@ -168,10 +172,10 @@ mod squares {
             for top in starts(from.lanes, 2 * side) {
                 from.fetch(32 * side);
                 let corner = from.element::<T>(top, column);
-                let row = |row: usize| corner.wrapping_offset(from.step * row as isize).cast();
-                // SAFETY: both squares are within the lanes and the columns.
+                let row = |row: usize| corner.wrapping_offset(from.stride * row as isize).cast();
+                // SAFETY: both tiles are within the lanes and the columns.
                 unsafe {
-                    let all = turn::<T>(
+                    let all = transpose::<T>(
                         #[inline(always)]
                         |i| _mm256_loadu2_m128i(row(side + i), row(i)),
                     );
@@ -183,7 +187,7 @@ mod squares {
         }
     }
 
-    /// Likewise, for operands that have all their lanes.
+    /// There must be at least `side` columns, and no operand may be a splat.
     #[inline(always)]
     pub unsafe fn store<T>(mut to: Panel, from: &[Source]) {
         let side = side::<T>();
@@ -193,10 +197,10 @@ mod squares {
             for top in starts(to.lanes, 2 * side) {
                 to.fetch(32 * side);
                 let corner = to.element::<T>(top, column);
-                let row = |row: usize| corner.wrapping_offset(to.step * row as isize).cast();
-                // SAFETY: both squares are within the lanes and the columns.
+                let row = |row: usize| corner.wrapping_offset(to.stride * row as isize).cast();
+                // SAFETY: both tiles are within the lanes and the columns.
                 unsafe {
-                    let all = turn::<T>(
+                    let all = transpose::<T>(
                         #[inline(always)]
                         |i| _mm256_loadu_si256(registers[i].data.cast::<T>().add(top).cast()),
                     );

@@ -1,46 +1,51 @@
-//! Finds how each value and variable differs between the running lanes.
+//! Uniformity (divergence) analysis: classifies each value and variable as uniform, affine in the
+//! lane number, or varying. It is a forward data-flow analysis, iterated to a fixed point.
 
 use usm_kernels::ir::{Binary, Block, Builtin, Kernel, Rvalue, Stmt, Unary, Value, Var};
 
+/// How a value differs between the active lanes. The order is that of the lattice.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Class {
-    /// The same in all.
+    /// The same in all active lanes.
     Uniform,
-    /// An integer that is `base + step * lane`, wrapping.
+    /// An integer that is `base + stride * lane`, wrapping.
     Affine,
+    /// Anything else.
     Varying,
 }
 
-pub struct Classes<'k> {
+pub struct Uniformity<'k> {
     kernel: &'k Kernel,
     values: Vec<Class>,
     vars: Vec<Class>,
     /// Where each variable was declared.
-    homes: Vec<Nesting>,
+    declared_at: Vec<Nesting>,
     has_changed: bool,
 }
 
-/// How many statements of each kind that switches lanes off enclose a block.
+/// How many masking statements enclose a block.
 #[derive(Clone, Copy, Default)]
 struct Nesting {
+    /// `If` and `While` with a condition that is not uniform.
     branches: usize,
-    limits: usize,
+    /// `Lanes`.
+    prefixes: usize,
 }
 
-impl<'k> Classes<'k> {
-    /// Every variable starts as uniform, and rises until all its assignments agree with it.
+impl<'k> Uniformity<'k> {
+    /// Optimistic: everything starts as uniform, and moves up the lattice until nothing changes.
     pub fn of(kernel: &'k Kernel) -> Self {
-        let mut classes = Self {
+        let mut uniformity = Self {
             kernel,
             values: vec![Class::Uniform; kernel.values.len()],
             vars: vec![Class::Uniform; kernel.vars.len()],
-            homes: vec![Nesting::default(); kernel.vars.len()],
+            declared_at: vec![Nesting::default(); kernel.vars.len()],
             has_changed: true,
         };
-        while std::mem::take(&mut classes.has_changed) {
-            classes.block(&kernel.body, Nesting::default());
+        while std::mem::take(&mut uniformity.has_changed) {
+            uniformity.block(&kernel.body, Nesting::default());
         }
-        classes
+        uniformity
     }
 
     pub fn value(&self, value: Value) -> Class {
@@ -57,11 +62,12 @@ impl<'k> Classes<'k> {
     }
 
     fn assign(&mut self, var: Var, value: Value, nesting: Nesting) {
-        let (home, class) = (self.homes[var.0 as usize], self.value(value));
-        // What the lanes of a `Lanes` agree on goes to the whole group.
-        let is_partial = nesting.branches > home.branches
-            || (nesting.limits > home.limits && class != Class::Uniform);
-        let class = if is_partial { Class::Varying } else { class.max(self.var(var)) };
+        let (declared, class) = (self.declared_at[var.0 as usize], self.value(value));
+        // An assignment that only some of the variable's lanes run makes it varying. The exception
+        // is a uniform value assigned in a `Lanes`, which goes to the whole group.
+        let is_divergent = nesting.branches > declared.branches
+            || (nesting.prefixes > declared.prefixes && class != Class::Uniform);
+        let class = if is_divergent { Class::Varying } else { class.max(self.var(var)) };
         self.has_changed |= class != self.var(var);
         self.vars[var.0 as usize] = class;
     }
@@ -72,7 +78,7 @@ impl<'k> Classes<'k> {
             match stmt {
                 Stmt::Let(value, rvalue) => self.define(*value, self.rvalue(*value, rvalue)),
                 Stmt::Declare(var, value) => {
-                    self.homes[var.0 as usize] = nesting;
+                    self.declared_at[var.0 as usize] = nesting;
                     self.assign(*var, *value, nesting);
                 }
                 Stmt::Set(var, value) => self.assign(*var, *value, nesting),
@@ -86,7 +92,7 @@ impl<'k> Classes<'k> {
                 Stmt::If { cond, .. } | Stmt::While { cond, .. } => {
                     inner.branches += usize::from(self.value(*cond) != Class::Uniform);
                 }
-                Stmt::Lanes { .. } => inner.limits += 1,
+                Stmt::Lanes { .. } => inner.prefixes += 1,
                 Stmt::Store { .. } | Stmt::Barrier => {}
             }
             stmt.blocks().into_iter().for_each(|block| self.block(block, inner));
@@ -95,7 +101,7 @@ impl<'k> Classes<'k> {
 
     fn rvalue(&self, value: Value, rvalue: &Rvalue) -> Class {
         let operands = rvalue.operands();
-        let most = operands.iter().map(|&v| self.value(v)).max().unwrap_or(Class::Uniform);
+        let join = operands.iter().map(|&v| self.value(v)).max().unwrap_or(Class::Uniform);
         let is_uniform = |value| self.value(value) == Class::Uniform;
         let ty = self.kernel.ty(value);
         match *rvalue {
@@ -103,16 +109,17 @@ impl<'k> Classes<'k> {
             Rvalue::Get(var) => self.var(var),
             Rvalue::GroupReduce(..) | Rvalue::GroupFind(..) => Class::Uniform,
             Rvalue::GroupSumBefore(_) | Rvalue::Ballot(_) => Class::Varying,
-            Rvalue::Unary(Unary::Neg, _) | Rvalue::Binary(Binary::Add | Binary::Sub, ..) => most,
-            Rvalue::Binary(Binary::Mul, a, b) if is_uniform(a) || is_uniform(b) => most,
-            Rvalue::Binary(Binary::Shl, _, amount) if is_uniform(amount) => most,
-            // Widening would undo a wrap in some lanes and not in others.
+            Rvalue::Unary(Unary::Neg, _) | Rvalue::Binary(Binary::Add | Binary::Sub, ..) => join,
+            Rvalue::Binary(Binary::Mul, a, b) if is_uniform(a) || is_uniform(b) => join,
+            Rvalue::Binary(Binary::Shl, _, amount) if is_uniform(amount) => join,
+            // A truncation stays affine. An extension does not, as only some lanes may have
+            // wrapped.
             Rvalue::Convert(a) | Rvalue::Bitcast(a)
                 if ty.is_int() && ty.size() <= self.kernel.ty(a).size() =>
             {
-                most
+                join
             }
-            _ => uniform_or_varying(most),
+            _ => uniform_or_varying(join),
         }
     }
 }

@@ -1,73 +1,75 @@
-//! Joins loads, and stores, whose indices differ by one. If lanes lie far apart in memory, such
-//! neighbours move much faster together than one by one.
+//! Load and store coalescing: merges accesses at consecutive indices into one interleaved access.
 //!
-//! A joined statement may have any number of elements up to [`MAX_COLUMNS`], at any alignment.
+//! When each lane reads `a[i]`, `a[i + 1]` and `a[i + 2]` with `i` strided across lanes, one
+//! transposing pass is much faster than three strided loads. Unlike the IR's vector accesses, a
+//! merged statement may have any number of elements up to [`MAX_COLUMNS`], at any alignment.
 
 use crate::backend::native::loops::MAX_COLUMNS;
 use foldhash::HashMap;
 use smallvec::SmallVec;
 use usm_kernels::ir::{Binary, Block, Kernel, Memory, Rvalue, Stmt, Ty, Value};
 
-/// A sum of more terms than this is not looked into.
+/// A sum of more terms than this is treated as opaque.
 const MAX_TERMS: usize = 8;
 
-/// Multiples of values, in the order of their names.
+/// Pairs of a value's number and its coefficient, sorted.
 type Terms = SmallVec<[(u32, i64); 4]>;
 
-/// An `i64` as some terms and a constant, all wrapping.
+/// An `i64` as a linear combination of values plus a constant, all wrapping.
 #[derive(Clone)]
 struct Linear(Terms, i64);
 
-pub fn join(kernel: &mut Kernel) {
-    Joiner { types: &kernel.values, forms: HashMap::default() }.block(&mut kernel.body);
+pub fn coalesce(kernel: &mut Kernel) {
+    Coalescer { types: &kernel.values, linears: HashMap::default() }.block(&mut kernel.body);
 }
 
-struct Joiner<'k> {
+struct Coalescer<'k> {
     types: &'k [Ty],
-    forms: HashMap<Value, Linear>,
+    linears: HashMap<Value, Linear>,
 }
 
-impl Joiner<'_> {
-    fn form(&self, value: Value) -> Linear {
-        self.forms.get(&value).cloned().unwrap_or_else(|| Linear([(value.0, 1)][..].into(), 0))
+impl Coalescer<'_> {
+    fn linear(&self, value: Value) -> Linear {
+        self.linears.get(&value).cloned().unwrap_or_else(|| Linear([(value.0, 1)][..].into(), 0))
     }
 
     fn define(&self, rvalue: &Rvalue) -> Option<Linear> {
         match *rvalue {
             Rvalue::Const(bits) => Some(Linear(Terms::new(), bits as i64)),
             Rvalue::Binary(Binary::Add, a, b) => {
-                let (Linear(mut terms, x), Linear(more, y)) = (self.form(a), self.form(b));
+                let (Linear(mut terms, x), Linear(more, y)) = (self.linear(a), self.linear(b));
                 terms.extend(more);
                 terms.sort_unstable();
                 (terms.len() <= MAX_TERMS).then(|| Linear(terms, x.wrapping_add(y)))
             }
             Rvalue::Binary(Binary::Mul, a, b) => {
-                let (Linear(mut terms, x), Linear(none, y)) = (self.form(a), self.form(b));
+                let (Linear(mut terms, x), Linear(variable_terms, y)) =
+                    (self.linear(a), self.linear(b));
                 terms.iter_mut().for_each(|term| term.1 = term.1.wrapping_mul(y));
-                none.is_empty().then(|| Linear(terms, x.wrapping_mul(y)))
+                variable_terms.is_empty().then(|| Linear(terms, x.wrapping_mul(y)))
             }
             _ => None,
         }
     }
 
-    /// Loads join the first of them and stores the last, over nothing but arithmetic and, for
-    /// loads, other loads.
+    /// A load is hoisted into the first of its run, past only arithmetic and other loads. A store
+    /// is sunk into the last of its run, past only arithmetic.
     fn block(&mut self, block: &mut Block) {
-        // The position of the load that each index would continue.
+        // For the index just past each load, that load's position in the block.
         let mut loads: HashMap<(Memory, Terms, i64), usize> = HashMap::default();
-        // Likewise for the latest statement, if it is a store.
+        // The same for the last memory access, if it is a store.
         let mut store: Option<((Memory, Terms, i64), usize)> = None;
         for mut stmt in std::mem::take(block) {
             stmt.blocks_mut().into_iter().for_each(|inner| self.block(inner));
             let ends = |memory: Memory, index: Value, len: usize| {
-                let Linear(terms, at) = self.form(index);
+                let Linear(terms, at) = self.linear(index);
                 ((memory, terms.clone(), at), (memory, terms, at.wrapping_add(len as i64)))
             };
             match &mut stmt {
                 Stmt::Let(value, rvalue) => {
                     let is_index = self.types[value.0 as usize] == Ty::I64;
-                    let form = is_index.then(|| self.define(rvalue)).flatten();
-                    self.forms.extend(form.map(|form| (*value, form)));
+                    let linear = is_index.then(|| self.define(rvalue)).flatten();
+                    self.linears.extend(linear.map(|linear| (*value, linear)));
                 }
                 Stmt::Load { memory, index, into } => {
                     let (start, end) = ends(*memory, *index, into.len());

@@ -1,6 +1,6 @@
-//! Neighbouring loads and stores, which move together.
+//! Accesses to consecutive elements, which are coalesced into interleaved ones.
 
-use super::{Column, Isa, address, kernel, lane, launch};
+use super::{Elements, Isa, address, kernel, lane, launch};
 use usm_kernels::ir::Ty;
 
 /// Each lane reads a row of `count` elements, and writes it backwards to the same row of another
@@ -20,7 +20,7 @@ fn check(isa: Isa, ty: Ty, count: usize, constant: Option<usize>) {
         let len = lanes * step.unsigned_abs() + 2;
         let first = 1 + if step < 0 { (lanes - 1) * step.unsigned_abs() } else { 0 };
         let values: Vec<u64> = (0..len).map(|_| rng.u64(..)).collect();
-        let (mut from, mut to) = (Column::new(ty, &values), Column::new(ty, &vec![7; len]));
+        let (mut from, mut to) = (Elements::new(ty, &values), Elements::new(ty, &vec![7; len]));
         let args = [address(&mut from.words), address(&mut to.words), first as u64, step as u64];
         launch(isa, &kernel, &args, 1, lanes);
 
@@ -35,7 +35,7 @@ fn check(isa: Isa, ty: Ty, count: usize, constant: Option<usize>) {
 }
 
 #[test]
-fn columns_move_whole_and_leave_the_gaps_alone() {
+fn interleaved_accesses_move_every_column_and_skip_the_gaps() {
     for isa in Isa::all() {
         for ty in [Ty::U8, Ty::U16, Ty::U32, Ty::U64] {
             (2..=19).for_each(|count| check(isa, ty, count, None));
