@@ -64,7 +64,7 @@ macro_rules! arrays {
 }
 arrays!(&UsmRef<T, D>: false, &mut UsmRef<T, D>: true);
 
-/// Arguments that fit a kernel and have one queue.
+/// Arguments that match a kernel's parameters, and whose arrays are on one queue.
 pub(super) struct Arguments<'a> {
     /// By parameter. The work-item has none.
     passed: SmallVec<[Option<&'a Passed<'a>>; 12]>,
@@ -93,8 +93,8 @@ impl<'a> Arguments<'a> {
             }
             passed.push(argument);
         }
-        let queue =
-            queue.ok_or_else(|| Error::invalid(op, "it has no array to say where it runs"))?;
+        let queue = queue
+            .ok_or_else(|| Error::invalid(op, "it has no array argument to choose a queue"))?;
         Ok(Self { passed, queue })
     }
 
@@ -109,7 +109,7 @@ impl<'a> Arguments<'a> {
         (0..self.passed.len()).filter_map(|param| self.array(param))
     }
 
-    /// The kernel that suits them.
+    /// The variant of the kernel that these arguments need.
     pub fn variant(&self, is_checked: bool) -> Variant {
         let is_dense = self.arrays().all(|array| {
             let last = array.shape().last().zip(array.layout.strides.last());
@@ -120,7 +120,7 @@ impl<'a> Arguments<'a> {
     }
 
     /// The word for one argument of the compiled kernel.
-    pub fn word(&self, arg: Arg, grid: &Grid, verdict: usize) -> u64 {
+    pub fn word(&self, arg: Arg, grid: &Grid, status: usize) -> u64 {
         let array = |param| self.array(param).expect("the parameter is an array");
         (match arg {
             Arg::Scalar(param, part) => match self.passed[param] {
@@ -135,7 +135,7 @@ impl<'a> Arguments<'a> {
             Arg::GlobalSize(axis) => grid.global[axis],
             Arg::LocalSize(axis) => grid.local[axis],
             Arg::Groups(axis) => grid.groups[axis],
-            Arg::Verdict => verdict,
+            Arg::Status => status,
         }) as u64
     }
 }

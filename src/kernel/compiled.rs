@@ -9,11 +9,11 @@ use smallvec::SmallVec;
 use std::sync::Arc;
 use usm_kernels::ir::Ty;
 use usm_kernels::lang::syntax::Function;
-use usm_kernels::lang::{Lowered, Site, Subject, Variant, lower};
+use usm_kernels::lang::{CheckSite, Indexed, Lowered, Variant, lower};
 use usm_kernels::{DType, Profile};
 
-/// What the kernel writes if a check fails: see [`Arg::Verdict`](usm_kernels::lang::Arg::Verdict).
-type Verdict = [u32; 3];
+/// What the kernel writes if a bounds check fails: see [`usm_kernels::lang::Arg::Status`].
+type Status = [u32; 3];
 
 /// IR that is within a device's limits.
 pub(super) struct Build {
@@ -78,21 +78,21 @@ impl CompiledKernel {
             return queue.check();
         }
         let sites = if *is_checked { &code.sites[..] } else { &[] };
-        let is_proved = |site: &Site| {
+        let is_proved = |site: &CheckSite| {
             site.bound.evaluate(&|arg| args.word(arg, &grid, 0)) < length(site, args) as u64
         };
         let may_fail = !sites.iter().all(is_proved);
 
-        let (mut verdict, bytes) = (Verdict::default(), size_of::<Verdict>());
+        let (mut status, bytes) = (Status::default(), size_of::<Status>());
         let block =
             (!sites.is_empty()).then(|| queue.allocate(bytes, UsmKind::Device)).transpose()?;
         let (host, device) =
-            (&raw mut verdict as usize, block.as_ref().map_or(0, |b| b.region().start));
+            (&raw mut status as usize, block.as_ref().map_or(0, |b| b.region().start));
         let words: SmallVec<[u64; 32]> =
             code.args.iter().map(|&arg| args.word(arg, &grid, device)).collect();
-        // SAFETY: both copies are of a whole verdict. The kernel touches only that and the elements
-        // of the arrays, by its checks or the caller's promise. They belong to the queue's pool, or
-        // else are waited for below.
+        // SAFETY: both copies are of a whole status buffer. The kernel touches only that and the
+        // elements of the arrays, by its checks or the caller's promise. They belong to the queue's
+        // pool, or else are waited for below.
         let queued = (|| unsafe {
             if may_fail {
                 queue.copy(device, host, bytes, Route::FromHost)?;
@@ -103,23 +103,23 @@ impl CompiledKernel {
         let is_borrowed = args.arrays().any(|array| array.region.is_borrowed);
         queued.and(if is_borrowed { queue.wait() } else { Ok(()) })?;
 
-        let [site, low, high] = verdict;
+        let [site, low, high] = status;
         let Some(site) = site.checked_sub(1).map(|site| &sites[site as usize]) else {
             return Ok(());
         };
-        let (array, axis) = match &site.subject {
-            &Subject::View { param, axis } => (function.params[param].0.into(), axis),
-            Subject::Array { text, .. } => (text.clone(), 0),
+        let (array, axis) = match &site.indexed {
+            &Indexed::View { param, axis } => (function.params[param].0.into(), axis),
+            Indexed::Array { text, .. } => (text.clone(), 0),
         };
         let (index, len) = (u64::from(high) << 32 | u64::from(low), length(site, args));
         Err(Error::KernelIndex { kernel: function.name, array, index, len, axis })
     }
 }
 
-/// What an index must be less than.
-fn length(site: &Site, args: &Arguments<'_>) -> usize {
-    match site.subject {
-        Subject::View { param, axis } => args.array(param).map_or(0, |array| array.shape()[axis]),
-        Subject::Array { len, .. } => len,
+/// The length that a bounds check compares its index with.
+fn length(site: &CheckSite, args: &Arguments<'_>) -> usize {
+    match site.indexed {
+        Indexed::View { param, axis } => args.array(param).map_or(0, |array| array.shape()[axis]),
+        Indexed::Array { len, .. } => len,
     }
 }

@@ -13,13 +13,14 @@ use std::sync::Arc;
 use usm_kernels::lang::Variant;
 
 /// A signature, and every variant that a launch with it can need.
-struct Fixed {
+struct Precompiled {
     call: Call,
     kernels: Vec<(Variant, CompiledKernel)>,
 }
 
-/// It compiles what it is asked for, unless it has a list.
-pub struct Dispatcher(Option<Vec<Fixed>>);
+/// Chooses the compiled kernel for a launch. With `None` it compiles just in time. With a list it
+/// accepts only those signatures.
+pub struct Dispatcher(Option<Vec<Precompiled>>);
 
 fn compile(instance: &'static Instance, variant: Variant, on: &Queue) -> Result<CompiledKernel> {
     let (key, mut builds) = ((on.device().clone(), variant), instance.builds.lock());
@@ -36,7 +37,7 @@ fn compile(instance: &'static Instance, variant: Variant, on: &Queue) -> Result<
 
 #[doc(hidden)]
 impl Dispatcher {
-    pub const OPEN: &Self = &Self(None);
+    pub const JIT: &Self = &Self(None);
 
     pub fn launch(
         &self,
@@ -74,24 +75,28 @@ impl Dispatcher {
         let kernel = match &self.0 {
             None => &compile(instance, variant, args.queue)?,
             Some(list) => {
-                let matching = list.iter().filter(|fixed| fixed.call.takes(instance, &args));
-                let found =
-                    matching.flat_map(|fixed| &fixed.kernels).find(|(own, _)| *own == variant);
-                &found.ok_or_else(|| self.refusal(&Call::of(instance, &args)))?.1
+                let matching =
+                    list.iter().filter(|precompiled| precompiled.call.takes(instance, &args));
+                let found = matching
+                    .flat_map(|precompiled| &precompiled.kernels)
+                    .find(|(own, _)| *own == variant);
+                &found.ok_or_else(|| self.no_signature(&Call::of(instance, &args)))?.1
             }
         };
         // SAFETY: the kernel was chosen for these arguments, and the caller promises the rest.
         unsafe { kernel.launch(range, &args) }
     }
 
-    /// Whether it takes an instance of a device function.
+    /// Whether it accepts this instance of a device function.
     pub(super) fn has(&self, instance: &Instance) -> bool {
-        let is_listed = |fixed: &Fixed| std::ptr::eq(fixed.call.instance, instance);
+        let is_listed =
+            |precompiled: &Precompiled| std::ptr::eq(precompiled.call.instance, instance);
         self.0.as_ref().is_none_or(|list| list.iter().any(is_listed))
     }
 
-    pub(super) fn refusal(&self, call: &Call) -> Error {
-        let available = self.0.iter().flatten().map(|fixed| fixed.call.to_string()).collect();
+    pub(super) fn no_signature(&self, call: &Call) -> Error {
+        let available =
+            self.0.iter().flatten().map(|precompiled| precompiled.call.to_string()).collect();
         Error::NoSignature { wanted: call.to_string(), available }
     }
 }
@@ -100,9 +105,9 @@ impl Dispatcher {
 #[doc(hidden)]
 pub trait Entry {
     /// A dispatcher with the function's own typed methods.
-    type Fixed;
+    type Methods;
 
-    fn fix(dispatcher: Dispatcher) -> Self::Fixed;
+    fn methods(dispatcher: Dispatcher) -> Self::Methods;
 }
 
 /// A kernel or a device function that is compiled for a list of signatures, and takes no others.
@@ -127,21 +132,33 @@ pub trait Entry {
 /// ```
 pub struct Specialized<K: Entry> {
     signatures: Vec<Signature<K>>,
-    fixed: K::Fixed,
+    methods: K::Methods,
 }
 
 impl<K: Entry> Specialized<K> {
-    /// The signatures that it takes.
+    /// The signatures that it accepts.
+    ///
+    /// ```
+    /// # use usm_ndarray::{Numeric, kernel::device_fn};
+    /// #[device_fn]
+    /// fn square<T: Numeric>(x: T) -> T {
+    ///     x * x
+    /// }
+    ///
+    /// let fixed = square::specialize([square::signature::<i32>()])?;
+    /// assert_eq!(fixed.signatures()[0].to_string(), "square<i32>(x: private i32)");
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
     pub fn signatures(&self) -> &[Signature<K>] {
         &self.signatures
     }
 }
 
 impl<K: Entry> Deref for Specialized<K> {
-    type Target = K::Fixed;
+    type Target = K::Methods;
 
-    fn deref(&self) -> &K::Fixed {
-        &self.fixed
+    fn deref(&self) -> &K::Methods {
+        &self.methods
     }
 }
 
@@ -156,11 +173,12 @@ pub fn specialize<K: Entry>(
     list: impl IntoIterator<Item = Signature<K>>,
 ) -> Result<Specialized<K>> {
     let signatures: Vec<_> = list.into_iter().collect();
-    let list = signatures.iter().map(|signature| fix(&signature.call)).collect::<Result<_>>()?;
-    Ok(Specialized { signatures, fixed: K::fix(Dispatcher(Some(list))) })
+    let list =
+        signatures.iter().map(|signature| precompile(&signature.call)).collect::<Result<_>>()?;
+    Ok(Specialized { signatures, methods: K::methods(Dispatcher(Some(list))) })
 }
 
-fn fix(call: &Call) -> Result<Fixed> {
+fn precompile(call: &Call) -> Result<Precompiled> {
     let mut kernels = Vec::new();
     if let Some(queue) = &call.queue {
         for (is_dense, is_checked) in [(true, true), (true, false), (false, true), (false, false)] {
@@ -170,5 +188,5 @@ fn fix(call: &Call) -> Result<Fixed> {
     } else {
         call.instance.operator(&call.dtypes())?;
     }
-    Ok(Fixed { call: call.clone(), kernels })
+    Ok(Precompiled { call: call.clone(), kernels })
 }

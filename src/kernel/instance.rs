@@ -1,7 +1,8 @@
-//! One instance of a generic function, and how the macros get its types from rustc.
+//! An instance of a generic function, and how the macros get its types from rustc.
 
 use super::compiled::Build;
 use super::plain::Plain;
+use crate::error::{Error, Result};
 use crate::runtime::Device;
 use foldhash::HashMap;
 use parking_lot::{Mutex, RwLock};
@@ -22,22 +23,35 @@ use usm_kernels::lang::{Mapped, Variant};
     label = "this function has no `#[device_fn]` attribute",
     note = "add the attribute to it, or write its code here"
 )]
+/// A marker type for one instance of a kernel or a device function.
 #[doc(hidden)]
 pub unsafe trait Source: 'static {
     fn describe() -> Function;
 }
 
-/// A function with all its generic arguments known. A program has only so many, and they are kept
-/// to its end.
+/// A monomorphised function. A program has finitely many, so they are never freed.
 pub struct Instance {
     pub(super) function: Function,
-    /// Its IR as a kernel.
+    /// Its IR as a kernel, for each device and variant.
     pub(super) builds: Mutex<HashMap<(Device, Variant), Arc<Build>>>,
-    /// The types that it takes as an operator, and that operator or why there is none.
-    pub(super) mapped: OnceLock<(Vec<DType>, Result<Mapped, String>)>,
+    /// Its operand types as an elementwise operator, and that operator or the reason why it cannot
+    /// be one.
+    pub(super) mapped: OnceLock<(Vec<DType>, std::result::Result<Mapped, String>)>,
 }
 
-/// Describes an instance the first time that any kernel, caller or expression asks for it.
+impl Instance {
+    /// The function as an operator on these types.
+    pub(super) fn operator(&'static self, dtypes: &[DType]) -> Result<&'static Mapped> {
+        let make = || (dtypes.to_vec(), Mapped::new(&self.function, dtypes));
+        let (own, mapped) = self.mapped.get_or_init(make);
+        assert_eq!(own, dtypes, "an instance takes one list of types");
+        let invalid =
+            |why| Error::invalid(self.function.name, format!("it cannot be mapped: {why}"));
+        mapped.as_ref().map_err(invalid)
+    }
+}
+
+/// The instance for a marker type. It is described once, on first use.
 pub fn instance<S: Source>() -> &'static Instance {
     find(TypeId::of::<S>(), S::describe)
 }
@@ -62,7 +76,8 @@ pub fn name<T>() -> String {
     words.filter_map(|word| word.rsplit("::").next()).collect()
 }
 
-/// Takes on the type of what passes through it, in code that never runs, and then makes a leaf.
+/// Captures a type from rustc's inference. The macros pass an expression through a slot, in code
+/// that never runs, and then ask the slot for a [`Leaf`] of that type.
 pub struct Slot<T>(PhantomData<fn(T) -> T>);
 
 #[doc(hidden)]
@@ -102,7 +117,8 @@ impl<T> Slot<T> {
     }
 }
 
-/// Stands for a function of `N` arguments that is no device function, and so is no [`Source`].
+/// Stands in for a callee of `N` arguments that lacks `#[device_fn]`. It is no [`Source`], so rustc
+/// gives that trait's message.
 pub struct HostFunction<const N: usize>;
 
 macro_rules! host_functions {

@@ -1,6 +1,6 @@
-//! The device functions that come with the library. Each is also a type, as the macro would make.
+//! The built-in device functions. As with `#[device_fn]`, each has a hidden type of the same name.
 
-use super::inside::Local;
+use super::device_types::Local;
 use super::instance::Source;
 use super::plain::Plain;
 use crate::element::Float;
@@ -92,7 +92,17 @@ macro_rules! special_functions {
 
 special_functions! {
     /// The error function, on the host and in kernels.
+    ///
+    /// ```
+    /// # use usm_ndarray::kernel::erf;
+    /// assert!((erf(1f64) - 0.8427007929497149).abs() < 1e-15);
+    /// ```
     erf;
     /// `1 - erf(x)` without the cancellation, on the host and in kernels.
+    ///
+    /// ```
+    /// # use usm_ndarray::kernel::erfc;
+    /// assert!((erfc(10f64) / 2.088487583762545e-45 - 1.0).abs() < 1e-14);
+    /// ```
     erfc;
 }

@@ -12,21 +12,8 @@ use ndarray::{DimMax, Dimension};
 use smallvec::SmallVec;
 use std::marker::PhantomData;
 use usm_kernels::DType;
-use usm_kernels::lang::Mapped;
 use usm_kernels::lang::syntax::{Input, Type};
 use usm_kernels::ops::Custom;
-
-impl Instance {
-    /// The function as an operator on these types.
-    pub(super) fn operator(&'static self, dtypes: &[DType]) -> Result<&'static Mapped> {
-        let make = || (dtypes.to_vec(), Mapped::new(&self.function, dtypes));
-        let (own, mapped) = self.mapped.get_or_init(make);
-        assert_eq!(own, dtypes, "an instance takes one list of types");
-        let refusal =
-            |why| Error::invalid(self.function.name, format!("it cannot be mapped: {why}"));
-        mapped.as_ref().map_err(refusal)
-    }
-}
 
 /// Operands of any element types, which last for `'a` and broadcast to rank `D`.
 pub struct Operands<'a, D> {
@@ -70,7 +57,7 @@ fn apply(
 ) -> Result<Graph> {
     if !dispatcher.has(instance) {
         let inputs = dtypes.iter().map(|&dtype| Input::Value(Type::Scalar(dtype)));
-        return Err(dispatcher.refusal(&Call::of_function(instance, inputs)));
+        return Err(dispatcher.no_signature(&Call::of_function(instance, inputs)));
     }
     let mapped = instance.operator(dtypes)?;
     if mapped.result() != result {

@@ -20,14 +20,21 @@
 //!
 #![doc = include_str!("language.md")]
 
-// Imports `array`, `expr`, `plan` and `runtime`. A launch goes from `arguments`, which packs them,
-// through `dispatch`, which finds or builds a kernel, to `compiled`, which runs it. `inside` has
-// the types that a kernel's code sees, and `instance` and `plain` serve the macros.
+// Imports `array`, `expr`, `plan` and `runtime`. Read in this order. A file imports only from those
+// before it.
+//
+// - `examples`, `device_types`, `plain`: the types that a kernel's code sees, and their docs.
+// - `range`, `arguments`: a launch's work-groups, and its arguments with their types erased.
+// - `compiled`: one compiled variant of a kernel, and its launch.
+// - `instance`, `intrinsics`: monomorphised functions, from the macros and built in.
+// - `signature`, `dispatch`: choosing or compiling the variant for some arguments.
+// - `map`: a device function in an expression.
 
 mod arguments;
 mod compiled;
+mod device_types;
 mod dispatch;
-mod inside;
+mod examples;
 mod instance;
 mod intrinsics;
 mod map;
@@ -35,8 +42,8 @@ mod plain;
 mod range;
 mod signature;
 
+pub use device_types::{Atomic, Item, Local, View};
 pub use dispatch::Specialized;
-pub use inside::{Atomic, Item, Local, View};
 pub use intrinsics::{erf, erfc, local};
 pub use range::NdRange;
 pub use signature::{Form, Signature};
@@ -47,20 +54,34 @@ pub use signature::{Form, Signature};
 /// | | |
 /// |---|---|
 /// | `launch(range, args..)` | Runs it over an [`NdRange`], on the queue of its arrays. |
-/// | `unsafe launch_unchecked(range, args..)` | Likewise, but neither checks indices nor waits. |
+/// | `unsafe launch_unchecked(range, args..)` | The same, but neither checks indices nor waits. |
 /// | `signature(place)` | The [`Signature`] for arrays at a [`Placement`](crate::Placement). |
 /// | `specialize(signatures)` | Compiles it now, and gives a [`Specialized`]. |
 ///
 /// `launch` is safe. An access out of range is skipped, reads zero, and makes the call return
-/// [`Error::KernelIndex`](crate::Error::KernelIndex). The call waits for that verdict unless the
-/// range and the shapes prove every index in range. A read that races with writes gives one of the
-/// values written, or for a complex number, one of those written to each part.
+/// [`Error::KernelIndex`](crate::Error::KernelIndex). The call waits for the kernel to find that
+/// out, unless the range and the shapes prove every index in range. A read that races with writes
+/// gives one of the values written, or for a complex number, one of those written to each part.
 ///
 /// The caller of `launch_unchecked` promises that every index is in range, and that an element
 /// which one work-item writes is used by no other, unless both use atomic methods or a barrier of
 /// their group comes between.
 ///
-/// A host array is no argument:
+/// # Errors
+/// A launch gives:
+///
+/// - [`Error::KernelIndex`](crate::Error::KernelIndex) for an index out of range, if it is checked.
+/// - [`Error::MixedQueues`](crate::Error::MixedQueues) if the arrays are on two queues.
+/// - [`Error::InvalidArgument`](crate::Error::InvalidArgument) if the range does not suit the
+///   kernel or the device.
+/// - [`Error::Compile`](crate::Error::Compile) for code that cannot be compiled, such as recursion
+///   or a barrier that some work-items may miss.
+/// - [`Error::Unsupported`](crate::Error::Unsupported) if the device lacks a type, or has too
+///   little local memory.
+///
+/// `specialize` gives the last two, and `Error::InvalidArgument` for an `IxDyn` array with no rank.
+///
+/// A host array as an argument is a type error:
 ///
 /// ```compile_fail,E0308
 /// # use usm_ndarray::{kernel::{Item, kernel}, ndarray::array, prelude::*};
@@ -100,6 +121,12 @@ pub use usm_macros::kernel;
 /// assert_eq!(gcd(12, 30), 6);
 /// # Ok::<(), usm_ndarray::Error>(())
 /// ```
+///
+/// # Errors
+/// Evaluating a `map` gives [`Error::Broadcast`](crate::Error::Broadcast) if the operands do not
+/// broadcast. It and `specialize` give [`Error::InvalidArgument`](crate::Error::InvalidArgument) if
+/// the function is recursive, uses local memory, has an index that may be out of range, or has more
+/// than 512 bytes of arrays.
 pub use usm_macros::device_fn;
 
 /// What the output of the macros needs. It may change in any release.

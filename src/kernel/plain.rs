@@ -1,4 +1,4 @@
-//! The types that a kernel can hold in a variable.
+//! Plain data: the types that a kernel can hold in a variable or take by value.
 
 use crate::element::{Element, Scalar, dtype};
 use smallvec::SmallVec;

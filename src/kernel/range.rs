@@ -1,4 +1,4 @@
-//! The range of a launch, and how it is cut into work-groups.
+//! The range of a launch, and its division into work-groups.
 
 use crate::error::{Error, Result};
 use crate::runtime::Device;
@@ -34,6 +34,19 @@ fn extents(shape: impl IntoDimension) -> Extents {
 impl NdRange {
     /// `global` work-items in all, in work-groups of `local`. Each length in `local` must divide
     /// that in `global`, or the launch is an error.
+    ///
+    /// ```
+    /// # use usm_ndarray::{kernel::{Item, NdRange, kernel}, prelude::*};
+    /// #[kernel]
+    /// fn groups(item: Item, out: &mut UsmRef<u32, Ix1>) {
+    ///     out[item.global_id(0)] = item.group_id(0) as u32;
+    /// }
+    ///
+    /// let mut out = UsmArray::zeros(6, &Queue::new()?)?;
+    /// groups::launch(NdRange::new(6, 2), &mut out)?;
+    /// assert_eq!(out.to_vec()?, [0, 0, 1, 1, 2, 2]);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
     pub fn new<S: IntoDimension>(global: S, local: S) -> Self {
         Self { global: extents(global), local: Some(extents(local)) }
     }
@@ -59,7 +72,7 @@ impl<S: IntoDimension> From<S> for NdRange {
     }
 }
 
-/// A range that a kernel and a device can run.
+/// A range divided into work-groups, and checked against a kernel and a device.
 pub(super) struct Grid {
     pub global: Extents,
     pub local: Extents,
@@ -73,15 +86,15 @@ fn product(extents: &[usize]) -> usize {
 impl Grid {
     pub fn new(name: &'static str, range: &NdRange, code: &Lowered, on: &Device) -> Result<Self> {
         let (global, private) = (&range.global, code.kernel.private_bytes());
-        let most = on.max_work_group_size().min(MAX_PRIVATE_BYTES / private.max(1));
+        let max_size = on.max_work_group_size().min(MAX_PRIVATE_BYTES / private.max(1));
         let invalid = |fault: String| {
             let limits = format!(
-                "on {on}, this kernel takes up to {MAX_GROUPS} work-groups of up to {most} \
+                "on {on}, this kernel takes up to {MAX_GROUPS} work-groups of up to {max_size} \
                  work-items"
             );
             Err(Error::invalid(name, format!("{fault}; {limits}")))
         };
-        if most == 0 {
+        if max_size == 0 {
             return invalid(format!("the arrays of one work-item take {private} bytes"));
         } else if global.len() != code.axes {
             let axes = code.axes;
@@ -90,7 +103,7 @@ impl Grid {
             ));
         }
         match &range.local {
-            Some(local) if !(1..=most).contains(&product(local)) => {
+            Some(local) if !(1..=max_size).contains(&product(local)) => {
                 return invalid(format!("a work-group cannot have the size {local:?}"));
             }
             Some(local)
@@ -102,7 +115,7 @@ impl Grid {
                      `NdRange::covering`"
                 ));
             }
-            None if code.is_grouped => {
+            None if code.uses_groups => {
                 return invalid(
                     "the kernel uses work-groups: size them with `NdRange::new`".into(),
                 );
@@ -110,8 +123,8 @@ impl Grid {
             _ => {}
         }
         let local = match &range.local {
-            Some(local) if !code.is_lined => local.clone(),
-            _ => choose_group(global, code.is_lined, on, most),
+            Some(local) if !code.has_row_groups => local.clone(),
+            _ => choose_group(global, code.has_row_groups, on, max_size),
         };
         let groups: Extents = global.iter().zip(&local).map(|(all, n)| all.div_ceil(*n)).collect();
         if product(&groups) > MAX_GROUPS {
@@ -129,24 +142,30 @@ impl Grid {
     }
 }
 
-/// Work-groups for a kernel that cannot tell one size from another.
-fn choose_group(global: &[usize], is_lined: bool, device: &Device, most: usize) -> Extents {
-    let mut room = match device.profile().style {
-        // Every GPU takes this many, however many registers each needs.
+/// Chooses a work-group size, for a kernel whose results do not depend on it.
+fn choose_group(
+    global: &[usize],
+    has_row_groups: bool,
+    device: &Device,
+    max_size: usize,
+) -> Extents {
+    let mut remaining = match device.profile().style {
+        // Every GPU can run this many work-items in a group, however many registers each needs.
         Style::Gpu => 256,
-        // A driver may compile again for each size, so there are few. Even a short range gets
-        // several groups for each thread, since each work-item may have much to do.
+        // A driver may recompile for each size, so only four are used. Even a short range gets
+        // several groups for each thread, since a work-item may run for long.
         _ => {
             let share = product(global) / (4 * device.compute_units().max(1));
             let wanted = share.min(global[global.len() - 1].saturating_mul(2));
             [1024, 256, 64].into_iter().find(|&size| size <= wanted).unwrap_or(16)
         }
     }
-    .min(1 << most.ilog2());
+    .min(1 << max_size.ilog2());
     let mut local: Extents = smallvec![1; global.len()];
     for (group, &len) in local.iter_mut().zip(global).rev() {
-        *group = if is_lined { room } else { len.clamp(1, room).next_power_of_two() };
-        room /= *group;
+        *group =
+            if has_row_groups { remaining } else { len.clamp(1, remaining).next_power_of_two() };
+        remaining /= *group;
     }
     local
 }

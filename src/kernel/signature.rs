@@ -14,7 +14,7 @@ use usm_kernels::lang::Variant;
 use usm_kernels::lang::syntax::{Input, Type};
 use usm_kernels::{DType, Profile};
 
-/// A signature of any function.
+/// A [`Signature`] with its function's type erased.
 #[derive(Clone)]
 pub(super) struct Call {
     pub instance: &'static Instance,
@@ -46,7 +46,7 @@ impl Call {
         }
     }
 
-    /// Whether the arguments have this signature, ranks aside.
+    /// Whether the arguments have this signature, apart from their ranks.
     pub fn takes(&self, instance: &Instance, args: &Arguments<'_>) -> bool {
         let is_at = |own: &Queue| {
             own.context() == args.queue.context() && own.device() == args.queue.device()
@@ -164,6 +164,21 @@ pub enum Form {
 
 impl<K> Signature<K> {
     /// The same, with the array of this name in another kind of memory.
+    ///
+    /// ```
+    /// # use usm_ndarray::{kernel::{Item, kernel}, prelude::*};
+    /// #[kernel]
+    /// fn clear(item: Item, x: &mut UsmRef<f32, Ix1>) {
+    ///     x[item.global_id(0)] = 0.0;
+    /// }
+    ///
+    /// let signature = clear::signature(&Queue::new()?).with_kind("x", UsmKind::Shared)?;
+    /// assert!(signature.to_string().contains("[f32; rank 1, shared memory]"));
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`Error::InvalidArgument`] if the kernel has no array of this name.
     pub fn with_kind(mut self, array: &str, kind: UsmKind) -> Result<Self> {
         let param = self.call.array("with_kind", array)?;
         self.call.inputs[param].1 = kind;
@@ -171,6 +186,22 @@ impl<K> Signature<K> {
     }
 
     /// The same, with a rank for the array of this name, whose type has `IxDyn`.
+    ///
+    /// ```
+    /// # use usm_ndarray::{kernel::{Item, kernel}, prelude::*};
+    /// #[kernel]
+    /// fn clear(item: Item, x: &mut UsmRef<f32, IxDyn>) {
+    ///     x[[item.global_id(0), 0]] = 0.0;
+    /// }
+    ///
+    /// let signature = clear::signature(&Queue::new()?).with_rank("x", 2)?;
+    /// assert!(signature.to_string().contains("[f32; rank 2, device memory]"));
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`Error::InvalidArgument`] if the kernel has no array of this name, or its type has another
+    /// rank. [`Error::TooManyAxes`] if the rank is over 32.
     pub fn with_rank(mut self, array: &str, rank: usize) -> Result<Self> {
         let (op, param) = ("with_rank", self.call.array("with_rank", array)?);
         shape::check_rank(op, rank)?;
@@ -191,11 +222,42 @@ impl<K> Signature<K> {
     ///
     /// A device function has no code of its own. To see the kernels of expressions, set `USM_DUMP`
     /// to a folder.
+    ///
+    /// ```
+    /// # use usm_ndarray::{kernel::{Form, Item, kernel}, prelude::*};
+    /// #[kernel]
+    /// fn clear(item: Item, x: &mut UsmRef<f32, Ix1>) {
+    ///     x[item.global_id(0)] = 0.0;
+    /// }
+    ///
+    /// let source = clear::signature(&Queue::new()?).code(Form::CudaC)?;
+    /// assert!(source.contains("__global__"));
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`Error::InvalidArgument`] for a device function, or an `IxDyn` array that has not been
+    /// given a rank. [`Error::Compile`] if the kernel cannot be translated.
     pub fn code(&self, form: Form) -> Result<String> {
         self.print(form, true)
     }
 
     /// As [`code`](Self::code), for `launch_unchecked`.
+    ///
+    /// ```
+    /// # use usm_ndarray::{kernel::{Form, Item, kernel}, prelude::*};
+    /// #[kernel]
+    /// fn clear(item: Item, x: &mut UsmRef<f32, Ix1>) {
+    ///     x[item.global_id(0)] = 0.0;
+    /// }
+    ///
+    /// let signature = clear::signature(&Queue::new()?);
+    /// assert!(signature.unchecked_code(Form::Ir)?.len() < signature.code(Form::Ir)?.len());
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As for [`code`](Self::code).
     pub fn unchecked_code(&self, form: Form) -> Result<String> {
         self.print(form, false)
     }

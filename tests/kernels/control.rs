@@ -147,10 +147,10 @@ same_as_on_the_host! {
         let mut calls = 0;
         let both = count(&mut calls, n % 2 == 0) && count(&mut calls, n % 3 == 0);
         let either = count(&mut calls, both) || count(&mut calls, n > 9);
-        let mut turns = 0;
-        while count(&mut calls, turns < 9) {
-            turns += 1;
-            if turns == n {
+        let mut iterations = 0;
+        while count(&mut calls, iterations < 9) {
+            iterations += 1;
+            if iterations == n {
                 break;
             }
         }

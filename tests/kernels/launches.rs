@@ -66,7 +66,7 @@ pub fn ids(item: Item, out: &mut UsmRef<u32, Ix4>) {
 }
 
 #[test]
-fn a_work_item_knows_its_place_on_each_axis() {
+fn a_work_item_has_ids_on_each_axis() {
     on_every_device(|queue| {
         let mut out = UsmArray::zeros((4, 9, 10, 11), queue)?;
         ids::launch(NdRange::new([4, 9, 10], [2, 3, 5]), &mut out)?;
@@ -143,7 +143,7 @@ fn atomic_methods_lose_no_update() {
 }
 
 #[kernel]
-fn hoard<const N: usize>(item: Item, out: &mut UsmRef<f32, Ix1>) {
+fn local_array<const N: usize>(item: Item, out: &mut UsmRef<f32, Ix1>) {
     let tile = local::<f32, N>();
     out[item.global_id(0)] = tile[item.local_id(0)];
 }
@@ -160,17 +160,17 @@ fn a_bad_range_is_an_error_that_gives_the_limits() {
             (NdRange::new(usize::MAX, 1), "too large"),
             (NdRange::from(8), "size them with `NdRange::new`"),
         ] {
-            let error = message(hoard::launch::<8>(range, &mut out));
-            assert!(error.contains(fault) && error.contains("hoard"), "{error}");
+            let error = message(local_array::launch::<8>(range, &mut out));
+            assert!(error.contains(fault) && error.contains("local_array"), "{error}");
             assert!(error.contains(&format!("up to {most} work-items")), "{error}");
         }
-        let error = message(hoard::launch::<{ 1 << 28 }>(NdRange::new(8, 8), &mut out));
+        let error = message(local_array::launch::<{ 1 << 28 }>(NdRange::new(8, 8), &mut out));
         let limit = queue.device().local_memory_bytes();
         assert!(
-            error.ends_with(&format!("local memory in hoard: its limit is {limit}")),
+            error.ends_with(&format!("local memory in local_array: its limit is {limit}")),
             "{error}"
         );
-        hoard::launch::<8>(NdRange::new(8, 8), &mut out)
+        local_array::launch::<8>(NdRange::new(8, 8), &mut out)
     });
 }
 

@@ -1,4 +1,4 @@
-//! Safe code that rustc and the tracer read differently is refused, and reaches no memory.
+//! Safe code that rustc and the tracer read differently is rejected, and reaches no memory.
 
 use crate::support::*;
 use usm_ndarray::kernel::{View, device_fn, kernel, local};

@@ -35,9 +35,9 @@ fn probe(what: u8, at: usize, grid: &UsmRef<u32, Ix2>, out: &mut UsmRef<u32, Ix1
 fn every_kind_of_index_is_checked_on_its_own_axis() {
     on_every_device(|queue| {
         let (grid, mut out) = (UsmArray::ones((9, 4), queue)?, UsmArray::zeros(2, queue)?);
-        let subjects =
+        let arrays =
             [("grid", 4, 1), ("own", 9, 0), ("tile[1]", 3, 0), ("few", 2, 0), ("out", 2, 0)];
-        for (what, (name, length, number)) in (0..).zip(subjects) {
+        for (what, (name, length, number)) in (0..).zip(arrays) {
             probe::launch(NdRange::new(1, 1), what, length - 1, &grid, &mut out)?;
             for at in [length, 1 << 32, usize::MAX] {
                 let result = probe::launch(NdRange::new(1, 1), what, at, &grid, &mut out);
@@ -114,14 +114,14 @@ fn wait(item: Item) {
 
 #[kernel]
 fn waits<const WHEN: u8>(item: Item, counts: &UsmRef<u32, Ix1>, out: &mut UsmRef<u32, Ix1>) {
-    let mut turns = counts[item.group_id(0)];
+    let mut iterations = counts[item.group_id(0)];
     match WHEN {
         0 if item.local_id(0) == 3 => return,
-        1 => turns = out[0],
-        2 if item.local_id(0) > 1 => turns += 1,
+        1 => iterations = out[0],
+        2 if item.local_id(0) > 1 => iterations += 1,
         _ => {}
     }
-    for _ in 0..turns {
+    for _ in 0..iterations {
         let mut tile = local::<u32, 1>();
         tile.atomic_add(0, 1);
         wait(item);
@@ -130,7 +130,7 @@ fn waits<const WHEN: u8>(item: Item, counts: &UsmRef<u32, Ix1>, out: &mut UsmRef
 }
 
 #[test]
-fn a_barrier_that_some_may_miss_does_not_compile() {
+fn a_divergent_barrier_does_not_compile() {
     on_every_device(|queue| {
         let (counts, mut out) = (UsmArray::from_slice(&[3, 1], queue)?, UsmArray::zeros(8, queue)?);
         let range = || NdRange::new(8, 4);

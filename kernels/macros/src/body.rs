@@ -14,16 +14,17 @@ pub fn unit() -> Tree {
 
 pub struct Binding {
     name: Ident,
-    /// Its name for rustc, if it shadows another. A `macro_rules!` can make two
-    /// variables of one name that only rustc tells apart, and the wrong one is then an error.
+    /// A unique name for it in the code that rustc checks, if it shadows another. Macro hygiene can
+    /// make two variables of one name that only rustc tells apart. With the alias, resolving a name
+    /// to the wrong one is a compile error and not a wrong kernel.
     pub alias: Option<Ident>,
     pub number: usize,
-    /// Whether it surely differs between work-items.
-    pub differs: bool,
+    /// Whether it is known to vary between work-items.
+    pub is_varying: bool,
 }
 
-/// The translation of one function. Its methods give the tree for some syntax, and put the slots
-/// into that syntax.
+/// The state of one function's translation. Its methods return the tree for some syntax, and
+/// rewrite that syntax in place to pass through slots.
 #[derive(Default)]
 pub struct Body {
     scope: Vec<Binding>,
@@ -35,7 +36,7 @@ pub struct Body {
     /// The label of each enclosing loop.
     pub loops: Vec<Option<Lifetime>>,
     pub is_in_condition: bool,
-    /// Whether an enclosing condition surely differs between work-items.
+    /// Whether an enclosing condition is known to vary between work-items.
     pub is_divergent: bool,
 }
 
@@ -45,12 +46,12 @@ pub fn is_capitalised(name: &Ident) -> bool {
 }
 
 impl Body {
-    pub fn refuse(&mut self, at: impl ToTokens, message: impl std::fmt::Display) -> Tree {
+    pub fn reject(&mut self, at: impl ToTokens, message: impl std::fmt::Display) -> Tree {
         self.errors.push(Error::new_spanned(at, message));
         unit()
     }
 
-    /// A slot that errors place at `span`.
+    /// A new slot, whose errors rustc reports at `span`.
     pub fn slot(&mut self, span: Span) -> Ident {
         let hygienic = Span::mixed_site().located_at(span);
         self.slots.push(format_ident!("slot{}", self.slots.len(), span = hygienic));
@@ -58,7 +59,7 @@ impl Body {
     }
 
     /// Passes an expression through a new slot.
-    pub fn observe(&mut self, expr: &mut Expr) -> Ident {
+    pub fn capture_type(&mut self, expr: &mut Expr) -> Ident {
         let slot = self.slot(expr.span());
         *expr = Expr::Verbatim(quote_spanned!(slot.span()=> #slot.is(#expr)));
         slot
@@ -71,7 +72,7 @@ impl Body {
 
     /// The leaf for the type of an expression.
     pub fn type_of(&mut self, expr: &mut Expr) -> usize {
-        let slot = self.observe(expr);
+        let slot = self.capture_type(expr);
         self.leaf(quote_spanned!(slot.span()=> #slot.ty()))
     }
 
@@ -94,7 +95,7 @@ impl Body {
         let shadows = self.scope.iter().any(|other| other.name == name);
         let alias = shadows.then(|| format_ident!("{}_shadow{}", name, number, span = name.span()));
         named.ident = alias.clone().unwrap_or(name.clone());
-        self.scope.push(Binding { name, alias, number, differs: false });
+        self.scope.push(Binding { name, alias, number, is_varying: false });
         let is_mut = named.mutability.is_some();
         quote!(__usm::Pattern::Bind(#number, #is_mut))
     }
@@ -105,10 +106,10 @@ impl Body {
         self.bindings - 1
     }
 
-    /// Translates something whose variables end with it.
-    pub fn scoped<R>(&mut self, inside: impl FnOnce(&mut Self) -> R) -> R {
+    /// Translates something in a scope of its own.
+    pub fn scoped<R>(&mut self, translate: impl FnOnce(&mut Self) -> R) -> R {
         let outer = self.scope.len();
-        let result = inside(self);
+        let result = translate(self);
         self.scope.truncate(outer);
         result
     }
@@ -126,7 +127,7 @@ impl Body {
             Pat::Slice(array) => &mut array.elems,
             _ => {
                 let advice = "use a name, `_`, or a tuple or an array of those";
-                self.refuse(pattern, format!("kernels do not have this pattern: {advice}"));
+                self.reject(pattern, format!("kernels do not have this pattern: {advice}"));
                 return quote!(__usm::Pattern::Ignore);
             }
         };
@@ -143,22 +144,22 @@ impl Body {
                     None => "a variable in a kernel needs a first value: write `let mut x = 0;`",
                 };
                 self.pattern(&mut local.pat);
-                return self.refuse(local, message);
+                return self.reject(local, message);
             }
         };
-        let differences = match (&local.pat, &*init) {
+        let varying = match (&local.pat, &*init) {
             (Pat::Tuple(names), Expr::Tuple(values))
                 if names.elems.iter().all(|name| matches!(name, Pat::Ident(_))) =>
             {
-                values.elems.iter().map(|value| self.differs(value)).collect()
+                values.elems.iter().map(|value| self.is_varying(value)).collect()
             }
-            (Pat::Ident(_), value) => vec![self.differs(value)],
+            (Pat::Ident(_), value) => vec![self.is_varying(value)],
             _ => Vec::new(),
         };
         let (value, first) = (self.expr(init), self.scope.len());
         let pattern = self.pattern(&mut local.pat);
-        for (binding, differs) in self.scope[first..].iter_mut().zip(differences) {
-            binding.differs = differs;
+        for (binding, is_varying) in self.scope[first..].iter_mut().zip(varying) {
+            binding.is_varying = is_varying;
         }
         quote!(__usm::Expr::Let(#pattern, &#value))
     }
@@ -175,29 +176,29 @@ impl Body {
         match stmt {
             Stmt::Local(local) => self.local(local),
             Stmt::Expr(expr, _) => self.expr(expr),
-            Stmt::Macro(call) => self.refuse_macro(&call.mac),
+            Stmt::Macro(call) => self.reject_macro(&call.mac),
             Stmt::Item(item @ (Item::Const(_) | Item::Use(_))) => {
-                self.refuse(item, "move this to the outermost block of the function")
+                self.reject(item, "move this to the outermost block of the function")
             }
-            Stmt::Item(item) => self.refuse(item, "move this item out of the function"),
+            Stmt::Item(item) => self.reject(item, "move this item out of the function"),
         }
     }
 
-    pub fn refuse_macro(&mut self, call: &syn::Macro) -> Tree {
+    pub fn reject_macro(&mut self, call: &syn::Macro) -> Tree {
         let advice = "call a `#[device_fn]`, or write what you want to see to an array";
-        self.refuse(call, format!("kernels cannot use macros: {advice}"))
+        self.reject(call, format!("kernels cannot use macros: {advice}"))
     }
 
-    /// The tree would keep what the attribute takes out of the Rust.
-    pub fn refuse_cfg(&mut self, tokens: TokenStream) {
+    /// Rejects `#[cfg]`, because the tree would keep code that the attribute removes for rustc.
+    pub fn reject_cfg(&mut self, tokens: TokenStream) {
         let mut follows_hash = false;
         for token in tokens {
             if let TokenTree::Group(group) = &token {
                 let first = group.stream().into_iter().next();
                 if follows_hash && first.is_some_and(|word| word.to_string().starts_with("cfg")) {
-                    self.refuse(group, "kernels have no `#[cfg]`: use `if` on a `const`");
+                    self.reject(group, "kernels have no `#[cfg]`: use `if` on a `const`");
                 }
-                self.refuse_cfg(group.stream());
+                self.reject_cfg(group.stream());
             }
             follows_hash = matches!(&token, TokenTree::Punct(sign) if sign.as_char() == '#');
         }

@@ -86,11 +86,11 @@ impl Body {
                 "len_of" => "use `x.shape()[axis]`",
                 _ => "use one that the `kernel` module lists, or write a `#[device_fn]`",
             };
-            return self.refuse(&name, format!("kernels have no method `{name}`: {advice}"));
+            return self.reject(&name, format!("kernels have no method `{name}`: {advice}"));
         } else if name == "barrier" && self.is_divergent {
             let message = "every work-item of a group must reach a barrier, but this one is under \
                 a condition on the work-item's id: move it out of the condition";
-            return self.refuse(expr, message);
+            return self.reject(expr, message);
         }
         let (name, operands) = (name.to_string(), self.list(operands));
         quote!(__usm::Expr::Method(#name, #operands))
@@ -106,7 +106,7 @@ impl Body {
             other => {
                 let message = "kernels can call only a `#[device_fn]`, by its name; for a struct, \
                     an enum or an index, use a tuple or an array";
-                return (self.refuse(other, message), call.clone().into());
+                return (self.reject(other, message), call.clone().into());
             }
         };
         let slot = self.slot(path.span());
@@ -115,7 +115,8 @@ impl Body {
         let generics = std::mem::replace(&mut last.arguments, PathArguments::None);
         let (trees, args) = (self.list(&mut call.args), &call.args);
         let arity = args.len();
-        // A device function is also a type. Any other leaves the stand-in visible, for its error.
+        // A device function is also a type, which the inner `use` imports over the stand-in. For
+        // any other function the stand-in stays visible, and gives the error message.
         let callee = quote_spanned!(slot.span()=> {
             #[allow(dead_code)]
             type __Callee = __usm::HostFunction<#arity>;

@@ -5,19 +5,19 @@ use crate::expressions::{and, or};
 use quote::{ToTokens, quote};
 use syn::{Arm, Block, Expr, ExprMatch, Ident, Label, Lifetime, Pat, RangeLimits};
 
-/// The number that a `match` looks at.
-struct Subject {
+/// The value that a `match` tests.
+struct Scrutinee {
     value: Tree,
     slot: Ident,
 }
 
 impl Body {
-    /// The tree of an expression, if it is one of these.
+    /// The tree of a control-flow expression, or `None` for any other.
     pub fn control(&mut self, expr: &mut Expr) -> Option<Tree> {
         let is_jump = matches!(expr, Expr::Break(_) | Expr::Continue(_) | Expr::Return(_));
         if is_jump && self.is_in_condition {
             let message = "the condition of a `while` cannot jump in a kernel: use `loop`";
-            return Some(self.refuse(expr, message));
+            return Some(self.reject(expr, message));
         }
         let header = match &*expr {
             Expr::If(branch) => Some(&branch.cond),
@@ -27,7 +27,7 @@ impl Body {
             _ => None,
         };
         let outer = self.is_divergent;
-        self.is_divergent |= header.is_some_and(|header| self.differs(header));
+        self.is_divergent |= header.is_some_and(|header| self.is_varying(header));
         let tree = self.construct(expr);
         self.is_divergent = outer;
         tree
@@ -46,17 +46,17 @@ impl Body {
                 let outer = std::mem::replace(&mut self.is_in_condition, true);
                 let cond = self.expr(&mut repeat.cond);
                 self.is_in_condition = outer;
-                let body = self.turn(&repeat.label, &mut repeat.body);
+                let body = self.loop_body(&repeat.label, &mut repeat.body);
                 quote!(__usm::Expr::While(&#cond, &#body))
             }
             Expr::Loop(repeat) => {
-                let body = self.turn(&repeat.label, &mut repeat.body);
+                let body = self.loop_body(&repeat.label, &mut repeat.body);
                 quote!(__usm::Expr::Loop(&#body))
             }
             Expr::ForLoop(repeat) => {
                 let range = self.range(&mut repeat.expr);
                 let (pattern, body) = self.scoped(|this| {
-                    (this.pattern(&mut repeat.pat), this.turn(&repeat.label, &mut repeat.body))
+                    (this.pattern(&mut repeat.pat), this.loop_body(&repeat.label, &mut repeat.body))
                 });
                 range.map_or_else(unit, |range| quote!(__usm::Expr::For(#pattern, &#range, &#body)))
             }
@@ -81,14 +81,14 @@ impl Body {
         expr.map_or_else(unit, |expr| self.expr(expr))
     }
 
-    fn turn(&mut self, label: &Option<Label>, body: &mut Block) -> Tree {
+    fn loop_body(&mut self, label: &Option<Label>, body: &mut Block) -> Tree {
         self.loops.push(label.as_ref().map(|label| label.name.clone()));
         let body = self.block(body);
         self.loops.pop();
         body
     }
 
-    /// How many loops lie between a jump and its target. If there is no target, rustc says so.
+    /// How many loops lie between a jump and its target. rustc reports a missing target.
     fn outward(&self, label: &Option<Lifetime>) -> usize {
         self.loops.iter().rev().position(|own| label.is_none() || own == label).unwrap_or(0)
     }
@@ -130,16 +130,19 @@ impl Body {
             };
         }
         let advice = "write `a..b` or `a..=b`, with `.rev()` or `.step_by(n)` if you need them";
-        self.refuse(text, format!("a `for` in a kernel loops over a range: {advice}"));
+        self.reject(text, format!("a `for` in a kernel loops over a range: {advice}"));
         None
     }
 
     fn choice(&mut self, choice: &mut ExprMatch) -> Tree {
         let (number, value) = (self.temporary(), self.expr(&mut choice.expr));
-        let slot = self.observe(&mut choice.expr);
-        let subject = Subject { value: quote!(__usm::Expr::Binding(#number)), slot };
-        let arms: Vec<_> =
-            choice.arms.iter_mut().map(|arm| self.scoped(|this| this.arm(arm, &subject))).collect();
+        let slot = self.capture_type(&mut choice.expr);
+        let scrutinee = Scrutinee { value: quote!(__usm::Expr::Binding(#number)), slot };
+        let arms: Vec<_> = choice
+            .arms
+            .iter_mut()
+            .map(|arm| self.scoped(|this| this.arm(arm, &scrutinee)))
+            .collect();
         // rustc has checked that the last arm takes all that is left.
         let chain = arms.into_iter().rev().fold(None, |rest, [bind, cond, body]| {
             let choice = match rest {
@@ -152,19 +155,20 @@ impl Body {
         quote!(__usm::Expr::Block(&[#bind, #chain]))
     }
 
-    /// What binds its name if it has one, its condition, and its body.
-    fn arm(&mut self, arm: &mut Arm, subject: &Subject) -> [Tree; 3] {
+    /// The trees of an arm's binding, condition and body.
+    fn arm(&mut self, arm: &mut Arm, scrutinee: &Scrutinee) -> [Tree; 3] {
         let (bind, mut cond) = match &mut arm.pat {
             Pat::Ident(named) if !is_capitalised(&named.ident) => {
-                // A constant in lower case would pass for a variable, but rustc refuses it here.
+                // A lower-case constant would be mistaken for a binding. As `name @ _`, rustc
+                // rejects it.
                 let (_, pattern) =
                     named.subpat.get_or_insert((Default::default(), syn::parse_quote!(_)));
                 arm.attrs.push(syn::parse_quote!(#[allow(clippy::redundant_pattern)]));
-                let (cond, value) = (self.test(pattern, subject), &subject.value);
+                let (cond, value) = (self.test(pattern, scrutinee), &scrutinee.value);
                 let name = self.declare(named);
                 (quote!(__usm::Expr::Let(#name, &#value)), cond)
             }
-            pattern => (unit(), self.test(pattern, subject)),
+            pattern => (unit(), self.test(pattern, scrutinee)),
         };
         if let Some((_, guard)) = &mut arm.guard {
             cond = and(&cond, &self.expr(guard));
@@ -173,10 +177,10 @@ impl Body {
     }
 
     /// The condition under which a pattern matches.
-    fn test(&mut self, pattern: &Pat, subject: &Subject) -> Tree {
+    fn test(&mut self, pattern: &Pat, scrutinee: &Scrutinee) -> Tree {
         let always = quote!(__usm::Expr::Bool(true));
         let mut compare = |op: Tree, with: &dyn ToTokens| {
-            let (value, with) = (&subject.value, self.constant(&subject.slot, with));
+            let (value, with) = (&scrutinee.value, self.constant(&scrutinee.slot, with));
             quote!(__usm::Expr::Operator(__usm::Op::#op, &[#value, #with]))
         };
         match pattern {
@@ -191,14 +195,14 @@ impl Body {
                     ends.into_iter().filter_map(|(op, end)| Some(compare(op, end.as_ref()?)));
                 tests.reduce(|a, b| and(&a, &b)).unwrap_or(always)
             }
-            Pat::Paren(inner) => self.test(&inner.pat, subject),
+            Pat::Paren(inner) => self.test(&inner.pat, scrutinee),
             Pat::Or(any) => {
-                let tests = any.cases.iter().map(|case| self.test(case, subject));
+                let tests = any.cases.iter().map(|case| self.test(case, scrutinee));
                 tests.reduce(|a, b| or(&a, &b)).unwrap_or(always)
             }
             _ => {
                 let advice = "use literals, constants, ranges, `|`, `_` or a name, or use `if`";
-                self.refuse(pattern, format!("a `match` in a kernel takes one number: {advice}"))
+                self.reject(pattern, format!("a `match` in a kernel takes one number: {advice}"))
             }
         }
     }

@@ -7,21 +7,23 @@ use quote::{ToTokens, format_ident, quote};
 use syn::spanned::Spanned;
 use syn::{BinOp, Expr, ExprBinary, Ident, Lit, Member, UnOp};
 
-/// The row of the operator table for a sign, and whether the sign also assigns.
-fn row(op: &BinOp) -> Option<(Ident, bool)> {
-    let sign = op.to_token_stream().to_string();
-    let find = |sign: &str| {
+/// The name in the operator table of a binary operator, and whether it is a compound assignment.
+fn operator(op: &BinOp) -> Option<(Ident, bool)> {
+    let token = op.to_token_stream().to_string();
+    let find = |token: &str| {
         #[rustfmt::skip]
-        let rows = [
+        let operators = [
             ("+", "Add"), ("-", "Sub"), ("*", "Mul"), ("/", "Div"), ("%", "Rem"), ("&", "BitAnd"),
             ("|", "BitOr"), ("^", "BitXor"), ("<<", "Shl"), (">>", "Shr"), ("==", "Equal"),
             ("!=", "NotEqual"), ("<", "Less"), ("<=", "LessEqual"), (">", "Greater"),
             (">=", "GreaterEqual"),
         ];
-        let found = rows.into_iter().find(|(own, _)| *own == sign);
+        let found = operators.into_iter().find(|(own, _)| *own == token);
         found.map(|(_, name)| Ident::new(name, Span::call_site()))
     };
-    find(&sign).map(|row| (row, false)).or_else(|| Some((find(sign.strip_suffix('=')?)?, true)))
+    find(&token)
+        .map(|operator| (operator, false))
+        .or_else(|| Some((find(token.strip_suffix('=')?)?, true)))
 }
 
 impl Body {
@@ -44,7 +46,8 @@ impl Body {
         }
     }
 
-    /// Whether the host does. Operators are left to the device, where they cannot panic.
+    /// Whether an expression is evaluated on the host. Binary operators and indexing are left to
+    /// the device, where they cannot panic.
     fn is_constant(&self, expr: &Expr) -> bool {
         match expr {
             Expr::Lit(literal) => matches!(literal.lit, Lit::Int(_) | Lit::Float(_) | Lit::Byte(_)),
@@ -57,17 +60,20 @@ impl Body {
         }
     }
 
-    /// Whether an expression plainly comes from a work-item's own id.
-    pub fn differs(&self, expr: &Expr) -> bool {
+    /// Whether an expression visibly depends on a work-item's id. It serves only to report
+    /// divergent barriers early: the IR's uniformity analysis finds the rest.
+    pub fn is_varying(&self, expr: &Expr) -> bool {
         match expr {
-            Expr::Paren(inner) => self.differs(&inner.expr),
-            Expr::Unary(unary) => self.differs(&unary.expr),
-            Expr::Cast(cast) => self.differs(&cast.expr),
-            Expr::Index(index) => self.differs(&index.index),
-            Expr::Binary(binary) => self.differs(&binary.left) || self.differs(&binary.right),
-            Expr::Range(range) => range.start.iter().chain(&range.end).any(|end| self.differs(end)),
+            Expr::Paren(inner) => self.is_varying(&inner.expr),
+            Expr::Unary(unary) => self.is_varying(&unary.expr),
+            Expr::Cast(cast) => self.is_varying(&cast.expr),
+            Expr::Index(index) => self.is_varying(&index.index),
+            Expr::Binary(binary) => self.is_varying(&binary.left) || self.is_varying(&binary.right),
+            Expr::Range(range) => {
+                range.start.iter().chain(&range.end).any(|end| self.is_varying(end))
+            }
             Expr::MethodCall(call) => call.method == "global_id" || call.method == "local_id",
-            _ => self.variable(expr).is_some_and(|variable| variable.differs),
+            _ => self.variable(expr).is_some_and(|variable| variable.is_varying),
         }
     }
 
@@ -90,7 +96,7 @@ impl Body {
                 value = *inner.expr;
             }
             expr.clone_from(&value);
-            let slot = self.observe(expr);
+            let slot = self.capture_type(expr);
             return self.constant(&slot, value);
         }
         let (variant, fields) = match expr {
@@ -135,12 +141,12 @@ impl Body {
                     Member::Named(name) if name == "re" || name == "im" => {
                         usize::from(name == "im")
                     }
-                    name => return self.refuse(name, "kernels have no structs: use a tuple"),
+                    name => return self.reject(name, "kernels have no structs: use a tuple"),
                 };
                 let base = self.expr(&mut field.base);
                 ("Field", quote!(&#base, #number))
             }
-            _ => return self.control(expr).unwrap_or_else(|| self.outsider(expr)),
+            _ => return self.control(expr).unwrap_or_else(|| self.reject_unsupported(expr)),
         };
         let variant = Ident::new(variant, Span::call_site());
         quote!(__usm::Expr::#variant(#fields))
@@ -148,7 +154,7 @@ impl Body {
 
     fn binary(&mut self, binary: &mut ExprBinary) -> Tree {
         let (left, right) = (self.expr(&mut binary.left), self.expr(&mut binary.right));
-        match (row(&binary.op), binary.op) {
+        match (operator(&binary.op), binary.op) {
             (Some((op, false)), _) => {
                 quote!(__usm::Expr::Operator(__usm::Op::#op, &[#left, #right]))
             }
@@ -159,9 +165,9 @@ impl Body {
     }
 
     /// Says what to write in place of an expression that is outside the language.
-    fn outsider(&mut self, expr: &Expr) -> Tree {
+    fn reject_unsupported(&mut self, expr: &Expr) -> Tree {
         let (what, advice) = match expr {
-            Expr::Macro(call) => return self.refuse_macro(&call.mac),
+            Expr::Macro(call) => return self.reject_macro(&call.mac),
             Expr::Closure(_) => ("closures", "write a `#[device_fn]`"),
             Expr::Struct(_) => ("structs", "use a tuple, or `Complex::new`"),
             Expr::Lit(_) => ("text", "use numbers, such as `b'a'`"),
@@ -172,7 +178,7 @@ impl Body {
             Expr::Unsafe(_) | Expr::RawAddr(_) => ("unsafe code", "see `launch_unchecked`"),
             _ => ("such expression", "see the list in the `kernel` module's documentation"),
         };
-        self.refuse(expr, format!("kernels have no {what}: {advice}"))
+        self.reject(expr, format!("kernels have no {what}: {advice}"))
     }
 }
 

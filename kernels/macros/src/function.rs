@@ -23,19 +23,20 @@ pub enum Class {
 }
 
 pub struct Param {
-    /// Its own, if its pattern is a name.
+    /// The parameter's name, or a generated one if its pattern is no name.
     pub name: Ident,
-    /// As the user wrote it, and as the code sees it.
-    pub outside: Type,
-    pub inside: Type,
+    /// The type as the user wrote it.
+    pub host_type: Type,
+    /// The type that the body sees, with `View` for `UsmRef`.
+    pub device_type: Type,
     pub class: Class,
 }
 
 pub struct Function {
-    /// As it was written, but with the types that its code sees.
+    /// The function, with device types for its parameters.
     pub item: ItemFn,
     pub params: Vec<Param>,
-    /// Its own, and that each type is `'static`.
+    /// The function's generics, with a `'static` bound on each type.
     pub generics: Generics,
     /// The items that make `__Instance` a `Source`, and any errors.
     pub description: TokenStream,
@@ -55,8 +56,8 @@ fn param(number: usize, typed: &mut PatType, role: Role, body: &mut Body) -> Par
         Pat::Ident(named) => named.ident.clone(),
         _ => format_ident!("argument{number}", span = Span::mixed_site()),
     };
-    let outside = (*typed.ty).clone();
-    let (target, writable) = match &outside {
+    let host_type = (*typed.ty).clone();
+    let (target, writable) = match &host_type {
         Type::Reference(reference) => (&*reference.elem, Some(reference.mutability)),
         other => (other, None),
     };
@@ -66,7 +67,7 @@ fn param(number: usize, typed: &mut PatType, role: Role, body: &mut Body) -> Par
         ("Item", None) => Class::Item,
         ("UsmRef", Some(mutability)) => {
             let generics = last_segment(target).map(|last| &last.arguments);
-            *typed.ty = syn::parse_quote_spanned!(outside.span()=>
+            *typed.ty = syn::parse_quote_spanned!(host_type.span()=>
                 &#mutability ::usm_ndarray::kernel::View #generics);
             Class::View { writable: mutability.is_some() }
         }
@@ -78,12 +79,12 @@ fn param(number: usize, typed: &mut PatType, role: Role, body: &mut Body) -> Par
             let message = "a kernel cannot reach host memory: take numbers by value and arrays as \
                 `&UsmRef<T, D>` or `&mut UsmRef<T, D>`, and make those with \
                 `UsmArray::from_ndarray` or `from_usm`";
-            body.refuse(&outside, message);
+            body.reject(&host_type, message);
             Class::Item
         }
         _ => Class::Value,
     };
-    Param { name, outside, inside: (*typed.ty).clone(), class }
+    Param { name, host_type, device_type: (*typed.ty).clone(), class }
 }
 
 fn check_header(item: &ItemFn, role: Role, body: &mut Body) {
@@ -94,16 +95,16 @@ fn check_header(item: &ItemFn, role: Role, body: &mut Body) {
         sig.abi.to_token_stream(),
     ];
     for qualifier in qualifiers.into_iter().filter(|tokens| !tokens.is_empty()) {
-        body.refuse(qualifier, "code for a device is a plain `fn`: remove this");
+        body.reject(qualifier, "code for a device is a plain `fn`: remove this");
     }
     for lifetime in sig.generics.lifetimes() {
-        body.refuse(lifetime, "code for a device names no lifetimes: leave them out");
+        body.reject(lifetime, "code for a device names no lifetimes: leave them out");
     }
     if let Some(receiver) = sig.receiver() {
-        body.refuse(receiver, "code for a device cannot be a method: make it a free function");
+        body.reject(receiver, "code for a device cannot be a method: make it a free function");
     }
     if role == Role::Kernel && matches!(sig.output, ReturnType::Type(..)) {
-        body.refuse(&sig.output, "a kernel returns nothing: write to a `&mut UsmRef` argument");
+        body.reject(&sig.output, "a kernel returns nothing: write to a `&mut UsmRef` argument");
     }
 }
 
@@ -121,7 +122,7 @@ impl Function {
         if role == Role::Kernel && !has_array && body.errors.is_empty() {
             let message =
                 "a kernel runs where its arrays are, so it needs a `&mut UsmRef` argument";
-            body.refuse(&item.sig.ident, message);
+            body.reject(&item.sig.ident, message);
         }
         let mut generics = item.sig.generics.clone();
         let types: Vec<Ident> = generics.type_params().map(|param| param.ident.clone()).collect();
@@ -152,14 +153,14 @@ impl Function {
         let mut block = block.clone();
         let is_item = |stmt: &mut Stmt| matches!(stmt, Stmt::Item(Item::Const(_) | Item::Use(_)));
         let items: Vec<Stmt> = block.stmts.extract_if(.., is_item).collect();
-        body.refuse_cfg(block.to_token_stream());
+        body.reject_cfg(block.to_token_stream());
         let tree = body.block(&mut block);
 
         let inputs = self.params.iter().filter(|_| role == Role::Kernel).map(|param| {
-            let Param { outside, class, .. } = param;
+            let Param { host_type, class, .. } = param;
             match class {
                 Class::Item => quote!(__usm::Input::Item),
-                _ => quote_spanned!(outside.span()=> <#outside as __usm::Parameter>::input()),
+                _ => quote_spanned!(host_type.span()=> <#host_type as __usm::Parameter>::input()),
             }
         });
         let arguments = self.generics.params.iter().filter_map(|param| match param {
@@ -171,7 +172,7 @@ impl Function {
             }
             GenericParam::Lifetime(_) => None,
         });
-        let outsides = self.params.iter().map(|param| &param.outside);
+        let host_types = self.params.iter().map(|param| &param.host_type);
         let types = self.generics.type_params().map(|param| &param.ident);
         let (generics, _, bounds) = self.generics.split_for_impl();
         let (name, instance) = (sig.ident.unraw().to_string(), self.instance_type());
@@ -179,7 +180,7 @@ impl Function {
             ReturnType::Default => quote!(-> ()),
             output => output.to_token_stream(),
         };
-        // The copy for the host gives a device function's warnings.
+        // A device function's host copy already gives its warnings.
         let lints = match role {
             Role::Kernel => self.lints(),
             Role::Callee => quote!(#[allow(warnings, unused, clippy::all, clippy::pedantic)]),
@@ -205,7 +206,7 @@ impl Function {
             #lints
             unsafe impl #generics __usm::Source for #instance #bounds {
                 fn describe() -> __usm::Function {
-                    let _: ::core::marker::PhantomData<fn(#(#outsides),*)>;
+                    let _: ::core::marker::PhantomData<fn(#(#host_types),*)>;
                     #code
                     __usm::Function {
                         name: #name,

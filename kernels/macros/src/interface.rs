@@ -6,7 +6,7 @@ use quote::{format_ident, quote};
 use syn::{Ident, ReturnType, Type};
 
 /// The type, and its associated functions within a scope of their own.
-fn frame(function: &Function, docs: &TokenStream, inside: &TokenStream) -> TokenStream {
+fn wrap(function: &Function, docs: &TokenStream, items: &TokenStream) -> TokenStream {
     let (vis, name, description) =
         (&function.item.vis, &function.item.sig.ident, &function.description);
     quote! {
@@ -18,7 +18,7 @@ fn frame(function: &Function, docs: &TokenStream, inside: &TokenStream) -> Token
         const _: () = {
             use ::usm_ndarray::kernel::__private as __usm;
             #description
-            #inside
+            #items
         };
     }
 }
@@ -27,22 +27,25 @@ fn frame(function: &Function, docs: &TokenStream, inside: &TokenStream) -> Token
 fn specialization(name: &Ident, methods: &TokenStream) -> TokenStream {
     quote! {
         #[doc(hidden)]
-        pub struct __Fixed(__usm::Dispatcher);
+        pub struct __Specialized(__usm::Dispatcher);
 
-        impl __Fixed {
+        impl __Specialized {
             #methods
         }
 
         impl __usm::Entry for #name {
-            type Fixed = __Fixed;
+            type Methods = __Specialized;
 
-            fn fix(dispatcher: __usm::Dispatcher) -> __Fixed {
-                __Fixed(dispatcher)
+            fn methods(dispatcher: __usm::Dispatcher) -> __Specialized {
+                __Specialized(dispatcher)
             }
         }
 
         impl #name {
             /// Compiles it now, for these signatures and no others.
+            ///
+            /// # Errors
+            /// If a signature lacks a rank, or cannot be compiled for its device.
             pub fn specialize(
                 signatures: impl ::core::iter::IntoIterator<Item = __usm::Signature<#name>>,
             ) -> __usm::Result<__usm::Specialized<#name>> {
@@ -58,7 +61,7 @@ pub fn kernel(function: &Function) -> TokenStream {
     let range = Ident::new("range", Span::mixed_site());
     let passed = function.params.iter().filter(|param| param.class != Class::Item);
     let (names, types): (Vec<_>, Vec<_>) =
-        passed.map(|param| (&param.name, &param.outside)).unzip();
+        passed.map(|param| (&param.name, &param.host_type)).unzip();
     let launches = |receiver: TokenStream, dispatcher: TokenStream| {
         let params = quote!(#receiver #range: impl ::core::convert::Into<__usm::NdRange>,
             #(#names: #types),*);
@@ -66,11 +69,18 @@ pub fn kernel(function: &Function) -> TokenStream {
             &[#(__usm::Parameter::argument(#names)),*]);
         quote! {
             /// Runs the kernel over a range, on the queue of its arrays, with every index checked.
+            ///
+            /// # Errors
+            /// If an index is out of range, the arrays are on two queues, the range does not suit
+            /// the kernel, or the kernel cannot be compiled for the device.
             pub fn launch #generics(#params) -> __usm::Result<()> #bounds {
                 #dispatcher.launch(#args)
             }
 
             /// Queues the kernel with no checks on its indices, and does not wait.
+            ///
+            /// # Errors
+            /// As for `launch`, except that indices are not checked.
             ///
             /// # Safety
             /// Every index is in range. An element that one work-item writes is used by no other,
@@ -81,11 +91,11 @@ pub fn kernel(function: &Function) -> TokenStream {
             }
         }
     };
-    let open = launches(quote!(), quote!(__usm::Dispatcher::OPEN));
+    let jit = launches(quote!(), quote!(__usm::Dispatcher::JIT));
     let specialization = specialization(name, &launches(quote!(&self,), quote!(self.0)));
-    let inside = quote! {
+    let items = quote! {
         impl #name {
-            #open
+            #jit
 
             /// The signature of a launch whose arrays are all in one place.
             pub fn signature #generics(at: impl __usm::Placement) -> __usm::Signature<#name>
@@ -95,33 +105,34 @@ pub fn kernel(function: &Function) -> TokenStream {
         }
         #specialization
     };
-    frame(function, &function.attributes(&["doc", "deprecated"]), &inside)
+    wrap(function, &function.attributes(&["doc", "deprecated"]), &items)
 }
 
 pub fn device_fn(function: &Function) -> TokenStream {
     let (host, instance) = (&function.item, function.instance_type());
     let (generics, _, bounds) = function.generics.split_for_impl();
-    let (name, insides) = (&host.sig.ident, function.params.iter().map(|param| &param.inside));
+    let (name, device_types) =
+        (&host.sig.ident, function.params.iter().map(|param| &param.device_type));
     let output = match &host.sig.output {
         ReturnType::Type(_, ty) => (**ty).clone(),
         ReturnType::Default => syn::parse_quote!(()),
     };
     let map = is_mappable(function, &output).then(|| map(function, &output));
-    let inside = quote! {
+    let items = quote! {
         impl #name {
             #[doc(hidden)]
-            pub fn __call #generics(#(_: #insides),*) -> (#output, #instance) #bounds {
+            pub fn __call #generics(#(_: #device_types),*) -> (#output, #instance) #bounds {
                 ::core::unreachable!()
             }
         }
         #map
     };
     let docs = format!("The device function [`{name}()`], for kernels and expressions.");
-    let frame = frame(function, &quote!(#[doc = #docs]), &inside);
+    let wrap = wrap(function, &quote!(#[doc = #docs]), &items);
     quote! {
         #[allow(dead_code)]
         #host
-        #frame
+        #wrap
     }
 }
 
@@ -131,17 +142,18 @@ fn is_mappable(function: &Function, output: &Type) -> bool {
         let others = ["usize", "isize", "Item", "Local"];
         last_segment(ty).is_some_and(|last| others.iter().all(|other| last.ident != other))
     };
-    let mut types = function.params.iter().map(|param| &param.outside).chain([output]);
+    let mut types = function.params.iter().map(|param| &param.host_type).chain([output]);
     !function.params.is_empty() && types.all(is_element)
 }
 
 fn map(function: &Function, output: &Type) -> TokenStream {
     let (name, instance) = (&function.item.sig.ident, function.instance_type());
     let (names, types): (Vec<_>, Vec<_>) =
-        function.params.iter().map(|param| (&param.name, &param.outside)).unzip();
+        function.params.iter().map(|param| (&param.name, &param.host_type)).unzip();
     let operands: Vec<_> = (0..names.len()).map(|i| format_ident!("__Operand{i}")).collect();
 
-    // The binder keeps a bound that is false, for an alias of a tuple, from being an error here.
+    // The `for<>` binder defers the bound, so that a false one (for an alias of a tuple) is an
+    // error only where `map` is called.
     let mut plain = function.generics.clone();
     for ty in types.iter().chain([&output]) {
         plain.make_where_clause().predicates.push(syn::parse_quote!(for<'__b> #ty: __usm::Element));
@@ -167,11 +179,11 @@ fn map(function: &Function, output: &Type) -> TokenStream {
             }
         }
     };
-    let open = map(quote!(), quote!(__usm::Dispatcher::OPEN));
+    let jit = map(quote!(), quote!(__usm::Dispatcher::JIT));
     let specialization = specialization(name, &map(quote!(&self,), quote!(self.0)));
     quote! {
         impl #name {
-            #open
+            #jit
 
             /// The signature of one instance.
             pub fn signature #generics() -> __usm::Signature<#name> #bounds {

@@ -5,8 +5,9 @@
 //! constant, cast and call passes through a *slot*, whose type rustc then infers for each instance
 //! of a generic function. The slots become the leaves of the tree.
 //!
-//! `function` reads the signature, `body` with `expressions`, `calls` and `control` translates the
-//! code, and `interface` writes what users call.
+//! Read `body` first, then `calls`, `expressions` and `control`. These four are one recursive
+//! descent over the function's code, split by kind of syntax. Then `function` reads the signature,
+//! and `interface` generates what users call. A file imports only from those before it.
 #![forbid(unsafe_code)]
 
 mod body;

@@ -1,7 +1,7 @@
 //! Rust's operators, in terms of the operator table. Integer constants are folded, so that they can
-//! pick an axis, a branch or an element when the kernel is compiled.
+//! select an axis, a branch or an element at compile time.
 
-use super::data::{Flow, refuse};
+use super::error::{Traced, reject};
 use crate::DType;
 use crate::ir::Binary;
 use crate::ops::{Elem, Op};
@@ -27,7 +27,8 @@ pub fn cast(x: Elem<'_>, to: DType) -> Elem<'_> {
     }
 }
 
-/// What the table's operator gives, before it wraps, where that is plain.
+/// Constant folding, before the result wraps to its type. `None` leaves the operation to the
+/// device.
 fn fold(op: Op, dtype: DType, operands: &[i128]) -> Option<i128> {
     let width = 0..i128::from(dtype.storage().bits());
     Some(match (op, operands) {
@@ -54,7 +55,8 @@ fn fold(op: Op, dtype: DType, operands: &[i128]) -> Option<i128> {
     })
 }
 
-/// The operator that needs no guard with this constant as its second operand.
+/// The IR primitive for a division or a shift whose second operand is a constant in range, and so
+/// needs none of the operator table's guards.
 fn unguarded(op: Op, y: Elem<'_>) -> Option<Binary> {
     let (n, width) = (integer(y)?, 0..i128::from(y.re.ty().bits()));
     match op {
@@ -66,7 +68,7 @@ fn unguarded(op: Op, y: Elem<'_>) -> Option<Binary> {
     }
 }
 
-pub fn apply<'b>(op: Op, operands: &[Elem<'b>]) -> Flow<Elem<'b>> {
+pub fn apply<'b>(op: Op, operands: &[Elem<'b>]) -> Traced<Elem<'b>> {
     let (first, dtype) = (operands[0], operands[0].dtype);
     if let &[x, y] = operands
         && x.dtype != y.dtype
@@ -74,7 +76,7 @@ pub fn apply<'b>(op: Op, operands: &[Elem<'b>]) -> Flow<Elem<'b>> {
         return mixed(op, x, y);
     }
     let Some(result) = op.result(dtype).filter(|_| op.arity() == operands.len()) else {
-        return refuse(format!("{dtype} has no `{}` in kernels", op.name()));
+        return reject(format!("{dtype} has no `{}` in kernels", op.name()));
     };
     let constants: Option<Vec<_>> = operands.iter().map(|&x| integer(x)).collect();
     if let Some(n) = constants.and_then(|constants| fold(op, dtype, &constants)) {
@@ -87,13 +89,13 @@ pub fn apply<'b>(op: Op, operands: &[Elem<'b>]) -> Flow<Elem<'b>> {
 }
 
 /// Shifts by another type of integer, and a complex number with a real one.
-fn mixed<'b>(op: Op, x: Elem<'b>, y: Elem<'b>) -> Flow<Elem<'b>> {
+fn mixed<'b>(op: Op, x: Elem<'b>, y: Elem<'b>) -> Traced<Elem<'b>> {
     if matches!(op, Op::Shl | Op::Shr) {
         let amount = cast(y, DType::U64);
         let amount = apply(Op::Minimum, &[amount, literal(amount, DType::U64, 64)])?;
         return apply(op, &[x, cast(amount, x.dtype)]);
     } else if x.dtype.real() != y.dtype.real() {
-        return refuse(format!("`{}` cannot take {} and {}", op.name(), x.dtype, y.dtype));
+        return reject(format!("`{}` cannot take {} and {}", op.name(), x.dtype, y.dtype));
     }
     Ok(match (op, x.dtype.is_complex()) {
         (Op::Add, true) => Elem { re: x.re + y.re, ..x },

@@ -1,51 +1,16 @@
-//! What an expression gives while a function is traced, and why it may give nothing.
+//! What an expression evaluates to while it is traced: a value or a place, as in Rust. Their
+//! structure is known at compile time, and only the numbers in them are IR values.
 
-use super::places::Place;
+use super::error::{Traced, mistyped, not_plain, reject};
+use super::pointer::Pointer;
 use super::syntax::Type;
 use crate::DType;
 use crate::ir::{Builder, Rvalue, Ty, Val};
-use crate::ops::Elem;
-use std::fmt::Display;
+use crate::ops::{Elem, ElemVar};
 use std::rc::Rc;
 
-/// Why tracing does not go on to the next expression.
-pub enum Stop {
-    /// No work-item gets there: all have met `break`, `continue` or `return`.
-    Jumped,
-    /// The function cannot be compiled, for this reason.
-    Refused(String),
-}
-
-pub type Flow<T = ()> = Result<T, Stop>;
-
-pub fn refuse<T>(why: impl Into<String>) -> Flow<T> {
-    Err(Stop::Refused(why.into()))
-}
-
-pub fn not_plain<T>() -> Flow<T> {
-    refuse(
-        "a reference, a view, an `Item` or local memory cannot be chosen or stored while the \
-         kernel runs: put the code that uses it in each branch",
-    )
-}
-
-/// A user's trait can give a built-in method's name to one of another type. rustc has then checked
-/// other code than is traced, so whatever reaches memory has its types checked again.
-pub fn mistyped<T>(what: impl Display) -> Flow<T> {
-    refuse(format!(
-        "{what}: a method means the built-in one of its name, even where a trait of yours has it"
-    ))
-}
-
-/// Refuses a value that is too large to trace element by element. No device could hold it.
-pub fn check_size(ty: &Type) -> Flow {
-    const MAX_ELEMENTS: usize = 1 << 20;
-    if ty.elements() > MAX_ELEMENTS {
-        return refuse(format!("a work-item cannot hold a {ty}: put it in an array argument"));
-    }
-    Ok(())
-}
-
+/// A value. Numbers, and tuples and arrays of them, are *plain data*. The other variants exist only
+/// at compile time.
 #[derive(Clone)]
 pub enum Data<'b> {
     Elem(Elem<'b>),
@@ -55,6 +20,7 @@ pub enum Data<'b> {
     Ref(Rc<Place<'b>>),
     /// The array that is this parameter of the kernel.
     View(usize),
+    /// The work-item.
     Item,
 }
 
@@ -114,10 +80,10 @@ impl<'b> Data<'b> {
         }
     }
 
-    pub fn elem(&self) -> Flow<Elem<'b>> {
+    pub fn elem(&self) -> Traced<Elem<'b>> {
         match self {
             Self::Elem(elem) => Ok(*elem),
-            _ => refuse("operators and methods take single numbers: apply them to each element"),
+            _ => reject("operators and methods take single numbers: apply them to each element"),
         }
     }
 
@@ -151,14 +117,82 @@ impl<'b> Data<'b> {
     }
 
     /// `if cond { self } else { other }`
-    pub fn or_else(&self, cond: Val<'b>, other: &Self) -> Flow<Self> {
+    pub fn select(&self, cond: Val<'b>, other: &Self) -> Traced<Self> {
         let Some(ty) = self.ty() else { return not_plain() };
-        // Conditions stay in the form that tells `bounds` the most.
+        // A select of `bool` becomes `&` or `|` where it can, which range analysis understands.
         let pick = |(yes, no): (Val<'b>, Val<'b>)| match (yes.ty(), yes.constant(), no.constant()) {
             (Ty::Bool, _, Some(0)) => cond & yes,
             (Ty::Bool, Some(1), _) => cond | no,
             _ => cond.select(yes, no),
         };
         Ok(Self::from_values(&ty, self.values().into_iter().zip(other.values()).map(pick)))
+    }
+}
+
+/// Something that can be read, written or borrowed.
+#[derive(Clone)]
+pub enum Place<'b> {
+    /// An immutable value.
+    Value(Data<'b>),
+    /// A mutable number.
+    Var(ElemVar<'b>),
+    /// The real part of a complex variable, or the imaginary one if this is 1.
+    Part(ElemVar<'b>, usize),
+    Tuple(Vec<Place<'b>>),
+    /// A value in memory.
+    Pointer(Pointer<'b>),
+}
+
+/// The real part of a number, or the imaginary part if `number` is 1.
+pub fn part(z: Elem<'_>, number: usize) -> Data<'_> {
+    Data::Elem(Elem::new(z.dtype.real(), z.im.filter(|_| number == 1).unwrap_or(z.re)))
+}
+
+impl Place<'_> {
+    /// Follows references to the place at their end.
+    pub fn auto_deref(mut self) -> Self {
+        while let Self::Value(Data::Ref(place)) = self {
+            self = Self::clone(&place);
+        }
+        self
+    }
+
+    pub fn is_number(&self) -> bool {
+        match self {
+            Self::Value(data) => matches!(data, Data::Elem(_)),
+            Self::Var(_) | Self::Part(..) => true,
+            Self::Tuple(_) => false,
+            Self::Pointer(pointer) => pointer.is_number(),
+        }
+    }
+
+    /// How many fields it has as a tuple or a complex number.
+    fn fields(&self) -> usize {
+        let dtype = match self {
+            Self::Value(Data::Elem(z)) => z.dtype,
+            Self::Var(z) => z.get().dtype,
+            Self::Value(Data::Tuple(parts)) => return parts.len(),
+            Self::Tuple(parts) => return parts.len(),
+            Self::Pointer(pointer) => match pointer.ty() {
+                Type::Scalar(dtype) => dtype,
+                Type::Tuple(parts) => return parts.len(),
+                Type::Array(..) => return 0,
+            },
+            Self::Value(_) | Self::Part(..) => return 0,
+        };
+        if dtype.is_complex() { 2 } else { 0 }
+    }
+
+    pub fn field(self, number: usize) -> Traced<Self> {
+        if number >= self.fields() {
+            return mistyped("a field is taken of something that does not have it");
+        }
+        Ok(match self {
+            Self::Value(Data::Elem(z)) => Self::Value(part(z, number)),
+            Self::Value(data) => Self::Value(data.parts()[number].clone()),
+            Self::Var(z) | Self::Part(z, _) => Self::Part(z, number),
+            Self::Tuple(mut parts) => parts.swap_remove(number),
+            Self::Pointer(pointer) => Self::Pointer(pointer.field(number)),
+        })
     }
 }

@@ -1,14 +1,16 @@
-//! A range of up to three axes over the IR's one. The last axis is the fastest.
+//! Work-item ids: maps an N-D range of up to three axes onto the IR's one-dimensional launch, in
+//! row-major order.
 
-use super::bounds::{Bound, Facts};
-use super::data::{Data, Flow, refuse};
-use super::entry::Arg;
+use super::args::Arg;
+use super::bounds::{Bound, RangeAnalysis};
+use super::data::Data;
+use super::error::{Traced, reject};
 use crate::ir::{Builder, Builtin, Ty, Val};
 
 /// The most axes that a range has.
 pub const MAX_AXES: usize = 3;
 
-/// A work-item's place along one axis. All are `u64`.
+/// A work-item's ids and sizes along one axis. All are `u64`.
 #[derive(Clone, Copy)]
 pub struct Axis<'b> {
     pub global_id: Val<'b>,
@@ -25,11 +27,12 @@ pub struct Ids<'b> {
     /// One more than the last axis that the kernel has asked about.
     pub used: usize,
     /// Whether the kernel has done anything that depends on how work-items are grouped.
-    pub is_grouped: bool,
+    pub uses_groups: bool,
 }
 
-/// The digits of a `u64` that is less than 2^32, in radices that are too. The first has no limit.
-fn digits<'b>(number: Val<'b>, radices: &[Val<'b>]) -> Vec<Val<'b>> {
+/// Splits a linear index into mixed-radix digits, most significant first. The index and the radices
+/// are `u64` below 2^32, so the division is done in 32 bits. The first radix is not used.
+fn unravel<'b>(number: Val<'b>, radices: &[Val<'b>]) -> Vec<Val<'b>> {
     let mut digits = vec![number; radices.len()];
     let mut rest = number.convert(Ty::U32);
     for axis in (1..radices.len()).rev() {
@@ -42,27 +45,28 @@ fn digits<'b>(number: Val<'b>, radices: &[Val<'b>]) -> Vec<Val<'b>> {
 }
 
 impl<'b> Ids<'b> {
-    /// If it `is_lined`, each group lies along the last axis. `arg` adds a `u64` argument.
+    /// With `has_row_groups`, a work-group has size 1 on all axes but the last. `arg` adds a `u64`
+    /// argument to the kernel.
     pub fn new(
         b: &'b Builder,
         count: usize,
-        is_lined: bool,
-        facts: &mut Facts<'b>,
+        has_row_groups: bool,
+        ranges: &mut RangeAnalysis<'b>,
         mut arg: impl FnMut(Arg) -> Val<'b>,
     ) -> Self {
         let [lane, group, size] = [Builtin::LocalId, Builtin::GroupId, Builtin::GroupSize]
             .map(|builtin| b.builtin(builtin, Ty::U64));
         let mut each = |which: fn(usize) -> Arg| (0..count).map(which).map(&mut arg).collect();
         let (global_sizes, counts): (Vec<_>, Vec<_>) = (each(Arg::GlobalSize), each(Arg::Groups));
-        let (local_sizes, local_ids) = if is_lined || count == 1 {
-            let line = |other: u32, last| [vec![lane.like(other); count - 1], vec![last]].concat();
-            (line(1, size), line(0, lane))
+        let (local_sizes, local_ids) = if has_row_groups || count == 1 {
+            let row = |other: u32, last| [vec![lane.like(other); count - 1], vec![last]].concat();
+            (row(1, size), row(0, lane))
         } else {
             let sizes: Vec<_> = each(Arg::LocalSize);
-            let ids = digits(lane, &sizes);
+            let ids = unravel(lane, &sizes);
             (sizes, ids)
         };
-        let group_ids = digits(group, &counts);
+        let group_ids = unravel(group, &counts);
         let axes = (0..count).map(|i| {
             let (local_id, group_id, local_size) = (local_ids[i], group_ids[i], local_sizes[i]);
             let (global_size, group_count) = (global_sizes[i], counts[i]);
@@ -72,12 +76,12 @@ impl<'b> Ids<'b> {
                 (group_id, group_count, Arg::Groups(i)),
                 (global_id, global_size, Arg::GlobalSize(i)),
             ] {
-                facts.give(id, Bound::Arg(which).below());
-                facts.give(size, Bound::Arg(which));
+                ranges.set_bound(id, Bound::Arg(which).minus_one());
+                ranges.set_bound(size, Bound::Arg(which));
             }
             Axis { global_id, local_id, group_id, global_size, local_size, group_count }
         });
-        Self { axes: axes.collect(), used: 0, is_grouped: false }
+        Self { axes: axes.collect(), used: 0, uses_groups: false }
     }
 
     /// The axis whose global id a value is.
@@ -86,15 +90,15 @@ impl<'b> Ids<'b> {
     }
 
     /// A method of `Item`.
-    pub fn method(&mut self, b: &'b Builder, name: &str, args: &[Data<'b>]) -> Flow<Data<'b>> {
-        self.is_grouped |= !matches!(name, "global_id" | "global_size");
+    pub fn method(&mut self, b: &'b Builder, name: &str, args: &[Data<'b>]) -> Traced<Data<'b>> {
+        self.uses_groups |= !matches!(name, "global_id" | "global_size");
         let [axis] = args else {
             b.barrier();
             return Ok(Data::UNIT);
         };
         let number = axis.elem()?.re.constant().map(|number| number as usize);
         let Some((number, axis)) = number.and_then(|n| Some((n, self.axes.get(n)?))) else {
-            return refuse(format!("the axis in `{name}` must be the constant 0, 1 or 2"));
+            return reject(format!("the axis in `{name}` must be the constant 0, 1 or 2"));
         };
         self.used = self.used.max(number + 1);
         Ok(Data::usize(match name {
@@ -104,7 +108,7 @@ impl<'b> Ids<'b> {
             "global_size" => axis.global_size,
             "local_size" => axis.local_size,
             "group_count" => axis.group_count,
-            _ => return refuse(format!("`Item` has no method `{name}`")),
+            _ => return reject(format!("`Item` has no method `{name}`")),
         }))
     }
 }

@@ -1,72 +1,87 @@
-//! Loops, with the flags of the jumps that leave them.
+//! Loops, lowered to the IR's `While`. A jump out of a loop makes its test fail.
 
-use super::data::{Data, Flow, refuse};
-use super::flow::{Target, is_harmless};
-use super::syntax::{Expr, Pattern, Range};
+use super::branches::is_speculatable;
+use super::data::Data;
+use super::error::{Traced, reject};
+use super::jumps::Target;
+use super::syntax::Range;
 use super::tracer::Tracer;
 use crate::ir::{Block, Stmt, Ty, Val};
 use crate::ops::Elem;
 
 #[derive(Clone, Copy, PartialEq)]
-enum Form {
+enum LoopKind {
     For,
     While,
     Loop,
 }
 
 impl<'b> Tracer<'b> {
-    pub fn while_loop(&mut self, cond: &Expr, body: &Expr) -> Flow<Data<'b>> {
-        let test = |this: &mut Self| Ok(this.elem(cond)?.re);
-        self.repeat(test, |this| this.expr(body), || {}, Form::While)
+    pub fn while_loop(
+        &mut self,
+        test: impl FnOnce(&mut Self) -> Traced<Val<'b>>,
+        body: impl FnOnce(&mut Self) -> Traced<Data<'b>>,
+    ) -> Traced<Data<'b>> {
+        self.repeat(test, body, || {}, LoopKind::While)
     }
 
-    pub fn endless_loop(&mut self, body: &Expr) -> Flow<Data<'b>> {
-        let test = |this: &mut Self| Ok(this.b.literal(Ty::Bool, true));
-        self.repeat(test, |this| this.expr(body), || {}, Form::Loop)
+    pub fn endless_loop(
+        &mut self,
+        body: impl FnOnce(&mut Self) -> Traced<Data<'b>>,
+    ) -> Traced<Data<'b>> {
+        self.repeat(|this| Ok(this.b.literal(Ty::Bool, true)), body, || {}, LoopKind::Loop)
     }
 
-    pub fn for_loop(&mut self, pattern: &Pattern, range: &Range, body: &Expr) -> Flow<Data<'b>> {
-        let (first, end) = (self.elem(&range.start)?, self.elem(&range.end)?.re);
-        let step = range.step.as_ref().map(|step| self.elem(step)).transpose()?;
+    /// `first`, `end` and `step` are the values of the range's expressions. `body` gets the loop
+    /// variable.
+    pub fn for_loop(
+        &mut self,
+        range: &Range,
+        (first, end, step): (Elem<'b>, Val<'b>, Option<Elem<'b>>),
+        body: impl FnOnce(&mut Self, Elem<'b>) -> Traced<Data<'b>>,
+    ) -> Traced<Data<'b>> {
         let (dtype, start) = (first.dtype, first.re);
         if !start.ty().is_int() || dtype.is_half() {
-            return refuse("a `for` loop takes a range of integers");
+            return reject("a `for` loop takes a range of integers");
         }
-        // Only a plain range can count in its own type without passing the type's end.
-        let is_plain =
+        // Only `a..b` can count in its own type without overflow. Any other range counts
+        // iterations.
+        let is_simple =
             !(range.is_inclusive || range.steps_down || range.is_reversed) && step.is_none();
-        let walk = (!is_plain).then(|| Walk::new(range, start, end, step.map(|step| step.re)));
-        let (from, to) = walk.map_or((start, end), |walk| (walk.turns.like(0), walk.turns));
+        let induction =
+            (!is_simple).then(|| Induction::new(range, start, end, step.map(|step| step.re)));
+        let (from, to) = induction
+            .map_or((start, end), |induction| (induction.trip_count.like(0), induction.trip_count));
         let counter = self.b.var(from);
-        let turn = |this: &mut Self| {
-            let at = walk.map_or_else(|| counter.get(), |walk| walk.at(counter.get()));
-            this.facts.assume(if range.is_inclusive { at.le(end) } else { at.lt(end) }, true);
-            this.bind(pattern, Data::Elem(Elem::new(dtype, at)))?;
-            this.expr(body)
+        let iteration = |this: &mut Self| {
+            let at =
+                induction.map_or_else(|| counter.get(), |induction| induction.at(counter.get()));
+            this.ranges.assume(if range.is_inclusive { at.le(end) } else { at.lt(end) }, true);
+            body(this, Elem::new(dtype, at))
         };
         let advance = || counter.set(counter.get() + 1);
-        self.repeat(|_| Ok(counter.get().lt(to)), turn, advance, Form::For)
+        self.repeat(|_| Ok(counter.get().lt(to)), iteration, advance, LoopKind::For)
     }
 
-    /// `advance` ends each turn, even one that a jump cut short.
+    /// `advance` ends every iteration, even one that a jump cut short.
     fn repeat(
         &mut self,
-        test: impl FnOnce(&mut Self) -> Flow<Val<'b>>,
-        body: impl FnOnce(&mut Self) -> Flow<Data<'b>>,
+        test: impl FnOnce(&mut Self) -> Traced<Val<'b>>,
+        body: impl FnOnce(&mut Self) -> Traced<Data<'b>>,
         advance: impl FnOnce(),
-        form: Form,
-    ) -> Flow<Data<'b>> {
+        kind: LoopKind,
+    ) -> Traced<Data<'b>> {
         let (b, exit) = (self.b, self.jumps.next_target());
         self.jumps.targets.extend([Target::default(), Target::default()]);
         self.jumps.loops += 1;
-        let (test, body) = (self.enclose(test)?, self.enclose(body)?);
+        let (test, body) = (self.region(test)?, self.region(body)?);
         self.jumps.loops -= 1;
-        let Some(cond) = test.value else { return refuse("a loop's condition never ends") };
+        let Some(cond) = test.value else { return reject("a loop's condition never ends") };
 
         let mut leaving = body.taken;
         leaving.retain(|&target| target <= exit);
         b.open();
-        let cond = self.unless_gone(&leaving, test.block, cond).value();
+        let cond = self.guard_test(&leaving, test.block, cond).value();
         let test = b.close();
 
         let (next, own) = (self.jumps.targets.remove(exit + 1), self.jumps.targets.remove(exit));
@@ -77,39 +92,42 @@ impl<'b> Tracer<'b> {
         let body = b.close();
 
         own.declare(b);
-        b.push(Stmt::While { test, cond, body, is_bounded: form == Form::For });
+        b.push(Stmt::While { test, cond, body, is_bounded: kind == LoopKind::For });
         leaving.retain(|&target| target < exit);
-        self.resume(leaving);
-        if form == Form::Loop { own.value.take() } else { Ok(Data::UNIT) }
+        self.guard_rest(leaving);
+        if kind == LoopKind::Loop { own.value.take() } else { Ok(Data::UNIT) }
     }
 
-    /// The condition that `test` computes, which is false once a jump has left the loop.
-    fn unless_gone(&mut self, targets: &[usize], test: Block, cond: Val<'b>) -> Val<'b> {
-        let stays = self.jumps.stays(targets);
-        if let Some(stays) = stays.filter(|_| !test.iter().all(is_harmless)) {
+    /// The loop's condition, which is false after a jump to one of `targets`. A test with side
+    /// effects does not run then.
+    fn guard_test(&mut self, targets: &[usize], test: Block, cond: Val<'b>) -> Val<'b> {
+        let no_jump_pending = self.jumps.no_jump_pending(targets);
+        if let Some(no_jump_pending) = no_jump_pending.filter(|_| !test.iter().all(is_speculatable))
+        {
             let goes_on = self.b.var(cond.like(false));
-            self.b.when(stays, || {
+            self.b.when(no_jump_pending, || {
                 self.splice(test);
                 goes_on.set(cond);
             });
             return goes_on.get();
         }
         self.splice(test);
-        stays.map_or(cond, |stays| stays & cond)
+        no_jump_pending.map_or(cond, |no_jump_pending| no_jump_pending & cond)
     }
 }
 
-/// A range as a number of turns, a first value and a step, all of which are `u64` and may wrap.
+/// A range as an induction variable, `first + iteration * step`, and a trip count. All are `u64`,
+/// and wrap.
 #[derive(Clone, Copy)]
-struct Walk<'b> {
-    turns: Val<'b>,
+struct Induction<'b> {
+    trip_count: Val<'b>,
     first: Val<'b>,
     step: Val<'b>,
     ty: Ty,
 }
 
-impl<'b> Walk<'b> {
-    /// A step of zero, at which Rust panics, gives no turns.
+impl<'b> Induction<'b> {
+    /// A step of zero, at which Rust panics, gives no iterations.
     fn new(range: &Range, start: Val<'b>, end: Val<'b>, step: Option<Val<'b>>) -> Self {
         let wide = |value: Val<'b>| value.convert(Ty::U64);
         let (low, high) = (wide(start), wide(end) - u32::from(!range.is_inclusive));
@@ -120,14 +138,14 @@ impl<'b> Walk<'b> {
             (is_empty, divisor) = (is_empty | step.eq(0), step.max(1));
         }
         let last = (high - low) / divisor;
-        let turns = (last.min(i128::from(u64::MAX - 1)) + 1).unless(is_empty, 0);
+        let trip_count = (last.min(i128::from(u64::MAX - 1)) + 1).unless(is_empty, 0);
         let (first, step) = if range.steps_down { (high, -step) } else { (low, step) };
         let (first, step) =
             if range.is_reversed { (first + last * step, -step) } else { (first, step) };
-        Self { turns, first, step, ty: start.ty() }
+        Self { trip_count, first, step, ty: start.ty() }
     }
 
-    fn at(self, turn: Val<'b>) -> Val<'b> {
-        (self.first + turn * self.step).convert(self.ty)
+    fn at(self, iteration: Val<'b>) -> Val<'b> {
+        (self.first + iteration * self.step).convert(self.ty)
     }
 }

@@ -1,20 +1,21 @@
 //! A device function as an elementwise operator.
 
-use super::data::{Data, Stop};
-use super::memory::Subject;
+use super::bounds::Indexed;
+use super::data::Data;
+use super::error::Stop;
 use super::syntax::Function;
 use super::tracer::Tracer;
 use crate::DType;
 use crate::ir::{Block, Builder, Builtin, Stmt, Ty};
 use crate::ops::{Elem, Elementwise};
 
-/// How many turns a loop is taken to make, to weigh it against a trip through memory.
-const TURNS: usize = 16;
+/// The trip count that the cost model assumes for a loop, to weigh recomputing against storing.
+const ASSUMED_TRIP_COUNT: usize = 16;
 
-/// The most that a function counts for, so that its neighbours still fuse with it.
+/// A cap on a function's cost, so that its neighbours still fuse with it.
 const MAX_COST: usize = 128;
 
-/// The planner chooses groups of thousands on a CPU, whose private arrays share one stack.
+/// On a CPU a work-group has thousands of work-items, whose private arrays share one stack.
 const MAX_PRIVATE_BYTES: usize = 512;
 
 /// A device function from elements to an element, which is known to compile.
@@ -28,13 +29,13 @@ pub struct Mapped {
 fn cost(block: &Block) -> usize {
     let each = block.iter().map(|stmt| {
         let inner: usize = stmt.blocks().into_iter().map(cost).sum();
-        1 + if matches!(stmt, Stmt::While { .. }) { inner * TURNS } else { inner }
+        1 + if matches!(stmt, Stmt::While { .. }) { inner * ASSUMED_TRIP_COUNT } else { inner }
     });
     each.sum::<usize>().min(MAX_COST)
 }
 
 impl Mapped {
-    /// The error says why it cannot be one.
+    /// Checks that the function can be an operator on these types. The error says why not.
     pub fn new(function: &'static Function, operands: &[DType]) -> Result<Self, String> {
         let b = Builder::new("mapped", None, true);
         let operand = |&dtype: &DType| {
@@ -45,12 +46,12 @@ impl Mapped {
         let mut tracer = Tracer::new(&b);
         let result = tracer.call(function, operands.iter().map(operand).collect());
         let result = result.and_then(|data| data.elem()).map_err(|stop| match stop {
-            Stop::Jumped => "it never returns".into(),
-            Stop::Refused(why) => why,
+            Stop::Unreachable => "it never returns".into(),
+            Stop::Rejected(why) => why,
         })?;
-        if tracer.ids.is_grouped {
+        if tracer.ids.uses_groups {
             return Err("it uses local memory, which only a kernel has".into());
-        } else if let Some(Subject::Array { text, len }) = tracer.sites.first().map(|s| &s.subject)
+        } else if let Some(Indexed::Array { text, len }) = tracer.sites.first().map(|s| &s.indexed)
         {
             return Err(format!(
                 "an index of `{text}` may be out of range, which `map` has no way to report: \

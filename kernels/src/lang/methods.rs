@@ -1,13 +1,14 @@
 //! The methods of numbers. Each means what it does in Rust, so that a device function gives the
-//! same on the host. One that is not here is the row of the operator table with its name.
+//! same result on the host. Any other method is looked up by name in the operator table.
 
 use super::arithmetic::{apply, cast, integer};
-use super::data::{Data, Flow, refuse};
+use super::data::Data;
+use super::error::{Traced, reject};
 use crate::DType;
 use crate::ir::{Ty, Val};
 use crate::ops::{Elem, Op};
 
-pub fn method<'b>(name: &str, operands: &[Elem<'b>]) -> Flow<Data<'b>> {
+pub fn method<'b>(name: &str, operands: &[Elem<'b>]) -> Traced<Data<'b>> {
     let dtype = operands[0].dtype;
     if name == "sin_cos" {
         return Ok(Data::Tuple(vec![method("sin", operands)?, method("cos", operands)?]));
@@ -15,17 +16,17 @@ pub fn method<'b>(name: &str, operands: &[Elem<'b>]) -> Flow<Data<'b>> {
     let own = match dtype {
         _ if dtype.is_complex() => complex(name, operands),
         _ if dtype.is_float() => float(name, operands),
-        _ => whole(name, operands)?,
+        _ => integer_or_bool(name, operands)?,
     };
     let row_name = if name == "powf" { "pow" } else { name };
     let row = || Op::ALL.iter().find(|op| op.name() == row_name && op.result(dtype).is_some());
     match own.map(Ok).or_else(|| row().map(|&op| apply(op, operands))) {
         Some(result) => result.map(Data::Elem),
-        None => refuse(format!("{dtype} has no method `{name}` in kernels")),
+        None => reject(format!("{dtype} has no method `{name}` in kernels")),
     }
 }
 
-/// `x` to the power of a `u32`, by the squaring that Rust does.
+/// `x` to the power of a `u32`, by exponentiation by squaring, in the same order as Rust's.
 fn power<'b>(x: Val<'b>, exponent: Val<'b>) -> Val<'b> {
     if let Some(exponent) = exponent.constant() {
         let squares = std::iter::successors(Some(x), |&x| Some(x * x)).take(32);
@@ -58,7 +59,7 @@ fn float<'b>(name: &str, operands: &[Elem<'b>]) -> Option<Elem<'b>> {
         }
         ("to_bits", _) => return Some(Elem::new(unsigned(bits), first.re.bitcast(bits))),
         ("is_sign_positive", _) => return Some(Elem::new(DType::Bool, !is_negative())),
-        // Unlike `minimum` and `maximum`, these pass over NaN.
+        // Unlike `minimum` and `maximum`, these ignore NaN.
         ("min", &[x, y]) => x.unless(y.lt(x) | x.is_nan(), y),
         ("max", &[x, y]) => x.unless(y.gt(x) | x.is_nan(), y),
         ("clamp", &[x, low, high]) => x.unless(x.lt(low), low).unless(x.gt(high), high),
@@ -94,6 +95,7 @@ fn unsigned(ty: Ty) -> DType {
     DType::ALL.into_iter().find(is_it).expect("every size has an unsigned type")
 }
 
+/// Population count by the SWAR method, which works for every width.
 fn count_ones(x: Val<'_>) -> Val<'_> {
     let x =
         x.bitcast(x.ty().unsigned()).convert(if x.ty().size() == 8 { Ty::U64 } else { Ty::U32 });
@@ -105,7 +107,7 @@ fn count_ones(x: Val<'_>) -> Val<'_> {
 }
 
 /// Integers and `bool`.
-fn whole<'b>(name: &str, operands: &[Elem<'b>]) -> Flow<Option<Elem<'b>>> {
+fn integer_or_bool<'b>(name: &str, operands: &[Elem<'b>]) -> Traced<Option<Elem<'b>>> {
     let (dtype, x) = (operands[0].dtype, operands[0].re);
     let (ty, y) = (x.ty(), operands[operands.len() - 1].re);
     let op = |op| apply(op, operands).map(|result| result.re);

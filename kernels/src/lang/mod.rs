@@ -1,29 +1,45 @@
-//! Turns the kernels and device functions that users write into IR. Imports `ir` and `ops`.
+//! The front end for user kernels and device functions: from their syntax trees to IR. Imports `ir`
+//! and `ops`.
 //!
-//! The macros give each function as a tree of [`syntax`], which rustc has checked, with the
-//! constants, types and callees of one instance at its leaves. A `tracer` walks the tree and drives
-//! the IR builder, inlining every call: `flow` and `loops` for control, `places`, `cell` and
-//! `memory` for variables and arrays, `arithmetic` and `methods` for numbers. `bounds` finds how
-//! large an index can be, and `uniform` whether all work-items reach each barrier. `entry` puts a
-//! kernel in its frame of arguments and `ids`, and `mapped` makes an operator of a device function.
+//! The macros give each function as a tree that rustc has checked. A *tracer* evaluates that tree
+//! symbolically: it inlines every call, resolves tuples and references at compile time, and emits
+//! IR for the numbers.
+//!
+//! Read in this order. A file imports, and calls, only what comes before it.
+//!
+//! - [`syntax`], `args`, `error`: the input, the compiled kernel's arguments, and why tracing
+//!   stops.
+//! - `bounds`, `uniformity`: range analysis of indices, and the check for divergent barriers.
+//! - `arithmetic`, `pointer`, `data`, `methods`, `ids`, `jumps`: what the tracer computes with.
+//! - `tracer`: its state. The files up to `expressions` add its methods.
+//! - `checks`, `memory`, `places`, `array_methods`: bounds checks, arrays and variables.
+//! - `branches`, `loops`: control flow.
+//! - `expressions`: the recursive descent over the tree.
+//! - `entry`, `mapped`: a whole kernel, and a device function as an elementwise operator.
 
+mod args;
 mod arithmetic;
+mod array_methods;
 mod bounds;
-mod cell;
+mod branches;
+mod checks;
 mod data;
 mod entry;
-mod flow;
+mod error;
+mod expressions;
 mod ids;
+mod jumps;
 mod loops;
 mod mapped;
 mod memory;
 mod methods;
 mod places;
+mod pointer;
 pub mod syntax;
 mod tracer;
-mod uniform;
+mod uniformity;
 
-pub use bounds::Bound;
-pub use entry::{Arg, Lowered, Variant, lower};
+pub use args::Arg;
+pub use bounds::{Bound, CheckSite, Indexed};
+pub use entry::{Lowered, Variant, lower};
 pub use mapped::Mapped;
-pub use memory::{Site, Subject};

@@ -1,5 +1,6 @@
-//! A function as the macros describe it. All instances of a generic function share one tree, and
-//! differ in the leaves that it refers to by number.
+//! The syntax tree that the macros make of a function. All instances of a generic function share
+//! one tree. What differs between them (constants, types and callees) is in a table of [`Leaf`]s,
+//! to which the tree refers by index.
 
 use crate::DType;
 use crate::ops::Op;
@@ -8,7 +9,8 @@ use std::fmt;
 /// A part of a tree.
 pub type Tree = &'static Expr;
 
-/// An expression or a statement. Numbers are those of leaves, unless said otherwise.
+/// An expression or a statement. A `usize` is an index into [`Function::leaves`], unless its
+/// variant says otherwise.
 #[derive(Debug)]
 pub enum Expr {
     /// A [`Leaf::Constant`].
@@ -17,7 +19,7 @@ pub enum Expr {
     Bool(bool),
     /// The variable with this number.
     Binding(usize),
-    /// Runs each in turn, and gives the value of the last.
+    /// Evaluates each in order, and has the value of the last.
     Block(&'static [Expr]),
     /// `let pattern = value;`
     Let(Pattern, Tree),
@@ -61,9 +63,9 @@ pub enum Expr {
     Loop(Tree),
     /// `for pattern in range { body }`
     For(Pattern, &'static Range, Tree),
-    /// Leaves the loop that is so many loops further out than the innermost, with a value.
+    /// `break value`. The number counts loops outwards, from 0 for the innermost.
     Break(usize, Tree),
-    /// Goes on to the next turn of such a loop.
+    /// `continue`, with loops counted as for `Break`.
     Continue(usize),
     /// `return value`
     Return(Tree),
@@ -92,7 +94,7 @@ pub enum Pattern {
     Parts(&'static [Pattern]),
 }
 
-/// The type of plain data.
+/// The type of *plain data*: numbers, and tuples and arrays of them.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Type {
     /// An element. `usize` and `isize` have 64 bits.
@@ -104,7 +106,7 @@ pub enum Type {
 }
 
 impl Type {
-    /// How many elements it takes room for. An empty array counts as one of length 1.
+    /// How many numbers it needs storage for. An empty array counts as one of length 1.
     pub(super) fn elements(&self) -> usize {
         match self {
             Self::Scalar(_) => 1,
@@ -126,13 +128,13 @@ impl fmt::Display for Type {
     }
 }
 
-/// What only rustc can tell about an instance.
+/// A part of one instance of a function that depends on its generic arguments or on type inference.
 pub enum Leaf {
     /// A value, as the bits of each part of each of its elements in order.
     Constant(Type, Vec<u64>),
     /// A type.
     Type(Type),
-    /// The way to a device function.
+    /// Returns a device function that it calls.
     Callee(fn() -> &'static Function),
 }
 

@@ -1,5 +1,6 @@
-//! The types that a kernel's code sees. They give it its types, and the host has no value of any.
+//! The types that a kernel's code sees. They exist for rustc's type checking, and are uninhabited.
 
+use super::examples::{atomic_example, id_example, shape_example};
 use crate::element::{Element, Integer};
 use ndarray::{Dimension, Ix2, NdIndex};
 use std::convert::Infallible;
@@ -29,24 +30,51 @@ macro_rules! declare {
 impl Item {
     declare! {
         /// Its position in the range.
+        ///
+        #[doc = id_example!(global_id => "[0, 1, 2, 3, 4, 5]")]
         #[doc(alias = "get_global_id")]
         fn global_id[](Self, axis: usize) -> usize;
         /// Its position in its work-group.
+        ///
+        #[doc = id_example!(local_id => "[0, 1, 0, 1, 0, 1]")]
         #[doc(alias = "threadIdx", alias = "get_local_id")]
         fn local_id[](Self, axis: usize) -> usize;
         /// The position of its work-group among the groups.
+        ///
+        #[doc = id_example!(group_id => "[0, 0, 1, 1, 2, 2]")]
         #[doc(alias = "blockIdx", alias = "get_group_id")]
         fn group_id[](Self, axis: usize) -> usize;
         /// The number of work-items in the range.
+        ///
+        #[doc = id_example!(global_size => "[6; 6]")]
         fn global_size[](Self, axis: usize) -> usize;
         /// The number of work-items in a work-group.
+        ///
+        #[doc = id_example!(local_size => "[2; 6]")]
         #[doc(alias = "blockDim")]
         fn local_size[](Self, axis: usize) -> usize;
         /// The number of work-groups.
+        ///
+        #[doc = id_example!(group_count => "[3; 6]")]
         #[doc(alias = "gridDim")]
         fn group_count[](Self, axis: usize) -> usize;
         /// Waits for the whole work-group, and makes its writes visible within it. Every work-item
         /// of the group must reach it.
+        ///
+        /// ```
+        /// # use usm_ndarray::{kernel::{Item, NdRange, kernel}, prelude::*};
+        /// #[kernel]
+        /// fn swap_pairs(item: Item, x: &mut UsmRef<i32, Ix1>) {
+        ///     let other = x[item.global_id(0) ^ 1];
+        ///     item.barrier();
+        ///     x[item.global_id(0)] = other;
+        /// }
+        ///
+        /// let mut x = UsmArray::from_slice(&[1, 2, 3, 4], &Queue::new()?)?;
+        /// swap_pairs::launch(NdRange::new(4, 2), &mut x)?;
+        /// assert_eq!(x.to_vec()?, [2, 1, 4, 3]);
+        /// # Ok::<(), usm_ndarray::Error>(())
+        /// ```
         #[doc(alias = "__syncthreads")]
         fn barrier[](Self);
     }
@@ -66,31 +94,54 @@ impl Atomic for u64 {}
 impl Atomic for f64 {}
 
 macro_rules! atomics {
-    ($generic:tt $index:ty) => {
+    ($memory:ident $generic:tt $index:ty) => {
         declare! {
-            /// Reads an element that others may be writing.
+            /// Reads an element that other work-items may be writing.
+            ///
+            #[doc = atomic_example!($memory "x[0] = x.atomic_load(0) + 1" => "7")]
             fn atomic_load $generic(&mut Self, index: $index) -> T;
-            /// Writes an element that others may be reading or writing.
+            /// Writes an element that other work-items may be reading or writing.
+            ///
+            #[doc = atomic_example!($memory "x.atomic_store(0, 3)" => "3")]
             fn atomic_store $generic(&mut Self, index: $index, value: T);
-            /// Adds to an element, and gives what it held. Floats are added in no fixed order, and
-            /// a GPU may take a subnormal `f32` as zero.
+            /// Adds to an element, and returns its previous value. Floats are added in no fixed
+            /// order, and a GPU may take a subnormal `f32` as zero.
+            ///
+            #[doc = atomic_example!($memory "x.atomic_add(0, 3)" => "9")]
             fn atomic_add $generic(&mut Self, index: $index, value: T) -> T;
             /// Subtracts from an element, as [`atomic_add`](Self::atomic_add) adds.
+            ///
+            #[doc = atomic_example!($memory "x.atomic_sub(0, 2)" => "4")]
             fn atomic_sub $generic(&mut Self, index: $index, value: T) -> T;
-            /// Lowers an element to `value`, and gives what it held. NaN spreads.
+            /// Lowers an element to `value`, and returns its previous value. NaN propagates.
+            ///
+            #[doc = atomic_example!($memory "x.atomic_min(0, 3)" => "3")]
             fn atomic_min $generic(&mut Self, index: $index, value: T) -> T;
-            /// Raises an element to `value`, and gives what it held. NaN spreads.
+            /// Raises an element to `value`, and returns its previous value. NaN propagates.
+            ///
+            #[doc = atomic_example!($memory "x.atomic_max(0, 8)" => "8")]
             fn atomic_max $generic(&mut Self, index: $index, value: T) -> T;
-            /// `element &= value`, giving what it held.
+            /// `element &= value`, returning its previous value.
+            ///
+            #[doc = atomic_example!($memory "x.atomic_and(0, 3)" => "2")]
             fn atomic_and $generic(&mut Self, index: $index, value: T) -> T where [T: Integer];
-            /// `element |= value`, giving what it held.
+            /// `element |= value`, returning its previous value.
+            ///
+            #[doc = atomic_example!($memory "x.atomic_or(0, 3)" => "7")]
             fn atomic_or $generic(&mut Self, index: $index, value: T) -> T where [T: Integer];
-            /// `element ^= value`, giving what it held.
+            /// `element ^= value`, returning its previous value.
+            ///
+            #[doc = atomic_example!($memory "x.atomic_xor(0, 3)" => "5")]
             fn atomic_xor $generic(&mut Self, index: $index, value: T) -> T where [T: Integer];
-            /// Writes an element, and gives what it held.
+            /// Writes an element, and returns its previous value.
+            ///
+            #[doc = atomic_example!($memory "x.atomic_swap(0, 3)" => "3")]
             #[doc(alias = "atomicExch")]
             fn atomic_swap $generic(&mut Self, index: $index, value: T) -> T;
-            /// Writes `new` if an element has the bits of `current`, and gives what it held.
+            /// Writes `new` if an element has the bits of `current`, and returns its previous
+            /// value.
+            ///
+            #[doc = atomic_example!($memory "x.atomic_compare_exchange(0, 6, 1)" => "1")]
             #[doc(alias = "atomicCAS")]
             fn atomic_compare_exchange $generic(&mut Self, index: $index, current: T, new: T) -> T;
         }
@@ -105,14 +156,24 @@ pub struct View<T, D>(Infallible, PhantomData<(T, D)>);
 impl<T: Element, D: Dimension> View<T, D> {
     declare! {
         /// The number of elements.
+        ///
+        #[doc = shape_example!(view "x.len()" => "6")]
         fn len[](&Self) -> usize;
         /// Whether it has no elements.
+        ///
+        #[doc = shape_example!(view "x.is_empty()" => "0")]
         fn is_empty[](&Self) -> bool;
         /// The number of axes.
+        ///
+        #[doc = shape_example!(view "x.ndim()" => "2")]
         fn ndim[](&Self) -> usize;
         /// The length of each axis.
+        ///
+        #[doc = shape_example!(view "x.shape()[1]" => "3")]
         fn shape[](&Self) -> &[usize];
         /// The shape as a number or a tuple, for a fixed rank.
+        ///
+        #[doc = shape_example!(view "x.dim().0" => "2")]
         fn dim[](&Self) -> D::Pattern;
     }
 }
@@ -120,14 +181,18 @@ impl<T: Element, D: Dimension> View<T, D> {
 impl<T: Element> View<T, Ix2> {
     declare! {
         /// The number of rows.
+        ///
+        #[doc = shape_example!(view "x.nrows()" => "2")]
         fn nrows[](&Self) -> usize;
         /// The number of columns.
+        ///
+        #[doc = shape_example!(view "x.ncols()" => "3")]
         fn ncols[](&Self) -> usize;
     }
 }
 
 impl<T: Atomic, D: Dimension> View<T, D> {
-    atomics!([I: NdIndex<D>] I);
+    atomics!(view [I: NdIndex<D>] I);
 }
 
 impl<T: Element, D: Dimension, I: NdIndex<D>> Index<I> for View<T, D> {
@@ -151,14 +216,18 @@ pub struct Local<T, const N: usize>(Infallible, PhantomData<T>);
 impl<T, const N: usize> Local<T, N> {
     declare! {
         /// `N`.
+        ///
+        #[doc = shape_example!(local "tile.len()" => "4")]
         fn len[](&Self) -> usize;
         /// Whether `N` is 0.
+        ///
+        #[doc = shape_example!(local "tile.is_empty()" => "0")]
         fn is_empty[](&Self) -> bool;
     }
 }
 
 impl<T: Atomic, const N: usize> Local<T, N> {
-    atomics!([] usize);
+    atomics!(local [] usize);
 }
 
 impl<T, const N: usize> Index<usize> for Local<T, N> {

@@ -1,14 +1,13 @@
-//! Data in global, local or private memory.
+//! Typed pointers into global, local or private memory.
 
-use super::data::Data;
-use super::memory::Check;
 use super::syntax::Type;
 use crate::DType;
 use crate::ir::{Buffer, Builder, Ty, Val};
 use crate::ops::Elem;
 use std::rc::Rc;
 
-/// A type with a buffer for each of its scalars, which holds that scalar of every array element.
+/// Memory for values of a type, as a structure of arrays: each number in the type has a buffer,
+/// which holds that field of every array element.
 enum Storage<'b> {
     Scalar(DType, Buffer<'b>),
     Tuple(Vec<Rc<Storage<'b>>>),
@@ -16,7 +15,7 @@ enum Storage<'b> {
 }
 
 impl<'b> Storage<'b> {
-    /// Room for `copies` values of a type.
+    /// Allocates `copies` values of a type.
     fn new(ty: &Type, copies: usize, buffer: &mut impl FnMut(Ty, usize) -> Buffer<'b>) -> Rc<Self> {
         Rc::new(match ty {
             Type::Scalar(dtype) => {
@@ -40,20 +39,21 @@ impl<'b> Storage<'b> {
     }
 }
 
-/// One value of some storage.
+/// The address of one value in some storage.
 #[derive(Clone)]
-pub struct Cell<'b> {
+pub struct Pointer<'b> {
     storage: Rc<Storage<'b>>,
-    /// Which of the values, as an `i64`.
+    /// The index of the value, as an `i64`.
     offset: Val<'b>,
-    /// What must hold for it to exist.
-    pub checks: Vec<Check<'b>>,
-    /// Whether other work-items may use it meanwhile, so that it needs atomic loads and stores.
+    /// The bounds checks that must pass before it is dereferenced.
+    pub checks: Vec<BoundsCheck<'b>>,
+    /// Whether other work-items may access it concurrently, so that loads and stores must be
+    /// atomic.
     may_race: bool,
 }
 
-impl<'b> Cell<'b> {
-    /// New memory for a value, whose buffers come from `buffer`.
+impl<'b> Pointer<'b> {
+    /// Allocates one value, whose buffers come from `buffer`.
     pub fn new(
         b: &'b Builder,
         ty: &Type,
@@ -68,8 +68,8 @@ impl<'b> Cell<'b> {
         Self::new(b, ty, false, |ty, len| b.private(ty, len))
     }
 
-    /// The value that is so many further on.
-    pub fn moved(&self, distance: Val<'b>) -> Self {
+    /// Pointer arithmetic, in units of the type pointed to.
+    pub fn offset_by(&self, distance: Val<'b>) -> Self {
         Self { offset: self.offset + distance, ..self.clone() }
     }
 
@@ -97,6 +97,21 @@ impl<'b> Cell<'b> {
         }
     }
 
+    /// Loads the number that it points to, ignoring its bounds checks.
+    pub fn load_scalar(&self) -> Elem<'b> {
+        let (dtype, buffer, first) = self.address().expect("it points to a number");
+        let load = if self.may_race { Buffer::atomic_load } else { Buffer::load };
+        let parts: Vec<_> = (0..dtype.parts()).map(|i| load(buffer, first + i)).collect();
+        Elem::from_stored(dtype, &parts)
+    }
+
+    /// Stores the number that it points to, ignoring its bounds checks.
+    pub fn store_scalar(&self, elem: Elem<'b>) {
+        let Some((_, buffer, first)) = self.address() else { return };
+        let store = if self.may_race { Buffer::atomic_store } else { Buffer::store };
+        (0usize..).zip(elem.stored()).for_each(|(i, part)| store(buffer, first + i, part));
+    }
+
     /// A field of a tuple or a complex number, or an element of an array.
     pub fn field(&self, number: usize) -> Self {
         let (storage, offset) = match &*self.storage {
@@ -109,43 +124,13 @@ impl<'b> Cell<'b> {
         };
         Self { storage, offset, ..self.clone() }
     }
-
-    /// Reads it with no regard to its checks.
-    pub fn load(&self) -> Data<'b> {
-        let fields = |count| (0..count).map(|number| self.field(number).load()).collect();
-        match *self.storage {
-            Storage::Scalar(dtype, buffer) => {
-                let load = if self.may_race { Buffer::atomic_load } else { Buffer::load };
-                let first = self.offset * dtype.parts();
-                let parts: Vec<_> = (0..dtype.parts()).map(|i| load(buffer, first + i)).collect();
-                Data::Elem(Elem::from_stored(dtype, &parts))
-            }
-            Storage::Tuple(ref parts) => Data::Tuple(fields(parts.len())),
-            Storage::Array(_, len) => Data::Array(fields(len)),
-        }
-    }
-
-    /// Writes plain data of its type with no regard to its checks.
-    pub fn store(&self, data: &Data<'b>) {
-        if let (Some((_, buffer, first)), Data::Elem(elem)) = (self.address(), data) {
-            let store = if self.may_race { Buffer::atomic_store } else { Buffer::store };
-            (0usize..).zip(elem.stored()).for_each(|(i, part)| store(buffer, first + i, part));
-        } else if let Some(repeated) = repeated(data) {
-            let (b, int) = (self.offset.builder(), |n: usize| self.offset.like(n));
-            let store = |at| self.field(0).moved(at).store(repeated);
-            b.advance(b.var(int(0)), int(data.parts().len()), int(1), store);
-        } else if let Data::Tuple(parts) | Data::Array(parts) = data {
-            parts.iter().enumerate().for_each(|(number, part)| self.field(number).store(part));
-        }
-    }
 }
 
-/// The element of an array that repeats it too often to be written without a loop.
-fn repeated<'d, 'b>(data: &'d Data<'b>) -> Option<&'d Data<'b>> {
-    const UNROLLED: usize = 64;
-    let Data::Array(parts) = data else { return None };
-    let names = |part: &Data<'b>| part.values().into_iter().map(Val::value).collect::<Vec<_>>();
-    let first = names(parts.first()?);
-    (parts.len() * first.len() > UNROLLED && parts.iter().all(|part| names(part) == first))
-        .then(|| &parts[0])
+/// A bounds check that has been computed but not yet branched on.
+#[derive(Clone, Copy)]
+pub struct BoundsCheck<'b> {
+    pub is_in_bounds: Val<'b>,
+    pub index: Val<'b>,
+    /// Its index among the kernel's check sites.
+    pub site: usize,
 }

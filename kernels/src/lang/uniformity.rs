@@ -1,35 +1,42 @@
-//! Whether all the work-items of a group reach each barrier.
+//! Uniformity (divergence) analysis, to reject a barrier that some work-items of a group may miss.
 
 use crate::ir::{Block, Builtin, Kernel, Memory, Rvalue, Stmt};
 
-/// What may differ between the work-items of a group. All of it only ever becomes true.
-struct Differences<'k> {
+/// Which values, variables and private arrays may vary within a group. Flags only ever become true,
+/// so the iteration reaches a fixed point.
+struct Divergence<'k> {
     kernel: &'k Kernel,
     values: Vec<bool>,
     vars: Vec<bool>,
     privates: Vec<bool>,
     has_changed: bool,
-    reaches_barrier: bool,
+    has_divergent_barrier: bool,
 }
 
-/// Whether a barrier lies under a condition that may differ within a group. What is read from
-/// memory that the kernel can write counts as differing, since the reads may race.
+/// Whether a barrier is control-dependent on a value that may vary within a group. A load from
+/// writable memory counts as varying, since it may race.
 pub fn has_divergent_barrier(kernel: &Kernel) -> bool {
     let [values, vars, privates] = [kernel.values.len(), kernel.vars.len(), kernel.privates.len()]
         .map(|count| vec![false; count]);
-    let mut found =
-        Differences { kernel, values, vars, privates, has_changed: true, reaches_barrier: false };
+    let mut found = Divergence {
+        kernel,
+        values,
+        vars,
+        privates,
+        has_changed: true,
+        has_divergent_barrier: false,
+    };
     while std::mem::take(&mut found.has_changed) {
         found.block(&kernel.body, false);
     }
-    found.reaches_barrier
+    found.has_divergent_barrier
 }
 
-impl Differences<'_> {
-    fn block(&mut self, block: &Block, is_partial: bool) {
+impl Divergence<'_> {
+    fn block(&mut self, block: &Block, is_divergent: bool) {
         for stmt in block {
             let inherits = stmt.operands().iter().any(|value| self.values[value.0 as usize]);
-            let differs = inherits
+            let varies = inherits
                 || match *stmt {
                     Stmt::Let(_, Rvalue::Get(var)) => self.vars[var.0 as usize],
                     Stmt::Let(_, rvalue) => rvalue == Rvalue::Builtin(Builtin::LocalId),
@@ -42,18 +49,18 @@ impl Differences<'_> {
                 self.has_changed |= by && !*flag;
                 *flag |= by;
             };
-            stmt.results().iter().for_each(|v| raise(&mut self.values[v.0 as usize], differs));
+            stmt.results().iter().for_each(|v| raise(&mut self.values[v.0 as usize], varies));
             match *stmt {
                 Stmt::Declare(var, _) | Stmt::Set(var, _) => {
-                    raise(&mut self.vars[var.0 as usize], differs || is_partial)
+                    raise(&mut self.vars[var.0 as usize], varies || is_divergent)
                 }
                 Stmt::Store { memory: Memory::Private(i), .. } => {
-                    raise(&mut self.privates[i as usize], differs || is_partial)
+                    raise(&mut self.privates[i as usize], varies || is_divergent)
                 }
-                Stmt::Barrier => self.reaches_barrier |= is_partial,
+                Stmt::Barrier => self.has_divergent_barrier |= is_divergent,
                 _ => {}
             }
-            stmt.blocks().into_iter().for_each(|inner| self.block(inner, is_partial || differs));
+            stmt.blocks().into_iter().for_each(|inner| self.block(inner, is_divergent || varies));
         }
     }
 }
