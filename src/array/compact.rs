@@ -70,7 +70,8 @@ macro_rules! compact_methods {
         /// For each axis, the coordinates of the elements that are not zero, in row-major order.
         fn nonzero[](x) -> Result<Vec<UsmArray<i64, Ix1>>> where [] { nonzero(x) }
 
-        /// Each value once, from the least up. The two zeros are one value, and every NaN its own.
+        /// Each value once, from the least up. The two zeros are one value, and every NaN its own,
+        /// as in NumPy's `unique_values`. NumPy's `unique` keeps only one NaN.
         #[doc(alias = "unique")]
         fn unique_values[](x) -> Result<UsmArray<T, Ix1>> where [T: Ordered] {
             Runs::new("unique_values", x).and_then(|runs| runs.values())

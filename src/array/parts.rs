@@ -72,7 +72,8 @@ macro_rules! axis_views {
             $view::new(or_panic(slice_each_axis(&$self.raw, f)))
         }
 
-        /// The elements whose coordinates are all equal.
+        /// The elements whose coordinates are all equal. At rank 2 that is NumPy's `diagonal`,
+        /// which at a higher rank pairs only two axes and keeps the rest.
         #[doc(alias = "diagonal")]
         pub fn $diag($($this)*) -> $view<$a, T, Ix1> {
             $view::new(diagonal(&$self.raw))
