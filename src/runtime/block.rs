@@ -120,8 +120,9 @@ impl Inner {
         if bytes > largest {
             return Err(Fault::OutOfMemory);
         }
-        let bytes = pool::block_size(bytes).min(largest);
+        let (used, bytes) = (bytes, pool::block_size(bytes).min(largest));
         let start = device.with_room(kind, || {
+            device.check_headroom(used, kind)?;
             device.reserve(bytes, kind)?;
             let start = self.context.session().allocate(position, bytes, kind);
             start.inspect_err(|_| device.unreserve(bytes, kind))

@@ -1,14 +1,15 @@
 //! Devices, contexts, queues and their memory. Imports `backend` and `layout`.
 //!
 //! A [`Queue`] runs work in order and owns a pool of blocks. Its [`Context`] owns the compiled
-//! kernels, which `disk` keeps between runs. `room` deals with memory that runs out. Nothing here
-//! knows an operator.
+//! kernels, which `disk` keeps between runs. `budget` deals with memory that runs out. Nothing
+//! here knows an operator.
 //!
 //! For other libraries' sake, `registry` finds a block by address, `adopt` takes in their queues,
 //! and `reaper` gives their memory back once queued work is done with it.
 
 mod adopt;
 mod block;
+mod budget;
 mod context;
 mod device;
 mod disk;
@@ -23,7 +24,6 @@ mod queue;
 mod reaper;
 mod region;
 mod registry;
-mod room;
 #[cfg(test)]
 mod tests;
 mod transfer;
