@@ -265,7 +265,7 @@ impl<K> Signature<K> {
     fn print(&self, form: Form, is_checked: bool) -> Result<String> {
         let (call, invalid) = (&self.call, |reason| Error::invalid("Signature::code", reason));
         let Some(device) = call.queue.as_ref().map(Queue::device) else {
-            return Err(invalid(format!("{call} is no kernel: print one that calls it")));
+            return Err(invalid(format!("{call} is not a kernel: print a kernel that calls it")));
         };
         let profile = match form {
             Form::Ir => device.profile().clone(),

@@ -56,6 +56,16 @@ fn first_calls(device: &Device, is_changed: bool) -> Result<(u64, u64)> {
     Ok((queue.stats().compiles, queue.stats().disk_loads))
 }
 
+/// `native` has no binaries to keep, so there a test of the disk cache checks only that.
+fn announce_skip_on_native(what: &str) {
+    on_every_device(|queue| {
+        if queue.device().backend() == Backend::Native {
+            crate::skip(format_args!("{what} on native, which has no disk cache"));
+        }
+        Ok(())
+    });
+}
+
 fn files(folder: &Path) -> Vec<PathBuf> {
     std::fs::read_dir(folder).unwrap().map(|file| file.unwrap().path()).collect()
 }
@@ -64,7 +74,7 @@ fn files(folder: &Path) -> Vec<PathBuf> {
 fn a_new_context_loads_what_is_whole_and_unchanged_from_disk() {
     let scratch = tempfile::tempdir().unwrap();
     if !is_rerun_with(&[("USM_CACHE_DIR", scratch.path().to_str().unwrap())]) {
-        return;
+        return announce_skip_on_native("loading from disk");
     }
     let folder = PathBuf::from(std::env::var_os("USM_CACHE_DIR").unwrap());
     on_every_device(|queue| {
@@ -95,5 +105,7 @@ fn the_disk_cache_can_be_turned_off() {
             assert_eq!([first_calls(device, false)?, first_calls(device, false)?], [(2, 0); 2]);
             Ok(())
         });
+    } else {
+        announce_skip_on_native("turning the disk cache off");
     }
 }

@@ -48,15 +48,13 @@ mod nvrtc;
 #[cfg(feature = "cuda")]
 #[test]
 fn nvrtc_compiles_the_cuda_form() -> Result<()> {
-    use std::io::Write;
     match nvrtc::Nvrtc::load().and_then(|nvrtc| nvrtc.compiler(90)) {
         Ok(compiler) => sources(Form::CudaC)?.iter().for_each(|source| {
             compiler.compile(source).unwrap_or_else(|log| panic!("{log}\n{source}"));
         }),
         Err(why) => {
             assert!(!std::env::var("USM_TEST_REQUIRE").is_ok_and(|x| x.contains("nvrtc")), "{why}");
-            // The test harness would swallow `eprintln!`.
-            _ = writeln!(std::io::stderr(), "SKIPPED the checks with nvrtc: {why}");
+            crate::skip(format_args!("the checks with nvrtc: {why}"));
         }
     }
     Ok(())

@@ -14,3 +14,9 @@ mod safety;
 mod signatures;
 #[path = "../support/mod.rs"]
 mod support;
+
+/// Says that a check did not run. The test harness would swallow `eprintln!`.
+fn skip(what: std::fmt::Arguments<'_>) {
+    use std::io::Write;
+    _ = writeln!(std::io::stderr(), "SKIPPED {what}");
+}

@@ -65,7 +65,11 @@ fn float_arithmetic_rounds_as_on_the_host() {
         exact(queue, f32::any, f32::is_same)?;
         exact(queue, f16::any, f16::is_same)?;
         exact(queue, bf16::any, bf16::is_same)?;
-        if f64::is_on(queue) { exact(queue, f64::any, f64::is_same) } else { Ok(()) }
+        if !f64::is_on(queue) {
+            crate::skip(format_args!("f64 arithmetic in kernels: {} lacks it", queue.device()));
+            return Ok(());
+        }
+        exact(queue, f64::any, f64::is_same)
     });
 }
 

@@ -97,7 +97,7 @@ pub fn kernel(function: &Function) -> TokenStream {
         impl #name {
             #jit
 
-            /// The signature of a launch whose arrays are all in one place.
+            /// The signature of a launch whose arrays all have this queue and kind of memory.
             pub fn signature #generics(at: impl __usm::Placement) -> __usm::Signature<#name>
             #bounds {
                 __usm::kernel_signature(__usm::instance::<#instance>(), at)

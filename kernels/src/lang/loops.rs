@@ -76,7 +76,9 @@ impl<'b> Tracer<'b> {
         self.jumps.loops += 1;
         let (test, body) = (self.region(test)?, self.region(body)?);
         self.jumps.loops -= 1;
-        let Some(cond) = test.value else { return reject("a loop's condition never ends") };
+        let Some(cond) = test.value else {
+            return reject("the condition of a `while` loop never terminates");
+        };
 
         let mut leaving = body.taken;
         leaving.retain(|&target| target <= exit);
@@ -101,18 +103,17 @@ impl<'b> Tracer<'b> {
     /// The loop's condition, which is false after a jump to one of `targets`. A test with side
     /// effects does not run then.
     fn guard_test(&mut self, targets: &[usize], test: Block, cond: Val<'b>) -> Val<'b> {
-        let no_jump_pending = self.jumps.no_jump_pending(targets);
-        if let Some(no_jump_pending) = no_jump_pending.filter(|_| !test.iter().all(is_speculatable))
-        {
-            let goes_on = self.b.var(cond.like(false));
-            self.b.when(no_jump_pending, || {
+        let is_in_loop = self.jumps.no_jump_pending(targets);
+        if let Some(is_in_loop) = is_in_loop.filter(|_| !test.iter().all(is_speculatable)) {
+            let result = self.b.var(cond.like(false));
+            self.b.when(is_in_loop, || {
                 self.splice(test);
-                goes_on.set(cond);
+                result.set(cond);
             });
-            return goes_on.get();
+            return result.get();
         }
         self.splice(test);
-        no_jump_pending.map_or(cond, |no_jump_pending| no_jump_pending & cond)
+        is_in_loop.map_or(cond, |is_in_loop| is_in_loop & cond)
     }
 }
 

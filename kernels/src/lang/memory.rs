@@ -35,7 +35,7 @@ impl<'b> Tracer<'b> {
         at: Val<'b>,
         text: &str,
     ) -> Traced<Place<'b>> {
-        let Some(len) = array.length() else { return reject(format!("`{text}` is no array")) };
+        let Some(len) = array.length() else { return reject(format!("`{text}` is not an array")) };
         let mut pointer = array.field(0).offset_by(at.bitcast(Ty::I64));
         pointer.checks.extend(self.check_array(at, len, text));
         Ok(Place::Pointer(pointer))

@@ -93,7 +93,7 @@ impl RegList {
     }
 }
 
-/// An instruction. The four sets give a scalar, give a vector, access memory, and branch.
+/// An instruction. They are in four sets: scalar, vector, memory and control flow.
 #[derive(Clone, Copy)]
 #[rustfmt::skip]
 pub enum Inst {

@@ -80,7 +80,7 @@ impl Lowering<'_> {
     }
 
     fn mask_where(&mut self, cond: Reg, wanted: bool, otherwise: Target) {
-        let f = loops::narrow(self.isa, wanted).vector;
+        let f = loops::mask_where(self.isa, wanted).vector;
         self.asm.push(Inst::MaskWhere { f, cond, depth: self.depth, otherwise }, 1);
     }
 

@@ -20,7 +20,7 @@ use machine::Machine;
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-/// The work that pays for waking one more thread, in additions of `f32`. In the sum of two arrays
+/// The work that justifies waking one more thread, in additions of `f32`. In the sum of two arrays
 /// it is 150,000 elements, or about 30 µs.
 const WORK_PER_THREAD: usize = 1 << 20;
 

@@ -8,14 +8,15 @@
 use crate::backend::native::loops::CHUNK;
 use crate::backend::native::loops::cache::{Ahead, CAN_STREAM, LINE, prefetch};
 
-/// From this many bytes read in a launch on, prefetching pays. Below it, the sum of two arrays is
-/// served by the caches.
+/// Prefetching starts once a launch reads this many bytes. Below that, the caches serve the sum of
+/// two arrays.
 const PREFETCH_FROM: usize = 8 << 20;
 
-/// From this many bytes written in a launch on, the result would not stay in the last-level cache.
+/// Stores become non-temporal once a launch writes this many bytes, which would not stay in the
+/// last-level cache.
 const STREAM_FROM: usize = 16 << 20;
 
-/// How many bytes ahead to prefetch short blocks, chosen on the tiles of a transposed sum.
+/// The prefetch distance for short blocks, in bytes, tuned on the tiles of a transposed sum.
 const DISTANCE: usize = 8192;
 
 /// The least prefetch distance, in bytes, that hides the latency of memory.

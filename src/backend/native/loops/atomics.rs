@@ -119,13 +119,13 @@ macro_rules! updates {
                 Atomic::CompareExchange => access!($B, |cell, expected = 1, new = 2| {
                     update::<$B, GLOBAL>(cell, |old| (old == expected).then_some(new))
                 }),
-                Atomic::Load | Atomic::Store => unreachable!("{op:?} is no update"),
+                Atomic::Load | Atomic::Store => unreachable!("{op:?} is not a read-modify-write"),
             }
         }
     };
 }
-updates!(narrow_update, u32, [I32 i32, U32 u32, F32 f32]);
-updates!(wide_update, u64, [I64 i64, U64 u64, F64 f64]);
+updates!(update_32, u32, [I32 i32, U32 u32, F32 f32]);
+updates!(update_64, u64, [I64 i64, U64 u64, F64 f64]);
 
 /// The loop for an access to global memory, which other threads may share, or to local memory.
 pub fn atomic(op: Atomic, ty: Ty, is_global: bool) -> AtomicFn {
@@ -134,9 +134,9 @@ pub fn atomic(op: Atomic, ty: Ty, is_global: bool) -> AtomicFn {
         (Atomic::Store, ..) => {
             with_type!(bits ty, B => access!(B, |cell, value = 1| B::store(cell, value)))
         }
-        (_, 4, true) => narrow_update::<true>(op, ty),
-        (_, 4, false) => narrow_update::<false>(op, ty),
-        (_, _, true) => wide_update::<true>(op, ty),
-        (_, _, false) => wide_update::<false>(op, ty),
+        (_, 4, true) => update_32::<true>(op, ty),
+        (_, 4, false) => update_32::<false>(op, ty),
+        (_, _, true) => update_64::<true>(op, ty),
+        (_, _, false) => update_64::<false>(op, ty),
     }
 }

@@ -91,7 +91,7 @@ pub(super) use lanes::{CHUNK, Mask, Source};
 pub(super) use map::{Handler, MapArgs, MapFn, ScalarFn};
 pub(super) use moves::Moves;
 pub(super) use pairs::{PairHead, pair, squared_difference};
-pub(super) use primitives::{binary, compare, fma, narrow, select, unary};
+pub(super) use primitives::{binary, compare, fma, mask_where, select, unary};
 pub(super) use reduce::{ReduceFn, reduction};
 pub(super) use scan::{ScanFn, sum_before};
 pub(super) use search::{FindFn, ballot, find};

@@ -199,7 +199,7 @@ pub fn select(isa: Isa, ty: Ty) -> Handler {
 
 /// The function that computes a new mask from the current one and a condition: a lane stays active
 /// if its condition equals `wanted`.
-pub fn narrow(isa: Isa, wanted: bool) -> Handler {
+pub fn mask_where(isa: Isa, wanted: bool) -> Handler {
     if wanted {
         binary(isa, Binary::And, Ty::Bool)
     } else {

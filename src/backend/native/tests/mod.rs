@@ -11,7 +11,24 @@ mod system;
 use super::compile::compile;
 use super::engine;
 use super::loops::Isa;
+use std::io::Write;
 use usm_kernels::ir::{Builder, Builtin, Kernel, Ty, Val, validate};
+
+/// The other tests cover only the instruction sets that this CPU has, so this names the rest.
+#[test]
+fn the_engine_uses_the_best_instruction_set_that_is_tested() {
+    let tested: Vec<_> = Isa::all().map(|isa| isa.to_string()).collect();
+    assert_eq!(tested.first().map(String::as_str), Some("baseline"));
+    assert_eq!(tested.last(), Some(&Isa::best().to_string()));
+    let compiled: &[&str] = if cfg!(target_arch = "x86_64") { &["avx2", "avx512"] } else { &[] };
+    for isa in compiled.iter().filter(|isa| !tested.contains(&isa.to_string())) {
+        // The test harness would swallow `eprintln!`.
+        _ = writeln!(
+            std::io::stderr(),
+            "SKIPPED the native engine's {isa} loops: this CPU lacks them"
+        );
+    }
+}
 
 fn kernel(build: impl FnOnce(&Builder)) -> Kernel {
     let b = Builder::new("test", None, true);
