@@ -10,18 +10,32 @@ use crate::runtime::{Allocation, Owner, Queue, Strided};
 use ndarray::{Dimension, Order};
 use std::sync::Arc;
 
+/// Who else may read an exported array's elements.
+#[derive(Clone, Copy, PartialEq)]
+enum Access {
+    /// Nobody, and the consumer may write.
+    Writable,
+    /// Nobody, so a consumer that ignores the read-only flag does no harm.
+    ReadOnly,
+    /// Others, who rely on them staying as they are.
+    Shared,
+}
+
 fn export(
     raw: &Strided,
     owner: Owner,
-    is_read_only: bool,
+    access: Access,
     options: DlpackOptions,
 ) -> Result<DlpackTensor> {
-    if !options.needs_copy(&raw.layout) {
+    let is_read_only = access != Access::Writable;
+    if !options.needs_copy(&raw.layout, access == Access::Shared) {
         return DlpackTensor::export(raw, owner, options, is_read_only, false);
     }
+    // A copy that was asked for is the consumer's to write.
+    let is_read_only = is_read_only && !options.needs_copy(&raw.layout, false);
     let copy = Graph::array(raw.clone(), None).copy("into_dlpack", Some(Order::RowMajor));
     let copy = plan::evaluate_one(&copy, Some(raw.region.kind))?;
-    DlpackTensor::export(&copy.array, Box::new(copy.block), options, false, true)
+    DlpackTensor::export(&copy.array, Box::new(copy.block), options, is_read_only, true)
 }
 
 fn import(tensor: DlpackTensor, wanted: Wanted, queue: &Queue) -> Result<(Strided, Allocation)> {
@@ -42,15 +56,30 @@ impl<T: Element, D: Dimension> UsmArray<T, D> {
     /// Gives the array to another library, as a writable tensor. See [`DlpackTensor`].
     #[doc(alias = "__dlpack__", alias = "to_dlpack")]
     pub fn into_dlpack(self, options: DlpackOptions) -> Result<DlpackTensor> {
-        export(&self.raw, Box::new(self.block), false, options)
+        export(&self.raw, Box::new(self.block), Access::Writable, options)
     }
 
-    /// Shares the array with another library, as a read-only tensor that keeps the `Arc` alive.
+    /// Gives another library a read-only tensor of an array that you go on using. It is a copy,
+    /// because PyTorch and CuPy ignore the read-only flag. With [`DlpackOptions::trust_read_only`] it
+    /// is the array itself, and keeps the `Arc` alive.
+    ///
+    /// ```
+    /// # use usm_ndarray::{DlpackOptions, prelude::*};
+    /// # let queue = Queue::new()?;
+    /// let a = std::sync::Arc::new(UsmArray::from_slice(&[1, 2, 3], &queue)?);
+    /// let tensor = a.share_dlpack(DlpackOptions::new())?;
+    /// assert_eq!(UsmCow::<i32, Ix1>::from_dlpack(tensor, &queue)?.to_vec()?, [1, 2, 3]);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`Error::OutOfMemory`](crate::Error::OutOfMemory) if there is no room for the copy, and an
+    /// error if `options` names a stream or a device that does not suit the array.
     pub fn share_dlpack(self: &Arc<Self>, options: DlpackOptions) -> Result<DlpackTensor>
     where
         D: 'static,
     {
-        export(&self.raw, Box::new(self.clone()), true, options)
+        export(&self.raw, Box::new(self.clone()), Access::Shared, options)
     }
 
     /// A tensor's elements as an array on `queue`, with no copy. It refuses a tensor that is
@@ -72,8 +101,10 @@ impl<T: Element, D: Dimension> UsmCow<'static, T, D> {
         Ok(Self::new(raw, Some(block)))
     }
 
-    /// Gives it to another library, as a read-only tensor.
+    /// Gives it to another library, as a read-only tensor. A view is copied, as by
+    /// [`UsmArray::share_dlpack`].
     pub fn into_dlpack(self, options: DlpackOptions) -> Result<DlpackTensor> {
-        export(&self.raw, Box::new(self.block), true, options)
+        let access = if self.is_view() { Access::Shared } else { Access::ReadOnly };
+        export(&self.raw, Box::new(self.block), access, options)
     }
 }

@@ -1,19 +1,21 @@
-//! Brings the drivers to rest when the process ends. One that is torn down under a running kernel
-//! or another thread's call crashes, and a stream held by a static is never dropped.
+//! Makes the drivers idle when the process ends. One that is torn down under a running kernel or
+//! another thread's call crashes, and a stream held by a static is never dropped.
 //!
 //! The thread that exits lets the calls under way return, keeps other threads out of the drivers
-//! for good, and waits for all queued work.
+//! from then on, and waits for all queued work.
 #![cfg_attr(not(any(feature = "cuda", feature = "opencl")), allow(dead_code))]
 
+use super::fork::ProcessLocal;
+use super::{Fault, Outcome, symbol};
 use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 use std::cell::Cell;
 use std::ffi::c_int;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-/// The longest that anyone waits for another library's destructor. It may need a lock that the
-/// waiter holds, such as Python's.
+/// The longest that anyone waits for code that is not ours, such as another library's destructor.
+/// It may need a lock that the waiter holds.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(2);
 
 /// Something with work in flight.
@@ -22,17 +24,22 @@ pub(super) trait Finish: Send + Sync {
     fn finish(&self);
 }
 
-static WATCHED: Mutex<Vec<Weak<dyn Finish>>> = Mutex::new(Vec::new());
+#[derive(Default)]
+struct State {
+    /// Whether the handler has anything to do.
+    is_armed: AtomicBool,
+    watched: Mutex<Vec<Weak<dyn Finish>>>,
+    /// When the drivers were closed. It is read-locked for the length of each call into one.
+    closed_at: RwLock<Option<Instant>>,
+    /// Read-locked while another library's destructor runs, and write-locked for good at exit.
+    destructors: RwLock<()>,
+}
 
-/// Each is read for the length of what it is named after, and written for good at exit.
-static CALLS: RwLock<()> = RwLock::new(());
-static DESTRUCTORS: RwLock<()> = RwLock::new(());
-
-/// A forked child inherits the handler but not the driver's threads, so it would wait for ever.
-static OWNER: AtomicU32 = AtomicU32::new(0);
+/// A forked child inherits the handler, but must not wait for its parent's threads and streams.
+static STATE: ProcessLocal<State> = ProcessLocal::new();
 
 thread_local! {
-    /// Whether this thread holds [`CALLS`], for a call or because it is the one that exits.
+    /// Whether this thread may call the drivers: it is within a [`Call`], or is the one that exits.
     static IS_ADMITTED: Cell<bool> = const { Cell::new(false) };
 }
 
@@ -42,14 +49,31 @@ unsafe extern "C" {
 
 /// Holds up the end of the process until it is dropped.
 #[must_use]
-pub(super) struct Call(Option<RwLockReadGuard<'static, ()>>);
+pub(super) struct Call(Option<RwLockReadGuard<'static, Option<Instant>>>);
 
 impl Call {
-    /// Goes before each call into a driver. It never returns if another thread is exiting.
+    /// Goes before each call into a driver. It fails if another thread is exiting.
     #[inline]
-    pub fn begin() -> Self {
-        Self((!IS_ADMITTED.replace(true)).then(|| CALLS.read()))
+    pub fn begin() -> Outcome<Self> {
+        if IS_ADMITTED.get() {
+            return Ok(Self(None));
+        }
+        let held = STATE.get().closed_at.read();
+        if let Some(closed_at) = *held {
+            drop(held);
+            return Err(refuse(closed_at));
+        }
+        IS_ADMITTED.set(true);
+        Ok(Self(Some(held)))
     }
+}
+
+/// The process usually ends during the pause, so that a busy thread reports no errors as it does.
+/// If it goes on, an exit handler may be joining this thread.
+#[cold]
+fn refuse(closed_at: Instant) -> Fault {
+    std::thread::sleep(PATIENCE.saturating_sub(closed_at.elapsed()));
+    Fault::Driver("the process is exiting".into())
 }
 
 impl Drop for Call {
@@ -63,13 +87,13 @@ impl Drop for Call {
 
 /// Runs another library's destructors, unless the process is ending: then it never returns.
 pub(crate) fn destroy<R>(destructors: impl FnOnce() -> R) -> R {
-    let _held = DESTRUCTORS.read();
+    let _held = STATE.get().destructors.read();
     destructors()
 }
 
 /// Has `stream` finished at exit, if it is still alive then.
 pub(super) fn watch(stream: Weak<dyn Finish>) {
-    let mut watched = WATCHED.lock();
+    let mut watched = STATE.get().watched.lock();
     watched.retain(|stream| stream.strong_count() > 0);
     watched.push(stream);
 }
@@ -77,18 +101,34 @@ pub(super) fn watch(stream: Weak<dyn Finish>) {
 /// Puts our handler ahead of all the clean-up that drivers have registered so far, since handlers
 /// run last to first. Each call takes a few bytes for good.
 pub(super) fn arm() {
-    OWNER.store(std::process::id(), Ordering::Relaxed);
-    atexit(come_to_rest);
+    STATE.get().is_armed.store(true, Ordering::Relaxed);
+    atexit(close_drivers);
 }
 
-extern "C" fn come_to_rest() {
+extern "C" fn close_drivers() {
+    let state = STATE.get();
     // Only the handler that runs first may call a driver: the others follow its clean-up.
-    if OWNER.swap(0, Ordering::Relaxed) != std::process::id() {
+    if !state.is_armed.swap(false, Ordering::Relaxed) || are_other_threads_dead() {
         return;
     }
-    if !IS_ADMITTED.replace(true) {
-        std::mem::forget((DESTRUCTORS.try_write_for(PATIENCE), CALLS.write()));
-    }
-    let streams: Vec<Arc<_>> = WATCHED.lock().iter().filter_map(Weak::upgrade).collect();
+    let closed_at = (!IS_ADMITTED.replace(true)).then(|| {
+        std::mem::forget(state.destructors.try_write_for(PATIENCE));
+        state.closed_at.write()
+    });
+    let streams: Vec<Arc<_>> = state.watched.lock().iter().filter_map(Weak::upgrade).collect();
     streams.iter().for_each(|stream| stream.finish());
+    if let Some(mut closed_at) = closed_at {
+        *closed_at = Some(Instant::now());
+    }
+}
+
+/// Windows runs a DLL's exit handlers after it has killed every other thread, the drivers' too,
+/// whatever locks they held. Any wait could then last for ever, and none is needed.
+fn are_other_threads_dead() -> bool {
+    let find = || symbol::find(["ntdll.dll".into()].into_iter(), c"RtlDllShutdownInProgress");
+    // SAFETY: it takes nothing, and gives a `BOOLEAN`.
+    cfg!(windows) && find().is_some_and(|found| unsafe {
+        std::mem::transmute::<*mut std::ffi::c_void, extern "system" fn() -> u8>(found.as_ptr())()
+            != 0
+    })
 }

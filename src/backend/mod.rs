@@ -2,18 +2,22 @@
 //!
 //! A [`Platform`] has devices and opens a [`Session`] on some of them. A session owns memory and
 //! programs, and opens a [`Stream`], which runs copies and launches in order. Addresses are plain
-//! integers, since the host may not follow a device's pointers.
+//! integers, since the host may not follow a device's pointers. `guard` keeps every call out of a
+//! driver after a `fork`, and once the process exits.
 
 #[cfg(feature = "cuda")]
 mod cuda;
 pub(crate) mod exit;
 mod foreign;
+pub(crate) mod fork;
+mod guard;
 mod info;
 mod kind;
 pub(crate) mod library;
 mod native;
 #[cfg(feature = "opencl")]
 mod opencl;
+pub(crate) mod symbol;
 #[cfg(test)]
 pub(crate) mod tests;
 
@@ -55,9 +59,9 @@ pub(crate) fn platforms(backend: Backend) -> Result<Vec<Arc<dyn Platform>>, Stri
     match backend {
         Backend::Native => Ok(vec![native::platform()]),
         #[cfg(feature = "opencl")]
-        Backend::OpenCl => opencl::platforms(),
+        Backend::OpenCl => guard::platforms(opencl::platforms),
         #[cfg(feature = "cuda")]
-        Backend::Cuda => cuda::platforms(),
+        Backend::Cuda => guard::platforms(cuda::platforms),
         #[allow(unreachable_patterns)]
         _ => Err(format!("usm-ndarray was built without its `{backend}` feature")),
     }
@@ -68,6 +72,16 @@ pub(crate) fn platforms(backend: Backend) -> Result<Vec<Arc<dyn Platform>>, Stri
 pub(crate) trait Platform: Send + Sync {
     /// The devices, usable or not.
     fn devices(&self) -> &[DeviceInfo];
+
+    /// The optional libraries that its devices lack, each with what that costs and what to install.
+    fn missing_libraries(&self) -> Vec<(&'static str, String)> {
+        Vec::new()
+    }
+
+    /// Whether the host may touch CUDA's managed memory while its devices run kernels.
+    fn shares_managed_memory(&self) -> bool {
+        true
+    }
 
     /// A new session on one or more distinct, usable devices.
     fn open(&self, devices: &[usize]) -> Outcome<Arc<dyn Session>>;
@@ -116,12 +130,6 @@ pub(crate) trait Session: Send + Sync {
         None
     }
 
-    /// Waits for the work that other libraries have queued, where the driver can. After an error
-    /// that work may still be going on.
-    fn wait_for_others(&self) -> Outcome {
-        Ok(())
-    }
-
     /// Compiles a valid kernel.
     fn build(&self, device: usize, kernel: &Kernel) -> Outcome<Box<dyn Program>>;
 
@@ -158,6 +166,11 @@ pub(crate) enum Route {
 /// Runs work in the order given, for any number of threads. It holds back a host that gets far
 /// ahead of the device, and waits for its work when it is dropped or the process ends.
 pub(crate) trait Stream: Send + Sync {
+    /// Fails if this process cannot use the stream at all. It calls no driver.
+    fn check(&self) -> Outcome {
+        Ok(())
+    }
+
     /// Copies `bytes` bytes, which is more than zero.
     ///
     /// # Safety

@@ -28,7 +28,8 @@ const VERSION: u32 = 1;
 pub struct UsmInterface {
     /// Always 1.
     pub version: u32,
-    /// The start of the allocation. An import takes any address inside it.
+    /// The start of the allocation. An import takes any address inside it. An array that was made
+    /// empty has no allocation, and shows another address in USM of its kind.
     pub data: usize,
     /// Whether the consumer may write.
     pub writable: bool,
@@ -46,10 +47,12 @@ pub struct UsmInterface {
 
 impl UsmInterface {
     pub(crate) fn of(array: &Strided, writable: bool) -> Self {
-        let layout = &array.layout;
+        let (layout, region) = (&array.layout, &array.region);
+        // dpctl checks the pointer before it looks at the shape.
+        let placeholder = (region.bytes == 0).then(|| region.queue.placeholder(region.kind));
         Self {
             version: VERSION,
-            data: array.region.start,
+            data: placeholder.flatten().unwrap_or(region.start),
             writable,
             shape: layout.shape.to_vec(),
             strides: (!layout.is_contiguous(Order::RowMajor)).then(|| layout.strides.to_vec()),

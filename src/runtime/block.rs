@@ -5,8 +5,10 @@ use super::registry::{self, Record};
 use super::{Queue, Region, pool};
 use crate::backend::{Block, Fault, NOWHERE, Outcome, UsmKind};
 use crate::error::{Error, Result};
+use parking_lot::MutexGuard;
 use std::any::Any;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 /// Keeps something alive until it is dropped.
 pub(crate) type Owner = Box<dyn Any + Send + Sync>;
@@ -59,6 +61,11 @@ impl Drop for Allocation {
         let Some(record) = self.record.take() else { return };
         record.set_in_use(0);
         match self.loan.take() {
+            // Only the driver can tell when that work is over, so the block is not used again.
+            None if record.has_foreign_work.load(Ordering::Relaxed) => {
+                self.region.queue.0.pool.lock().in_use -= self.region.bytes;
+                self.region.queue.free_after_own_work(record);
+            }
             None => self.region.queue.0.pool.lock().put(record, self.region.bytes),
             Some(loan) => {
                 registry::remove(&record);
@@ -78,6 +85,20 @@ impl Queue {
         let start = record.as_ref().map_or(NOWHERE, |record| record.block.start);
         let region = Region { queue: self.clone(), start, bytes, kind, is_borrowed: false };
         Ok(Allocation { region, record, loan: None })
+    }
+
+    /// An address in USM of this kind, for an empty array to show. It is valid as long as the queue.
+    pub(crate) fn placeholder(&self, kind: UsmKind) -> Option<usize> {
+        let mut placeholders = self.0.placeholders.lock();
+        if let Some(record) = placeholders.iter().find(|record| record.block.kind == kind) {
+            return Some(record.block.start);
+        }
+        // Making room may run an owner's destructor, which must not find the lock taken.
+        let block = MutexGuard::unlocked(&mut placeholders, || self.0.obtain(1, kind)).ok()?;
+        let record = registry::insert(Record::new(block, self.downgrade(), true));
+        record.set_in_use(1);
+        placeholders.push(record);
+        Some(block.start)
     }
 
     fn block(&self, bytes: usize, kind: UsmKind) -> Result<Arc<Record>> {
@@ -140,12 +161,20 @@ impl Inner {
             self.fail(fault);
         }
         for record in records {
-            registry::remove(&record);
-            let block = record.block;
-            // SAFETY: the block came from this session. It was free before the wait, so all work
-            // that used it is over.
-            unsafe { self.context.session().free(block) };
-            self.device.unreserve(block.bytes, block.kind);
+            // SAFETY: the block was free before the wait, so all work that used it is over.
+            unsafe { self.free(&record) };
         }
+    }
+
+    /// Gives a block back to the driver.
+    ///
+    /// # Safety
+    /// It came from [`Self::obtain`], nothing holds it, and this queue's work on it is over.
+    pub unsafe fn free(&self, record: &Record) {
+        registry::remove(record);
+        let block = record.block;
+        // SAFETY: the caller's promise.
+        unsafe { self.context.session().free(block) };
+        self.device.unreserve(block.bytes, block.kind);
     }
 }

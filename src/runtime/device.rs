@@ -98,7 +98,8 @@ impl Device {
     }
 
     /// Why [`all`](Self::all) has no more: an [`Error::UnusableDevice`] for each back end that has
-    /// no device and for each device that cannot be used, with what to install.
+    /// no device and for each device that cannot be used, with what to install. There is also one
+    /// for each optional library that a usable device lacks, such as cuBLAS.
     ///
     /// ```
     /// for problem in usm_ndarray::Device::problems() {
@@ -111,8 +112,12 @@ impl Device {
         });
         let unusable = matching(Filter::default())
             .filter_map(|device| Some((device.to_string(), device.0.info.unusable.clone()?)));
+        let libraries = Self::all().into_iter().flat_map(|device| {
+            let missing = device.0.platform.missing_libraries().into_iter();
+            missing.map(move |(library, reason)| (format!("{library} on {device}"), reason))
+        });
         let error = |(device, reason)| Error::UnusableDevice { device, reason };
-        missing.chain(unusable).map(error).collect()
+        missing.chain(unusable).chain(libraries).map(error).collect()
     }
 
     /// The device that a filter string names.

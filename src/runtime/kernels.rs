@@ -86,6 +86,8 @@ impl Queue {
     }
 
     fn fill(&self, slot: &Slot, kernel: &Kernel) -> Result<Arc<Compiled>> {
+        // In a forked child, the lock may belong to a thread of the parent.
+        self.check()?;
         let mut compiled = slot.compiled.lock();
         if let Some(compiled) = &*compiled {
             return Ok(compiled.clone());

@@ -5,6 +5,7 @@ use super::{Context, Device, Queue, Region, registry};
 use crate::backend::{Backend, UsmKind};
 use crate::error::Result;
 use std::ops::Range;
+use std::sync::atomic::Ordering;
 
 /// What a context knows of an address.
 pub(crate) enum Location {
@@ -49,6 +50,16 @@ impl Region {
         self.start <= span.start && span.end <= self.start + self.bytes
     }
 
+    /// Notes that another library has it. A CUDA library lets go of memory with its work on that
+    /// still queued, so such a block goes back to the driver, and not to its pool.
+    pub fn lend(&self) {
+        if self.queue.device().backend() == Backend::Cuda {
+            for record in registry::holding(self.start) {
+                record.has_foreign_work.store(true, Ordering::Relaxed);
+            }
+        }
+    }
+
     /// The live blocks of shared or host memory that hold all of `span`, newest first.
     pub fn open_around(span: Range<usize>) -> impl Iterator<Item = Self> {
         let start = span.start;
@@ -87,6 +98,11 @@ impl Context {
             }
             location => location,
         }
+    }
+
+    /// Whether an OpenCL context's memory is USM, rather than SVM.
+    pub(crate) fn has_usm(&self) -> bool {
+        self.session().can_locate()
     }
 
     fn ask_driver(&self, address: usize) -> Option<Location> {
@@ -132,6 +148,13 @@ impl UsmKind {
 }
 
 impl Device {
+    /// Whether the host may touch CUDA's managed memory at any time. Without concurrent managed
+    /// access, as on Windows and WSL, that crashes while any kernel runs.
+    pub(crate) fn host_shares_managed_memory() -> bool {
+        cfg!(feature = "cuda")
+            && Self::of_backend(Backend::Cuda).all(|gpu| gpu.0.platform.shares_managed_memory())
+    }
+
     /// The device that an address was allocated for, wherever [`UsmKind::of_pointer`] gives a kind.
     /// Another library's host memory belongs to the context's first device.
     #[doc(alias = "get_pointer_device")]

@@ -16,6 +16,7 @@ mod disk;
 mod dump;
 mod filter;
 mod forced;
+pub(crate) mod gil;
 mod kernels;
 mod locate;
 mod placement;

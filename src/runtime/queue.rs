@@ -1,6 +1,7 @@
 //! Queues: work in order on one device.
 
 use super::pool::Pool;
+use super::registry::Record;
 use super::{Compiled, Context, Device, Owner, reaper};
 use crate::backend::{Backend, Fault, Outcome, Stream, UsmKind};
 use crate::error::{Error, Result};
@@ -33,6 +34,8 @@ pub(super) struct Inner {
     pub stream: Box<dyn Stream>,
     pub device: Device,
     pub pool: Mutex<Pool>,
+    /// The blocks behind [`Queue::placeholder`].
+    pub placeholders: Mutex<Vec<Arc<Record>>>,
     /// The first failure of queued work, after which nothing that it wrote can be trusted.
     failure: OnceLock<Error>,
     launches: AtomicU64,
@@ -97,6 +100,7 @@ impl Queue {
             stream,
             device: device.clone(),
             pool: Mutex::default(),
+            placeholders: Mutex::default(),
             failure: OnceLock::new(),
             launches: AtomicU64::new(0),
             compiles: AtomicU64::new(0),
@@ -155,6 +159,7 @@ impl Queue {
 
     /// The error of the work that failed, if any has.
     pub(crate) fn check(&self) -> Result<()> {
+        self.0.stream.check().map_err(|fault| self.device().error(fault))?;
         self.0.failure.get().cloned().map_or(Ok(()), Err)
     }
 
@@ -220,6 +225,8 @@ impl Inner {
 
 impl Drop for Inner {
     fn drop(&mut self) {
+        let (pool, placeholders) = (self.pool.get_mut(), self.placeholders.get_mut());
+        placeholders.drain(..).for_each(|record| pool.put(record, 0));
         self.release(0);
     }
 }

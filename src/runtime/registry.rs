@@ -9,7 +9,7 @@ use crate::backend::Block;
 use parking_lot::RwLock;
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 
 pub(super) struct Record {
     pub block: Block,
@@ -18,6 +18,8 @@ pub(super) struct Record {
     queue: WeakQueue,
     /// The bytes that its holder asked for, which are none while a pool keeps it.
     in_use: AtomicUsize,
+    /// Whether another library may have queued work on it, on streams that we know nothing of.
+    pub has_foreign_work: AtomicBool,
     id: u64,
 }
 
@@ -33,7 +35,8 @@ impl Record {
     pub fn new(block: Block, queue: WeakQueue, is_pooled: bool) -> Arc<Self> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
-        Arc::new(Self { block, is_pooled, queue, in_use: AtomicUsize::new(0), id })
+        let (in_use, has_foreign_work) = Default::default();
+        Arc::new(Self { block, is_pooled, queue, in_use, has_foreign_work, id })
     }
 
     /// Whoever asks about a block that it may use has been handed it, which orders the two.

@@ -68,6 +68,14 @@ fn produce(block: &Iota, change: impl FnOnce(&mut Versioned)) -> Result<DlpackTe
     unsafe { DlpackTensor::from_raw(Box::into_raw(Box::new(managed)).cast()) }
 }
 
+/// A read-only tensor of ordinary memory, which says that it is on `device`.
+pub fn claim(plain: &'static [i32; 6], device: (i32, i32), queue: &Queue) -> Result<DlpackTensor> {
+    produce(&iota(queue)?, |m| {
+        (m.tensor.data, m.tensor.device, m.flags) =
+            (plain.as_ptr() as usize, device.into(), READ_ONLY);
+    })
+}
+
 fn numbers(numbers: &'static [i64]) -> *const i64 {
     numbers.as_ptr()
 }
@@ -130,11 +138,64 @@ fn a_read_only_tensor_stays_read_only() {
         assert_eq!(bad_field(UsmArray::<i32, Ix2>::from_dlpack(read_only()?, queue)), "flags");
         let cow = UsmCow::<i32, Ix2>::from_dlpack(read_only()?, queue)?;
         assert!(cow.is_view() && !cow.usm_interface().writable);
-        let (seen, tensor) = inspect(cow.into_dlpack(DlpackOptions::new())?)?;
+        // SAFETY: nothing writes through the tensor.
+        let in_place = unsafe { DlpackOptions::new().trust_read_only() };
+        let (seen, tensor) = inspect(cow.into_dlpack(in_place)?)?;
         assert_eq!(seen, (READ_ONLY, block.as_ptr() as usize, [3, 1]));
         assert_eq!(bad_field(tensor.into_raw_legacy()), "flags");
-        assert!(block.share_dlpack(DlpackOptions::new())?.is_read_only());
+        assert!(block.share_dlpack(in_place)?.is_read_only());
         eventually(|| Arc::strong_count(&block) == 1);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_consumer_that_ignores_the_read_only_flag_changes_nothing_of_ours() {
+    on_every_device(|queue| {
+        let block = iota((queue, UsmKind::Shared))?;
+        let view =
+            UsmCow::<i32, Ix2>::from_dlpack(produce(&block, |m| m.flags = READ_ONLY)?, queue)?;
+        let options = DlpackOptions::new();
+        for tensor in [block.share_dlpack(options)?, view.into_dlpack(options)?] {
+            let raw = tensor.into_raw();
+            // SAFETY: the tensor is ours, and is a copy in memory that the host can reach.
+            unsafe {
+                let Versioned { flags, tensor, deleter, .. } = *raw.cast();
+                assert_eq!(flags, READ_ONLY | IS_COPIED);
+                assert_eq!((tensor.data as *mut i32).add(5).replace(-1), 5);
+                deleter(raw.cast());
+            }
+        }
+        assert_eq!(block.to_vec()?, Vec::from_iter(0..12));
+        let empty = Arc::new(UsmArray::<i32, _>::zeros(0, queue)?);
+        assert!(UsmCow::<i32, Ix1>::from_dlpack(empty.share_dlpack(options)?, queue)?.is_empty());
+        Ok(())
+    });
+}
+
+#[test]
+fn only_usm_is_exported_for_sycl_and_under_the_number_that_sycl_gave() {
+    // The number is kept for the whole process.
+    if !crate::support::is_rerun_with(&[]) {
+        return;
+    }
+    on_every_device(|queue| {
+        let (block, as_sycl) = (iota(queue)?, DlpackOptions::new().device((14, 3)));
+        let exported = block.share_dlpack(as_sycl);
+        #[cfg(feature = "opencl")]
+        if queue.device().backend() == Backend::OpenCl {
+            if crate::opencl::has_usm(queue.device()) {
+                assert_eq!(exported?.device(), (14, 3));
+                UsmCow::<i32, Ix2>::from_dlpack(
+                    produce(&block, |m| m.tensor.device = [14, 5])?,
+                    queue,
+                )?;
+                assert_eq!(block.dlpack_device(), (14, 5));
+                return Ok(());
+            }
+            assert_eq!(block.dlpack_device().0, 12);
+        }
+        assert!(crate::support::message(exported).contains("(14, 3)"));
         Ok(())
     });
 }
@@ -190,10 +251,7 @@ fn a_malformed_tensor_names_its_field_and_is_deleted_once() {
 fn ordinary_memory_is_imported_on_native_queues_only() {
     static PLAIN: [i32; 6] = [1, 2, 3, 4, 5, 6];
     on_every_device(|queue| {
-        let tensor = produce(&iota(queue)?, |m| {
-            (m.tensor.data, m.tensor.device, m.flags) =
-                (PLAIN.as_ptr() as usize, [1, 0], READ_ONLY);
-        })?;
+        let tensor = claim(&PLAIN, (1, 0), queue)?;
         let imported = UsmCow::<i32, Ix2>::from_dlpack(tensor, queue);
         if queue.device().backend() != Backend::Native {
             assert!(matches!(imported, Err(Error::NotUsm { .. })));
@@ -213,7 +271,7 @@ fn an_export_waits_for_its_work_and_any_thread_may_delete_it() {
     on_own_queues(|queue| {
         let mut a = UsmArray::<i32, _>::zeros(1 << 22, (queue, UsmKind::Shared))?;
         (0..10).for_each(|_| a += 1);
-        let raw = a.into_dlpack(DlpackOptions::new())?.into_raw_legacy()? as usize;
+        let raw = a.into_dlpack(DlpackOptions::new().device((1, 0)))?.into_raw_legacy()? as usize;
         // SAFETY: the tensor is ours, and is in memory that the host can read.
         let consume = move || unsafe {
             let Legacy { tensor, deleter, .. } = *(raw as *mut Legacy);

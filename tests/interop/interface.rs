@@ -96,6 +96,22 @@ fn any_layout_is_borrowed_and_adopted_in_place() {
 }
 
 #[test]
+fn an_empty_array_shows_a_pointer_that_is_usm() {
+    on_own_queues(|queue| {
+        for kind in KINDS {
+            let empty = UsmArray::<f32, _>::zeros((0, 3), (queue, kind))?;
+            let data = empty.usm_interface().data;
+            queue.trim()?;
+            assert_eq!(UsmKind::of_pointer(data as _, queue.context()), Some(kind));
+            assert_eq!(empty.usm_interface().data, data);
+            assert_eq!(UsmView::<f32, Ix2>::from_usm(&empty)?.kind(), kind);
+        }
+        assert_eq!(queue.stats().bytes_in_use, 0);
+        Ok(())
+    });
+}
+
+#[test]
 fn a_malformed_interface_is_an_error_that_names_the_field() {
     on_own_queues(|queue| {
         let (plain, stranger) = ([0f32; 12], own_queue(queue.device())?);

@@ -3,11 +3,15 @@
 //! or from `dlpack.h`. The Python clients in `clients/` are run by `scripts/test`.
 
 mod base;
+#[cfg(all(feature = "cuda", target_os = "linux"))]
+mod cuda;
 mod dlpack;
 mod interface;
 mod memory;
 #[cfg(feature = "opencl")]
 mod opencl;
+#[cfg(unix)]
+mod process;
 #[path = "../support/mod.rs"]
 mod support;
 

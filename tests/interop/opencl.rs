@@ -23,17 +23,23 @@ struct Library {
     data: usize,
 }
 
+fn raw_device(ours: &Device) -> RawDevice {
+    let mut devices = get_all_devices(CL_DEVICE_TYPE_ALL).unwrap().into_iter().map(RawDevice::new);
+    devices.find(|device| device.name().unwrap().trim() == ours.name()).unwrap()
+}
+
+pub fn has_usm(ours: &Device) -> bool {
+    raw_device(ours).extensions().unwrap().contains("cl_intel_unified_shared_memory")
+}
+
 impl Library {
     fn on(ours: &Device) -> Option<Arc<Self>> {
         if ours.backend() != Backend::OpenCl {
             return None;
         }
-        let mut devices =
-            get_all_devices(CL_DEVICE_TYPE_ALL).unwrap().into_iter().map(RawDevice::new);
-        let device = devices.find(|device| device.name().unwrap().trim() == ours.name()).unwrap();
+        let (device, has_usm) = (raw_device(ours), has_usm(ours));
         let context = RawContext::from_device(&device).unwrap();
         let queue = CommandQueue::create_default_with_properties(&context, 0, 0).unwrap();
-        let has_usm = device.extensions().unwrap().contains("cl_intel_unified_shared_memory");
         let mut library = Self { context, queue, device, has_usm, data: 0 };
         type Allocate = unsafe extern "system" fn(
             cl_context,

@@ -42,6 +42,7 @@ fn every_form_can_be_printed_on_any_device() -> Result<()> {
 }
 
 #[cfg(feature = "cuda")]
+#[allow(dead_code, reason = "there is no driver to suit")]
 #[path = "../../src/backend/cuda/nvrtc.rs"]
 mod nvrtc;
 

@@ -4,6 +4,7 @@
 //! A missing tool is skipped aloud, unless `USM_TEST_REQUIRE` names it: `spirv-val` or `nvrtc`.
 
 mod judges;
+#[allow(dead_code, reason = "there is no driver to suit")]
 #[path = "../../../src/backend/cuda/nvrtc.rs"]
 mod nvrtc;
 mod operators;
@@ -88,6 +89,10 @@ fn a_negation_that_the_optimiser_finds_is_not_left_to_the_assembler() {
     assert!(ampere.optimised(source).unwrap().is_some());
     assert_eq!(hopper.optimised(source), Ok(None));
     assert!(hopper.compile(source).unwrap().starts_with(b"\x7fELF"));
+
+    let future = nvrtc.compiler(9999).unwrap();
+    let may_optimise = |source| future.driver_may_optimise(&future.compile(source).unwrap());
+    assert!(!may_optimise(source) && may_optimise("__global__ void empty() {}"));
 }
 
 #[test]

@@ -1,45 +1,44 @@
-//! Declares the functions of NVIDIA's libraries again, with integers for their error codes.
+//! Tables of the functions of NVIDIA's libraries, which are found at run time.
 //!
-//! `cudarc` has them return an enum, and a newer library may give a code that it lacks, which is
-//! undefined behaviour. The compiler checks each declaration against `cudarc`'s.
+//! C enums are declared as integers, since a newer library may give a value that we do not know.
 
-/// Makes a module of all that `cudarc` has for a library, with these functions in place of its own.
-/// `Code` stands for the enum `$code`.
-macro_rules! bind {
+/// Declares a table of C functions, with a method that calls each.
+macro_rules! functions {
     (
-        $visibility:vis mod $module:ident = $library:ident with $code:ident;
+        $visibility:vis struct $table:ident;
         $($name:ident($($arg:ident: $ty:ty),*) -> $result:ty;)*
     ) => {
-        #[allow(non_snake_case, clippy::too_many_arguments)]
-        $visibility mod $module {
-            use cudarc::$library::sys;
-            pub use cudarc::$library::sys::*;
-            use std::ffi::*;
+        #[allow(non_snake_case)]
+        #[derive(Clone, Copy)]
+        $visibility struct $table {
+            $($name: unsafe extern "system" fn($($ty),*) -> $result,)*
+        }
 
-            pub type Code = u32;
+        #[allow(non_snake_case, clippy::too_many_arguments)]
+        impl $table {
+            /// Looks up every function. The error names one that the library lacks.
+            ///
+            /// # Safety
+            /// The library gives these names the types that are declared for them.
+            unsafe fn find(library: &'static libloading::Library) -> Result<Self, String> {
+                Ok(Self {
+                    // SAFETY: the caller's promise, and the library is never unloaded.
+                    $($name: *unsafe { library.get(stringify!($name)) }
+                        .map_err(|_| concat!("it has no ", stringify!($name)))?,)*
+                })
+            }
 
             $(
-                const _: () = {
-                    type Code = sys::$code;
-                    let _: unsafe fn($($ty),*) -> $result = sys::$name;
-                };
-
                 /// # Safety
-                /// The library is present, and the arguments are as its manual asks.
+                /// The arguments are as the library's manual asks.
                 #[inline]
-                pub unsafe fn $name($($arg: $ty),*) -> $result {
-                    type Function = unsafe extern "C" fn($($ty),*) -> $result;
-                    static FOUND: std::sync::OnceLock<Function> = std::sync::OnceLock::new();
-                    // SAFETY: the caller's promise, and the type is that of this name.
-                    unsafe {
-                        let name = stringify!($name);
-                        let find = || *sys::culib().get(name).expect(name);
-                        FOUND.get_or_init(find)($($arg),*)
-                    }
+                pub unsafe fn $name(&self, $($arg: $ty),*) -> $result {
+                    // SAFETY: the caller's promise.
+                    unsafe { (self.$name)($($arg),*) }
                 }
             )*
         }
     };
 }
 
-pub(crate) use bind;
+pub(crate) use functions;

@@ -1,57 +1,180 @@
 //! Matrix products by cuBLAS, where it is installed.
+//!
+//! Our own kernel adds in another order, so which of the two runs depends only on the device and on
+//! the product's description. A failure that may pass, such as a lack of memory, is an error.
 
 use super::context::{Context, Handle};
-use super::driver::{SUCCESS, cu::CUstream};
+use super::driver::{CUDA_SUCCESS, CUstream};
+use super::nvrtc::bind;
+use super::nvrtc::toolkit::{self, Component};
 use crate::backend::library::{Matrices, Product};
 use crate::backend::{Fault, Outcome, exit};
-use blas::{Code, cublasHandle_t, cublasOperation_t, cublasStatus_t};
 use parking_lot::Mutex;
-use std::ffi::{c_int, c_void};
-use std::sync::{LazyLock, Once};
+use std::ffi::{c_int, c_longlong, c_uint, c_void};
+use std::sync::{Arc, Once, OnceLock};
 use usm_kernels::DType;
 
-super::nvrtc::bind::bind! {
-    mod blas = cublas with cublasStatus_t;
-    cublasCreate_v2(handle: *mut cublasHandle_t) -> Code;
-    cublasDestroy_v2(handle: cublasHandle_t) -> Code;
+/// `cublasStatus_t`.
+type Status = c_uint;
+/// `cublasHandle_t`.
+type RawHandle = *mut c_void;
+
+const CUBLAS_STATUS_SUCCESS: Status = 0;
+const CUBLAS_STATUS_NOT_INITIALIZED: Status = 1;
+const CUBLAS_STATUS_ALLOC_FAILED: Status = 3;
+const CUBLAS_STATUS_ARCH_MISMATCH: Status = 8;
+const CUBLAS_STATUS_NOT_SUPPORTED: Status = 15;
+
+const CUBLAS_COMPUTE_32F: c_uint = 68;
+const CUBLAS_COMPUTE_32F_PEDANTIC: c_uint = 69;
+const CUBLAS_COMPUTE_64F: c_uint = 70;
+const CUBLAS_COMPUTE_64F_PEDANTIC: c_uint = 71;
+const CUBLAS_GEMM_DEFAULT: c_int = -1;
+const CUBLAS_PEDANTIC_MATH: c_uint = 2;
+const CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION: c_uint = 16;
+const CUBLAS_OP_N: c_uint = 0;
+const CUBLAS_OP_T: c_uint = 1;
+const CUDA_R_32F: c_uint = 0;
+const CUDA_R_64F: c_uint = 1;
+const CUDA_R_16F: c_uint = 2;
+const CUDA_C_32F: c_uint = 4;
+const CUDA_C_64F: c_uint = 5;
+const CUDA_R_16BF: c_uint = 14;
+const MAJOR_VERSION: c_uint = 0;
+
+bind::functions! {
+    pub(super) struct Api;
+    cublasCreate_v2(handle: *mut RawHandle) -> Status;
     cublasGemmStridedBatchedEx(
-        handle: cublasHandle_t, a_op: cublasOperation_t, b_op: cublasOperation_t,
+        handle: RawHandle, a_op: c_uint, b_op: c_uint,
         m: c_int, n: c_int, k: c_int, alpha: *const c_void,
-        a: *const c_void, a_type: cudaDataType, a_pitch: c_int, a_stride: c_longlong,
-        b: *const c_void, b_type: cudaDataType, b_pitch: c_int, b_stride: c_longlong,
+        a: *const c_void, a_type: c_uint, a_pitch: c_int, a_stride: c_longlong,
+        b: *const c_void, b_type: c_uint, b_pitch: c_int, b_stride: c_longlong,
         beta: *const c_void,
-        c: *mut c_void, c_type: cudaDataType, c_pitch: c_int, c_stride: c_longlong,
-        batches: c_int, compute: cublasComputeType_t, algorithm: cublasGemmAlgo_t
-    ) -> Code;
-    cublasSetMathMode(handle: cublasHandle_t, mode: cublasMath_t) -> Code;
-    cublasSetStream_v2(handle: cublasHandle_t, stream: cudaStream_t) -> Code;
+        c: *mut c_void, c_type: c_uint, c_pitch: c_int, c_stride: c_longlong,
+        batches: c_int, compute: c_uint, algorithm: c_int
+    ) -> Status;
+    cublasGetProperty(name: c_uint, value: *mut c_int) -> Status;
+    cublasSetMathMode(handle: RawHandle, mode: c_uint) -> Status;
+    cublasSetStream_v2(handle: RawHandle, stream: CUstream) -> Status;
 }
 
-// SAFETY: loading NVIDIA's library runs only its own initialisers.
-static IS_INSTALLED: LazyLock<bool> = LazyLock::new(|| unsafe { blas::is_culib_present() });
+const CUBLAS: Component = Component {
+    stem: "cublas",
+    windows_suffix: ".dll",
+    dependency: "cublasLt",
+    pip: "cublas",
+    conda: "libcublas",
+};
 
-/// A stream's cuBLAS handle, made when it is first needed. One thread may use it at a time.
-#[derive(Default)]
-pub(super) struct Blas(Mutex<Option<Handle<cublasHandle_t>>>);
+/// The variables that make cuBLAS compute in TF32, or emulate a type with narrower ones.
+const PRECISION_OVERRIDES: [&str; 3] =
+    ["NVIDIA_TF32_OVERRIDE", "CUBLAS_EMULATE_SINGLE_PRECISION", "CUBLAS_EMULATE_DOUBLE_PRECISION"];
 
-fn check(call: &str, status: Code) -> Outcome {
-    match status == cublasStatus_t::CUBLAS_STATUS_SUCCESS as Code {
-        true => Ok(()),
-        false => Err(Fault::Driver(format!("{call} failed with status {status}"))),
+/// The library for one GPU.
+pub(super) struct Cublas {
+    /// The newest major version that suits the GPU and its driver.
+    newest: i32,
+    /// Chosen once, when it is first needed, because it is slow to load.
+    library: OnceLock<Result<Api, String>>,
+    /// Whether the environment asks for less precision. Only then are the pedantic modes used,
+    /// which rule that out, but may rule out fast kernels as well.
+    is_overridden: OnceLock<bool>,
+    /// The handles that no stream has. None is ever destroyed, because `cublasDestroy` waits for the
+    /// whole GPU, which invalidates another library's graph capture.
+    idle: Mutex<Vec<Handle<RawHandle>>>,
+}
+
+impl Cublas {
+    pub fn new(driver_major: i32, architecture: i32) -> Self {
+        let (library, is_overridden, idle) = Default::default();
+        Self {
+            newest: toolkit::newest_for(driver_major, architecture),
+            library,
+            is_overridden,
+            idle,
+        }
+    }
+
+    /// The first copy that suits, or what to install.
+    pub fn library(&self) -> Result<&Api, &String> {
+        let find = || {
+            let mut refused = Vec::new();
+            let found = CUBLAS.copies(self.newest).find_map(|(path, library)| {
+                self.open(library).map_err(|why| refused.push((path, why))).ok()
+            });
+            found.ok_or_else(|| CUBLAS.advice(self.newest, &refused))
+        };
+        self.library.get_or_init(find).as_ref()
+    }
+
+    fn open(&self, library: &'static libloading::Library) -> Result<Api, String> {
+        // SAFETY: the declarations are those of `cublas_api.h`.
+        let (api, mut major) = (unsafe { Api::find(library) }?, 0);
+        // SAFETY: `major` is a place for the answer.
+        unsafe { api.cublasGetProperty(MAJOR_VERSION, &mut major) };
+        match (toolkit::OLDEST..=self.newest).contains(&major) {
+            true => Ok(api),
+            false => Err(format!("version {major} does not suit this GPU and its driver")),
+        }
+    }
+
+    fn is_overridden(&self) -> bool {
+        let is_set = |name| std::env::var_os(name).is_some_and(|value| value != "0");
+        *self.is_overridden.get_or_init(|| PRECISION_OVERRIDES.into_iter().any(is_set))
+    }
+
+    /// A handle that queues on `stream`.
+    ///
+    /// # Safety
+    /// The stream is live, and its context is current.
+    unsafe fn handle(&self, api: &Api, stream: CUstream) -> Outcome<Handle<RawHandle>> {
+        let mut handle = self.idle.lock().pop().unwrap_or(Handle(std::ptr::null_mut()));
+        if handle.0.is_null() {
+            // SAFETY: `handle` is a place for the answer.
+            match unsafe { api.cublasCreate_v2(&mut handle.0) } {
+                // In a context that works, this too means that it could not allocate.
+                CUBLAS_STATUS_NOT_INITIALIZED => return Err(Fault::OutOfMemory),
+                status => check("cublasCreate", status)?,
+            }
+        }
+        // SAFETY: the handle is live and idle, and the caller vouches for the stream.
+        let status = unsafe { api.cublasSetStream_v2(handle.0, stream) };
+        check("cublasSetStream", status).inspect_err(|_| self.idle.lock().push(handle))?;
+        Ok(handle)
+    }
+}
+
+/// A stream's use of cuBLAS.
+pub(super) struct Blas {
+    cublas: Arc<Cublas>,
+    /// Taken when it is first needed. One thread may use it at a time.
+    handle: Mutex<Option<Handle<RawHandle>>>,
+}
+
+fn check(call: &str, status: Status) -> Outcome {
+    match status {
+        CUBLAS_STATUS_SUCCESS => Ok(()),
+        CUBLAS_STATUS_ALLOC_FAILED => Err(Fault::OutOfMemory),
+        _ => Err(Fault::Driver(format!("{call} failed with status {status}"))),
     }
 }
 
 /// How column-major cuBLAS must take the transpose of a matrix with so many columns, and its pitch.
-fn transposed(matrices: Matrices, columns: usize) -> Option<(cublasOperation_t, c_int)> {
+fn transposed(matrices: Matrices, columns: usize) -> Option<(c_uint, c_int)> {
     let [_, between_rows, between_columns] = matrices.strides;
     Some(match between_columns == 1 && between_rows >= columns as isize {
-        true => (cublasOperation_t::CUBLAS_OP_N, between_rows.try_into().ok()?),
-        false => (cublasOperation_t::CUBLAS_OP_T, between_columns.try_into().ok()?),
+        true => (CUBLAS_OP_N, between_rows.try_into().ok()?),
+        false => (CUBLAS_OP_T, between_columns.try_into().ok()?),
     })
 }
 
 impl Blas {
-    /// Queues a product, unless cuBLAS is absent or cannot do it.
+    pub fn new(cublas: Arc<Cublas>) -> Self {
+        Self { cublas, handle: Mutex::default() }
+    }
+
+    /// Queues a product, unless cuBLAS is absent or never does such a one.
     ///
     /// # Safety
     /// `stream` is the same live stream of `context` in every call, and the addresses are valid as
@@ -62,7 +185,6 @@ impl Blas {
         stream: CUstream,
         job: &Product,
     ) -> Option<Outcome> {
-        use blas::{cublasComputeType_t::*, cublasStatus_t::*, cudaDataType_t::*};
         let data = match job.dtype {
             DType::F16 => CUDA_R_16F,
             DType::Bf16 => CUDA_R_16BF,
@@ -77,67 +199,60 @@ impl Blas {
         if !addresses.iter().all(|address| address.is_multiple_of(job.dtype.size())) {
             return None;
         }
-        let (compute, [one, zero]): (_, [*const c_void; 2]) = match job.dtype.needs_f64() {
-            true => (CUBLAS_COMPUTE_64F, [&[1f64, 0.0], &[0.0; 2]].map(|x| x.as_ptr().cast())),
-            false => (CUBLAS_COMPUTE_32F, [&[1f32, 0.0], &[0.0; 2]].map(|x| x.as_ptr().cast())),
-        };
         let int = |size: usize| c_int::try_from(size).ok();
         let (m, n, k, batches) = (int(job.m)?, int(job.n)?, int(job.k)?, int(job.batches)?);
         let (left, right) = (transposed(job.left, job.k)?, transposed(job.right, job.n)?);
-        let mut slot = IS_INSTALLED.then(|| self.0.lock())?;
-        let mut status = CUBLAS_STATUS_SUCCESS as Code;
+        let api = self.cublas.library().ok()?;
+
+        // 16-bit floats lose nothing in TF32, and are added up in `f32`.
+        let is_pedantic = job.dtype.size() > 2 && self.cublas.is_overridden();
+        let mode = CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION
+            | if is_pedantic { CUBLAS_PEDANTIC_MATH } else { 0 };
+        let compute = match (job.dtype.needs_f64(), is_pedantic) {
+            (false, false) => CUBLAS_COMPUTE_32F,
+            (false, true) => CUBLAS_COMPUTE_32F_PEDANTIC,
+            (true, false) => CUBLAS_COMPUTE_64F,
+            (true, true) => CUBLAS_COMPUTE_64F_PEDANTIC,
+        };
+        let [one, zero]: [*const c_void; 2] = match job.dtype.needs_f64() {
+            true => [&[1f64, 0.0], &[0.0; 2]].map(|x| x.as_ptr().cast()),
+            false => [&[1f32, 0.0], &[0.0; 2]].map(|x| x.as_ptr().cast()),
+        };
+        let mut slot = self.handle.lock();
         // SAFETY: the context is current within the call, the handle is live and locked, and the
         // caller promises the rest. The transpose of the result is that of `right` times `left`'s.
-        let entered = context.call("cublasGemmStridedBatchedEx", || unsafe {
-            if slot.is_none() {
-                *slot = open(stream);
-            }
+        let mut queue = || unsafe {
+            let handle = match *slot {
+                Some(handle) => handle,
+                None => *slot.insert(self.cublas.handle(api, stream)?),
+            };
+            check("cublasSetMathMode", api.cublasSetMathMode(handle.0, mode))?;
             #[rustfmt::skip]
-            let queue = |handle: &Handle<cublasHandle_t>| blas::cublasGemmStridedBatchedEx(
+            let status = api.cublasGemmStridedBatchedEx(
                 handle.0, right.0, left.0, n, m, k, one,
                 job.right.address as _, data, right.1, job.right.strides[0] as _,
                 job.left.address as _, data, left.1, job.left.strides[0] as _, zero,
                 job.result as _, data, n, (job.m * job.n) as _,
-                batches, compute, blas::cublasGemmAlgo_t::CUBLAS_GEMM_DEFAULT,
+                batches, compute, CUBLAS_GEMM_DEFAULT,
             );
-            status = slot.as_ref().map_or(CUBLAS_STATUS_NOT_SUPPORTED as Code, queue);
-            SUCCESS
-        });
-        if slot.is_some() {
             // cuBLAS registers its clean-up as late as its first product.
             static ARMED: Once = Once::new();
             ARMED.call_once(exit::arm);
-        }
-        let refusals =
-            [CUBLAS_STATUS_NOT_SUPPORTED, CUBLAS_STATUS_ARCH_MISMATCH, CUBLAS_STATUS_ALLOC_FAILED];
-        let is_refused = refusals.iter().any(|&refusal| status == refusal as Code);
-        (!is_refused).then(|| entered.and(check("cublasGemmStridedBatchedEx", status)))
+            match status {
+                CUBLAS_STATUS_NOT_SUPPORTED | CUBLAS_STATUS_ARCH_MISMATCH => Ok(false),
+                _ => check("cublasGemmStridedBatchedEx", status).map(|()| true),
+            }
+        };
+        let mut is_queued = Ok(false);
+        let entered = context.call("cublasGemmStridedBatchedEx", || {
+            is_queued = queue();
+            CUDA_SUCCESS
+        });
+        entered.and(is_queued).map(|is_queued| is_queued.then_some(())).transpose()
     }
 
-    /// Gives up the handle, whose work must be done.
-    pub fn close(&self, context: Context) {
-        if let Some(handle) = self.0.lock().take() {
-            _ = context.call("cublasDestroy", || {
-                // SAFETY: the handle is live, and nothing else has it.
-                unsafe { blas::cublasDestroy_v2(handle.0) };
-                SUCCESS
-            });
-        }
-    }
-}
-
-/// A handle that queues on `stream`, never uses TF32, and adds up 16-bit floats in `f32`.
-///
-/// # Safety
-/// The stream is live, and its context is current.
-unsafe fn open(stream: CUstream) -> Option<Handle<cublasHandle_t>> {
-    let mode = blas::cublasMath_t::CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION;
-    let mut handle = std::ptr::null_mut();
-    // SAFETY: the caller's promise, and the handle is used only once it has been made.
-    unsafe {
-        check("cublasCreate", blas::cublasCreate_v2(&mut handle)).ok()?;
-        let ready = check("cublasSetStream", blas::cublasSetStream_v2(handle, stream.cast()))
-            .and_then(|()| check("cublasSetMathMode", blas::cublasSetMathMode(handle, mode)));
-        ready.inspect_err(|_| _ = blas::cublasDestroy_v2(handle)).ok().map(|()| Handle(handle))
+    /// Leaves the handle, whose work must be done, for another stream.
+    pub fn give_back(&self) {
+        self.cublas.idle.lock().extend(self.handle.lock().take());
     }
 }

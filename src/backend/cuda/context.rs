@@ -1,8 +1,7 @@
 //! Calls into the driver with the right context current, and their errors.
 
-use super::driver::cu::{self, Code};
-use super::driver::{OUT_OF_MEMORY, SUCCESS};
-use crate::backend::{Fault, Outcome, exit};
+use super::driver::{self, CUDA_ERROR_OUT_OF_MEMORY, CUDA_SUCCESS, Code, Driver, cu};
+use crate::backend::{Fault, Outcome};
 use std::ffi::CStr;
 use std::ptr::{null, null_mut};
 
@@ -18,7 +17,7 @@ unsafe impl<T> Sync for Handle<*mut T> {}
 /// A context that lives as long as the process.
 #[derive(Clone, Copy)]
 pub(super) struct Context {
-    raw: Handle<cu::CUcontext>,
+    raw: Handle<driver::CUcontext>,
     /// The number of its GPU.
     pub ordinal: i32,
     /// Whether the host may touch managed memory while kernels run.
@@ -28,15 +27,15 @@ pub(super) struct Context {
 impl Context {
     /// The context that the CUDA runtime uses too, so that the pointers of PyTorch, CuPy and the
     /// like are valid in it. It is never released: making it again takes 330 ms.
-    pub fn primary(ordinal: i32, device: cu::CUdevice, shares_managed: bool) -> Outcome<Self> {
-        let (_call, mut raw) = (exit::Call::begin(), null_mut());
+    pub fn primary(ordinal: i32, device: driver::CUdevice, shares_managed: bool) -> Outcome<Self> {
+        let mut raw = null_mut();
         // SAFETY: the driver has started, and `raw` is a place for the answer.
-        check(unsafe { cu::cuDevicePrimaryCtxRetain(&mut raw, device) })
+        check(relaxed(|| unsafe { cu().cuDevicePrimaryCtxRetain(&mut raw, device) }))
             .map_err(|code| fault("cuDevicePrimaryCtxRetain", code))?;
         Ok(Self { raw: Handle(raw), ordinal, shares_managed })
     }
 
-    pub fn raw(&self) -> cu::CUcontext {
+    pub fn raw(&self) -> driver::CUcontext {
         self.raw.0
     }
 
@@ -46,47 +45,72 @@ impl Context {
         self.enter(call).map_err(|code| fault(name, code))
     }
 
+    /// Makes a call with this context current, and leaves any graph capture unharmed.
+    #[inline]
+    pub fn enter(&self, call: impl FnOnce() -> Code) -> Result<(), Code> {
+        self.enter_to_launch(|| relaxed(call))
+    }
+
+    /// Makes a call that no graph capture forbids, such as a launch, with this context current.
+    ///
     /// Other code on the thread may change the current context between any two of our calls, so the
     /// driver is asked each time, which is a read of its thread-local. Theirs is put back after.
     #[inline]
-    pub fn enter(&self, call: impl FnOnce() -> Code) -> Result<(), Code> {
-        let (_call, mut current) = (exit::Call::begin(), null_mut());
+    pub fn enter_to_launch(&self, call: impl FnOnce() -> Code) -> Result<(), Code> {
+        let mut current = null_mut();
         // SAFETY: `current` is a place for the answer.
-        check(unsafe { cu::cuCtxGetCurrent(&mut current) })?;
+        check(unsafe { cu().cuCtxGetCurrent(&mut current) })?;
         if current == self.raw.0 {
             return check(call());
         }
         // The CUDA runtime gives a bare thread the first GPU, so leaving that one changes nothing.
         if current.is_null() && self.ordinal == 0 {
             // SAFETY: the context is live.
-            check(unsafe { cu::cuCtxSetCurrent(self.raw.0) })?;
+            check(unsafe { cu().cuCtxSetCurrent(self.raw.0) })?;
             return check(call());
         }
         // SAFETY: the context is live.
-        check(unsafe { cu::cuCtxPushCurrent_v2(self.raw.0) })?;
+        check(unsafe { cu().cuCtxPushCurrent_v2(self.raw.0) })?;
         let result = call();
         // SAFETY: this pops what was just pushed.
-        unsafe { cu::cuCtxPopCurrent_v2(&mut current) };
+        unsafe { cu().cuCtxPopCurrent_v2(&mut current) };
         check(result)
     }
 }
 
+/// Makes a call in the relaxed stream capture mode, and then puts the thread's own mode back.
+///
+/// In the default mode, allocating, freeing or waiting on any thread invalidates a graph that
+/// another library is capturing. No such graph depends on our streams, so the check protects nothing.
+#[inline]
+fn relaxed(call: impl FnOnce() -> Code) -> Code {
+    let mut mode = driver::CU_STREAM_CAPTURE_MODE_RELAXED;
+    // SAFETY: `mode` holds a mode, and is a place for the previous one.
+    let mut exchange = || unsafe { cu().cuThreadExchangeStreamCaptureMode(&mut mode) };
+    let is_exchanged = exchange() == CUDA_SUCCESS;
+    let code = call();
+    if is_exchanged {
+        exchange();
+    }
+    code
+}
+
 #[inline]
 pub(super) fn check(code: Code) -> Result<(), Code> {
-    if code == SUCCESS { Ok(()) } else { Err(code) }
+    if code == CUDA_SUCCESS { Ok(()) } else { Err(code) }
 }
 
 /// The driver's name and words for an error.
 pub(super) fn describe(code: Code) -> String {
-    let ask = |get: unsafe fn(Code, *mut *const std::ffi::c_char) -> Code| {
+    let ask = |get: unsafe fn(&Driver, Code, *mut *const std::ffi::c_char) -> Code| {
         let mut text = null();
         // SAFETY: the driver gives a static C string, or leaves null for a code that it lacks.
         unsafe {
-            get(code, &mut text);
+            get(cu(), code, &mut text);
             (!text.is_null()).then(|| CStr::from_ptr(text).to_string_lossy())
         }
     };
-    match ask(cu::cuGetErrorName).zip(ask(cu::cuGetErrorString)) {
+    match ask(Driver::cuGetErrorName).zip(ask(Driver::cuGetErrorString)) {
         Some((name, words)) => format!("{name} ({words})"),
         None => format!("error {code}"),
     }
@@ -95,7 +119,7 @@ pub(super) fn describe(code: Code) -> String {
 #[cold]
 pub(super) fn fault(call: &str, code: Code) -> Fault {
     match code {
-        OUT_OF_MEMORY => Fault::OutOfMemory,
+        CUDA_ERROR_OUT_OF_MEMORY => Fault::OutOfMemory,
         _ => Fault::Driver(format!("{call} failed with {}", describe(code))),
     }
 }

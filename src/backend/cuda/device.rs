@@ -1,9 +1,9 @@
 //! One GPU: what it offers, and whether that is enough.
 
+use super::blas::Cublas;
 use super::context::{Context, check};
-use super::driver::cu::CUdevice_attribute::{self as Attribute, *};
-use super::driver::cu::{self, CUdevice};
-use super::nvrtc::{Compiler, Nvrtc};
+use super::driver::*;
+use super::nvrtc::Compiler;
 use super::session::Shared;
 use crate::backend::{Adopted, DeviceInfo, DeviceType, Fault, Foreign, Outcome, Platform, Session};
 use parking_lot::Mutex;
@@ -17,6 +17,9 @@ pub(super) struct Gpu {
     device: CUdevice,
     info: [DeviceInfo; 1],
     compiler: Result<Compiler, String>,
+    cublas: Arc<Cublas>,
+    /// Whether the host may touch managed memory while kernels run.
+    shares_managed: bool,
     /// Made on first use, because a context takes time and memory on the GPU. Every session on the
     /// GPU is this one.
     session: Mutex<Option<Arc<Shared>>>,
@@ -24,24 +27,24 @@ pub(super) struct Gpu {
 
 impl Gpu {
     /// `driver` is the version of CUDA that the started driver supports.
-    pub fn new(ordinal: i32, driver: (i32, i32), nvrtc: &Result<Nvrtc, String>) -> Self {
+    pub fn new(ordinal: i32, driver: (i32, i32)) -> Self {
         let (mut device, mut name, mut memory_bytes) = (0, [0u8; 256], 0);
         // SAFETY: each pointer is to a place of the size that its call writes.
         let answered = unsafe {
-            check(cu::cuDeviceGet(&mut device, ordinal))
-                .and_then(|()| check(cu::cuDeviceGetName(name.as_mut_ptr().cast(), 255, device)))
-                .and_then(|()| check(cu::cuDeviceTotalMem_v2(&mut memory_bytes, device)))
+            check(cu().cuDeviceGet(&mut device, ordinal))
+                .and_then(|()| check(cu().cuDeviceGetName(name.as_mut_ptr().cast(), 255, device)))
+                .and_then(|()| check(cu().cuDeviceTotalMem_v2(&mut memory_bytes, device)))
         };
         let ask = |attribute| attribute_of(device, attribute);
         let architecture = 10 * ask(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)
             + ask(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
         let compiler = answered
             .map_err(|code| format!("its driver answers {}", super::describe(code)))
-            .and_then(|()| suitable(device, architecture, driver, nvrtc))
-            .and_then(|nvrtc| nvrtc.compiler(architecture));
+            .and_then(|()| check_suitable(device, architecture, driver))
+            .and_then(|()| Compiler::find(driver, architecture));
 
         let compute_units = ask(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT).max(1) as usize;
-        let (major, minor) = nvrtc.as_ref().map_or((0, 0), |nvrtc| nvrtc.version);
+        let (major, minor) = compiler.as_ref().map_or((0, 0), Compiler::version);
         let name = CStr::from_bytes_until_nul(&name).unwrap_or_default();
         let info = DeviceInfo {
             device_type: DeviceType::Gpu,
@@ -60,7 +63,15 @@ impl Gpu {
             profile: Profile::cuda(compute_units),
             unusable: compiler.as_ref().err().cloned(),
         };
-        Self { ordinal, device, info: [info], compiler, session: Mutex::new(None) }
+        Self {
+            ordinal,
+            device,
+            info: [info],
+            compiler,
+            cublas: Arc::new(Cublas::new(driver.0, architecture)),
+            shares_managed: ask(CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS) != 0,
+            session: Mutex::new(None),
+        }
     }
 
     fn session(&self) -> Outcome<Arc<Shared>> {
@@ -69,28 +80,26 @@ impl Gpu {
             return Ok(session.clone());
         }
         let compiler = self.compiler.clone().map_err(Fault::Driver)?;
-        let concurrent = attribute_of(self.device, CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS);
-        let context = Context::primary(self.ordinal, self.device, concurrent != 0)?;
+        let context = Context::primary(self.ordinal, self.device, self.shares_managed)?;
         crate::backend::exit::arm();
-        Ok(session.insert(Arc::new(Shared::new(context, compiler))).clone())
+        Ok(session.insert(Arc::new(Shared::new(context, compiler, self.cublas.clone()))).clone())
     }
 }
 
 /// It is 0 if the driver does not know.
-fn attribute_of(device: CUdevice, attribute: Attribute) -> i32 {
+fn attribute_of(device: CUdevice, attribute: u32) -> i32 {
     let mut value = 0;
     // SAFETY: `value` is a place for the answer.
-    unsafe { cu::cuDeviceGetAttribute(&mut value, attribute, device) };
+    unsafe { cu().cuDeviceGetAttribute(&mut value, attribute, device) };
     value
 }
 
-/// NVRTC, if the GPU can run what it makes.
-fn suitable(
+/// Refuses a GPU that cannot run our kernels.
+fn check_suitable(
     device: CUdevice,
     architecture: i32,
     (major, minor): (i32, i32),
-    nvrtc: &Result<Nvrtc, String>,
-) -> Result<&Nvrtc, String> {
+) -> Result<(), String> {
     let ask = |attribute| attribute_of(device, attribute);
     // Only from then on does a thread that waits let the rest of its warp go on.
     if architecture < 70 {
@@ -102,24 +111,24 @@ fn suitable(
     if ask(CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING) == 0 {
         return Err("it shares no address space with the host".into());
     }
-    if ask(CU_DEVICE_ATTRIBUTE_COMPUTE_MODE) == cu::CUcomputemode::CU_COMPUTEMODE_PROHIBITED as i32
-    {
+    if ask(CU_DEVICE_ATTRIBUTE_COMPUTE_MODE) == CU_COMPUTEMODE_PROHIBITED {
         return Err("its compute mode is set to prohibited".into());
     }
-    let nvrtc = nvrtc.as_ref().map_err(String::clone)?;
-    if nvrtc.version.0 > major {
-        return Err(format!(
-            "its driver is for CUDA {major} and cannot load the code of NVRTC {}: install a newer \
-             driver, or put NVRTC {major} on the library path in its place",
-            nvrtc.version.0
-        ));
-    }
-    Ok(nvrtc)
+    Ok(())
 }
 
 impl Platform for Gpu {
     fn devices(&self) -> &[DeviceInfo] {
         &self.info
+    }
+
+    fn missing_libraries(&self) -> Vec<(&'static str, String)> {
+        let why = self.cublas.library().err();
+        Vec::from_iter(why.map(|why| ("cuBLAS", format!("`dot` is slower without it, and {why}"))))
+    }
+
+    fn shares_managed_memory(&self) -> bool {
+        self.shares_managed
     }
 
     fn open(&self, _: &[usize]) -> Outcome<Arc<dyn Session>> {

@@ -2,9 +2,7 @@
 //! host and every GPU. Managed memory is never made, because oversubscribing it can hang a card.
 
 use super::context::{Context, fault};
-use super::driver::cu::CUpointer_attribute::*;
-use super::driver::cu::{self, CUmemorytype};
-use super::driver::{INVALID_VALUE, NOT_SUPPORTED};
+use super::driver::*;
 use crate::backend::{Block, Fault, Outcome, UsmKind};
 use std::ffi::c_void;
 use std::ptr::null_mut;
@@ -12,32 +10,35 @@ use std::ptr::null_mut;
 pub(super) fn allocate(context: Context, bytes: usize, kind: UsmKind) -> Outcome<usize> {
     let refusal = |call, code| match code {
         // The size is the only value that can be invalid.
-        INVALID_VALUE => Fault::OutOfMemory,
-        NOT_SUPPORTED => Fault::Unsupported(format!("{kind} memory")),
+        CUDA_ERROR_INVALID_VALUE => Fault::OutOfMemory,
+        CUDA_ERROR_NOT_SUPPORTED => Fault::Unsupported(format!("{kind} memory")),
         _ => fault(call, code),
     };
     if kind == UsmKind::Device {
         let mut start = 0;
         // SAFETY: `start` is a place for the answer.
-        let made = context.enter(|| unsafe { cu::cuMemAlloc_v2(&mut start, bytes) });
+        let made = context.enter(|| unsafe { cu().cuMemAlloc_v2(&mut start, bytes) });
         made.map(|()| start as usize).map_err(|code| refusal("cuMemAlloc", code))
     } else {
-        let flags = cu::CU_MEMHOSTALLOC_PORTABLE | cu::CU_MEMHOSTALLOC_DEVICEMAP;
+        let flags = CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP;
         let mut start = null_mut();
         // SAFETY: `start` is a place for the answer.
-        let made = context.enter(|| unsafe { cu::cuMemHostAlloc(&mut start, bytes, flags) });
+        let made = context.enter(|| unsafe { cu().cuMemHostAlloc(&mut start, bytes, flags) });
         made.map(|()| start as usize).map_err(|code| refusal("cuMemHostAlloc", code))
     }
 }
 
+/// The driver keeps the memory from its next user until the work that other libraries have queued
+/// on it is over.
+///
 /// # Safety
-/// `allocate` gave `start` for this kind, and nothing uses it now or later.
+/// `allocate` gave `start` for this kind, and no work on it is queued from now on.
 pub(super) unsafe fn free(context: Context, start: usize, kind: UsmKind) {
     // SAFETY: the caller's promise.
     _ = context.enter(|| unsafe {
         match kind {
-            UsmKind::Device => cu::cuMemFree_v2(start as u64),
-            _ => cu::cuMemFreeHost(start as *mut c_void),
+            UsmKind::Device => cu().cuMemFree_v2(start as u64),
+            _ => cu().cuMemFreeHost(start as *mut c_void),
         }
     });
 }
@@ -69,7 +70,7 @@ impl Attributes {
         let count = questions.len() as u32;
         // SAFETY: each place has the type of its attribute, and the address is not followed.
         let asked = context.enter(|| unsafe {
-            cu::cuPointerGetAttributes(
+            cu().cuPointerGetAttributes(
                 count,
                 names.as_mut_ptr(),
                 places.as_mut_ptr(),
@@ -80,12 +81,10 @@ impl Attributes {
     }
 
     fn kind(&self) -> Option<UsmKind> {
-        const HOST: u32 = CUmemorytype::CU_MEMORYTYPE_HOST as u32;
-        const DEVICE: u32 = CUmemorytype::CU_MEMORYTYPE_DEVICE as u32;
         match self.memory_type {
             _ if self.is_managed != 0 => Some(UsmKind::Shared),
-            HOST => Some(UsmKind::Host),
-            DEVICE => Some(UsmKind::Device),
+            CU_MEMORYTYPE_HOST => Some(UsmKind::Host),
+            CU_MEMORYTYPE_DEVICE => Some(UsmKind::Device),
             _ => None,
         }
     }

@@ -1,12 +1,13 @@
 //! A loaded kernel, and its launch.
 
-use super::context::{Context, Handle};
-use super::driver::cu::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK;
-use super::driver::cu::{self, CUstream};
+use super::context::{Handle, fault};
+use super::driver::{self, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, CUstream, cu};
+use super::stream::Resources;
 use crate::backend::{Fault, Outcome, Program};
 use smallvec::SmallVec;
 use std::ffi::{CString, c_void};
 use std::ptr::null_mut;
+use std::sync::Arc;
 use usm_kernels::emit::entry_point;
 use usm_kernels::ir::Kernel;
 
@@ -17,9 +18,9 @@ const MAX_GROUPS: usize = i32::MAX as usize;
 const INLINE_ARGUMENTS: usize = 512;
 
 pub(super) struct Module {
-    context: Context,
-    module: Handle<cu::CUmodule>,
-    function: Handle<cu::CUfunction>,
+    resources: Arc<Resources>,
+    module: Handle<driver::CUmodule>,
+    function: Handle<driver::CUfunction>,
     /// It is less than the device's limit for a kernel that needs many registers.
     max_group: usize,
     name: String,
@@ -27,20 +28,31 @@ pub(super) struct Module {
 }
 
 impl Module {
+    /// `may_optimise` is for the driver's assembler, which runs if the image is PTX.
+    ///
     /// # Safety
     /// If `image` starts as a CUBIN does, it is a whole one.
-    pub unsafe fn load(context: Context, kernel: &Kernel, mut image: Vec<u8>) -> Outcome<Self> {
+    pub unsafe fn load(
+        resources: Arc<Resources>,
+        kernel: &Kernel,
+        mut image: Vec<u8>,
+        may_optimise: bool,
+    ) -> Outcome<Self> {
         // The driver is told no length, and reads anything but a CUBIN as a C string.
         if image.last() != Some(&0) {
             image.push(0);
         }
         let (mut module, mut function, mut max_group) = (null_mut(), null_mut(), 0);
-        // SAFETY: the image says where it ends, and outlives the module.
-        context.call("cuModuleLoadData", || unsafe {
-            cu::cuModuleLoadData(&mut module, image.as_ptr().cast())
+        // An integer option is passed in place of a pointer, so null is level 0.
+        let (mut option, mut level) = (driver::CU_JIT_OPTIMIZATION_LEVEL, null_mut());
+        let (context, count) = (resources.context, u32::from(!may_optimise));
+        // SAFETY: the image says where it ends and outlives the module, and there is one option.
+        context.call("cuModuleLoadDataEx", || unsafe {
+            let image = image.as_ptr().cast();
+            cu().cuModuleLoadDataEx(&mut module, image, count, &mut option, &mut level)
         })?;
         let mut loaded = Self {
-            context,
+            resources,
             module: Handle(module),
             function: Handle(function),
             max_group: 0,
@@ -50,11 +62,11 @@ impl Module {
         let entry = CString::new(entry_point(kernel)).expect("a kernel's name is an identifier");
         // SAFETY: the module is live, and the name is a C string.
         context.call("cuModuleGetFunction", || unsafe {
-            cu::cuModuleGetFunction(&mut function, module, entry.as_ptr())
+            cu().cuModuleGetFunction(&mut function, module, entry.as_ptr())
         })?;
         // SAFETY: the function is live, and `max_group` is a place for the answer.
         context.call("cuFuncGetAttribute", || unsafe {
-            cu::cuFuncGetAttribute(
+            cu().cuFuncGetAttribute(
                 &mut max_group,
                 CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK,
                 function,
@@ -85,9 +97,10 @@ impl Module {
         let (grid, block) = (groups as u32, group_size as u32);
         // SAFETY: the driver reads each parameter's own size from its place before it returns, and
         // CUDA's hosts are little-endian. The caller vouches for the number and the memory.
-        self.context.call("cuLaunchKernel", || unsafe {
-            cu::cuLaunchKernel(function, grid, 1, 1, block, 1, 1, 0, stream, places, null_mut())
-        })
+        let launched = self.resources.context.enter_to_launch(|| unsafe {
+            cu().cuLaunchKernel(function, grid, 1, 1, block, 1, 1, 0, stream, places, null_mut())
+        });
+        launched.map_err(|code| fault("cuLaunchKernel", code))
     }
 
     #[cold]
@@ -108,12 +121,8 @@ impl Program for Module {
 }
 
 impl Drop for Module {
-    /// Launches leave no record of their streams, so this waits for all of them.
     fn drop(&mut self) {
-        // SAFETY: the call takes no arguments.
-        if self.context.enter(|| unsafe { cu::cuCtxSynchronize() }).is_ok() {
-            // SAFETY: no queued work is left to use the module, and no more can come.
-            _ = self.context.enter(|| unsafe { cu::cuModuleUnload(self.module.0) });
-        }
+        // SAFETY: the module is live, and nothing can launch it from now on.
+        unsafe { self.resources.unload(self.module) };
     }
 }

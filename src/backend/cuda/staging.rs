@@ -3,7 +3,7 @@
 //! bus moves the other.
 
 use super::context::{Context, Handle};
-use super::driver::cu;
+use super::driver::{self, cu};
 use super::memory;
 use super::stream::Queue;
 use crate::backend::{Outcome, UsmKind};
@@ -93,17 +93,17 @@ impl Stage {
 struct Chunk {
     context: Context,
     start: usize,
-    event: Handle<cu::CUevent>,
+    event: Handle<driver::CUevent>,
 }
 
 impl Chunk {
     fn new(context: Context) -> Outcome<Self> {
         let start = memory::allocate(context, MAX_CHUNK_BYTES, UsmKind::Host)?;
         let mut chunk = Self { context, start, event: Handle(null_mut()) };
-        let flags = cu::CUevent_flags::CU_EVENT_DISABLE_TIMING as u32;
+        let flags = driver::CU_EVENT_DISABLE_TIMING;
         let event = &mut chunk.event.0;
         // SAFETY: `event` is a place for the answer.
-        context.call("cuEventCreate", || unsafe { cu::cuEventCreate(event, flags) })?;
+        context.call("cuEventCreate", || unsafe { cu().cuEventCreate(event, flags) })?;
         Ok(chunk)
     }
 
@@ -114,13 +114,13 @@ impl Chunk {
         unsafe { queue.enqueue_copy(to, from, bytes) }?;
         // SAFETY: the event and the stream are live, and of one context.
         self.context
-            .call("cuEventRecord", || unsafe { cu::cuEventRecord(self.event.0, queue.raw()) })
+            .call("cuEventRecord", || unsafe { cu().cuEventRecord(self.event.0, queue.raw()) })
     }
 
     /// An event that was never recorded counts as done.
     fn wait(&self) -> Outcome {
         // SAFETY: the event is live.
-        self.context.call("queued work", || unsafe { cu::cuEventSynchronize(self.event.0) })
+        self.context.call("queued work", || unsafe { cu().cuEventSynchronize(self.event.0) })
     }
 }
 
@@ -128,7 +128,7 @@ impl Drop for Chunk {
     fn drop(&mut self) {
         if !self.event.0.is_null() {
             // SAFETY: the event is live, and is not used again.
-            _ = self.context.enter(|| unsafe { cu::cuEventDestroy_v2(self.event.0) });
+            _ = self.context.enter(|| unsafe { cu().cuEventDestroy_v2(self.event.0) });
         }
         // SAFETY: `new` allocated it, and a stage is dropped only when it is idle.
         unsafe { memory::free(self.context, self.start, UsmKind::Host) };

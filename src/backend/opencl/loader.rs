@@ -110,10 +110,9 @@ macro_rules! call {
             ($crate::backend::opencl::loader::loader().$name)($($arg),*)
         )
     };
-    (($function:expr)($($arg:expr),*)) => {{
-        let _call = $crate::backend::exit::Call::begin();
+    (($function:expr)($($arg:expr),*)) => {
         ($function)($($arg),*)
-    }};
+    };
 }
 
 /// Calls a function that gives a pointer, and whose last parameter is a place for its error code.

@@ -1,7 +1,8 @@
 //! The structures and numbers of `dlpack.h`, version 1.
 
 use crate::backend::{Backend, UsmKind};
-use crate::runtime::Device;
+use crate::runtime::{Device, Queue};
+use parking_lot::Mutex;
 use std::ffi::c_void;
 use usm_kernels::DType;
 
@@ -16,6 +17,9 @@ pub(super) const CUDA: i32 = 2;
 pub(super) const CUDA_HOST: i32 = 3;
 /// Its `data` is a `cl_mem`, not an address.
 pub(super) const OPENCL: i32 = 4;
+/// `kDLExtDev`, whose meaning is each library's own. Ours holds a pointer to coarse-grained SVM,
+/// for which DLPack has no type.
+pub(super) const EXTENSION: i32 = 12;
 pub(super) const CUDA_MANAGED: i32 = 13;
 /// Its `data` is a USM pointer.
 pub(super) const ONE_API: i32 = 14;
@@ -28,16 +32,40 @@ pub(super) struct Place {
     pub device_id: i32,
 }
 
+/// The numbers that SYCL libraries have given to our devices. They count all SYCL devices, those of
+/// Level Zero too, which OpenCL cannot list.
+static SYCL_NUMBERS: Mutex<Vec<(Device, i32)>> = Mutex::new(Vec::new());
+
 impl Place {
-    /// All that the host can reach is CPU memory, which every consumer takes.
-    pub fn of(device: &Device, kind: UsmKind) -> Self {
+    pub const HOST: Self = Self { device_type: CPU, device_id: 0 };
+
+    /// What the host can reach is CPU memory, except for CUDA's shared memory: `kDLCUDAManaged` is
+    /// the one type that both NumPy and CuPy take.
+    pub fn of(queue: &Queue, kind: UsmKind) -> Self {
+        let device = queue.device();
         let device_type = match (device.backend(), kind) {
             (Backend::Cuda, UsmKind::Device) => CUDA,
-            (Backend::OpenCl, UsmKind::Device) => ONE_API,
-            _ => return Self { device_type: CPU, device_id: 0 },
+            (Backend::Cuda, UsmKind::Shared) => CUDA_MANAGED,
+            (Backend::OpenCl, UsmKind::Device) if queue.context().has_usm() => ONE_API,
+            (Backend::OpenCl, UsmKind::Device) => EXTENSION,
+            _ => return Self::HOST,
         };
-        let position = Device::of_backend(device.backend()).position(|other| other == *device);
-        Self { device_type, device_id: position.expect("every device is listed") as i32 }
+        let learnt = || SYCL_NUMBERS.lock().iter().find(|(of, _)| of == device).map(|&(_, id)| id);
+        let position = || {
+            let position = Device::of_backend(device.backend()).position(|other| other == *device);
+            position.expect("every device is listed") as i32
+        };
+        let device_id = (device_type == ONE_API).then(learnt).flatten().unwrap_or_else(position);
+        Self { device_type, device_id }
+    }
+
+    /// Keeps the number of a `kDLOneAPI` tensor whose memory was found to be on `device`.
+    pub fn learn(self, device: &Device) {
+        if self.device_type == ONE_API {
+            let mut numbers = SYCL_NUMBERS.lock();
+            numbers.retain(|(of, _)| of != device);
+            numbers.push((device.clone(), self.device_id));
+        }
     }
 }
 
@@ -82,7 +110,7 @@ pub(super) struct Tensor {
 pub(super) struct Legacy {
     pub tensor: Tensor,
     pub manager: *mut c_void,
-    pub deleter: Option<unsafe extern "C" fn(*mut Self)>,
+    pub deleter: Option<unsafe extern "C-unwind" fn(*mut Self)>,
 }
 
 /// `DLManagedTensorVersioned`. Every major version has the fields up to `deleter`.
@@ -90,7 +118,7 @@ pub(super) struct Legacy {
 pub(super) struct Versioned {
     pub version: [u32; 2],
     pub manager: *mut c_void,
-    pub deleter: Option<unsafe extern "C" fn(*mut Self)>,
+    pub deleter: Option<unsafe extern "C-unwind" fn(*mut Self)>,
     pub flags: u64,
     pub tensor: Tensor,
 }

@@ -2,19 +2,22 @@
 
 use super::DlpackTensor;
 use super::abi::{self, DataType, Place, Tensor};
+use crate::backend::{Backend, UsmKind};
 use crate::error::{Error, Result};
 use crate::layout::Layout;
 use crate::runtime::{Owner, Queue, Region, Strided};
 use ndarray::Order;
 use std::ffi::c_void;
 
-/// What a consumer asks of a DLPack export. By default the export waits for queued work, and never
-/// copies.
+/// What a consumer asks of a DLPack export. By default the export waits for queued work, and
+/// copies only what the consumer must not write.
 #[derive(Clone, Copy, Debug, Default)]
 #[must_use]
 pub struct DlpackOptions {
     stream: Option<isize>,
+    device: Option<(i32, i32)>,
     copies_reversed: bool,
+    trusts_read_only: bool,
 }
 
 impl DlpackOptions {
@@ -28,7 +31,46 @@ impl DlpackOptions {
         Self { copies_reversed: true, ..self }
     }
 
-    /// The `stream` argument of `__dlpack__`. For CUDA device memory, that stream waits for queued
+    /// The `dl_device` argument of `__dlpack__`: the `DLDeviceType` and number to export as. It never
+    /// moves the elements, so the export fails unless they can be used there in place.
+    ///
+    /// | memory | can also be exported as |
+    /// |---|---|
+    /// | shared and host memory | `kDLCPU`, which is `(1, 0)` |
+    /// | CUDA's shared and host memory | `kDLCUDA` and `kDLCUDAManaged` of its GPU, and `kDLCUDAHost` |
+    /// | OpenCL's USM | `kDLOneAPI`, with the number that SYCL gives its device |
+    ///
+    /// ```
+    /// # use usm_ndarray::{DlpackOptions, prelude::*};
+    /// let a = UsmArray::from_slice(&[1, 2, 3], (&Queue::new()?, UsmKind::Shared))?;
+    /// assert_eq!(a.into_dlpack(DlpackOptions::new().device((1, 0)))?.device(), (1, 0));
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    #[doc(alias = "dl_device")]
+    pub fn device(self, device: (i32, i32)) -> Self {
+        Self { device: Some(device), ..self }
+    }
+
+    /// Exports a read-only tensor in place. By default it is a copy, because PyTorch and CuPy ignore
+    /// the read-only flag.
+    ///
+    /// ```
+    /// # use usm_ndarray::{DlpackOptions, prelude::*};
+    /// # let queue = Queue::new()?;
+    /// let a = std::sync::Arc::new(UsmArray::from_slice(&[1, 2, 3], &queue)?);
+    /// // SAFETY: the consumer is a `UsmCow`, which cannot write.
+    /// let tensor = a.share_dlpack(unsafe { DlpackOptions::new().trust_read_only() })?;
+    /// assert_eq!(UsmCow::<i32, Ix1>::from_dlpack(tensor, &queue)?.as_ptr(), a.as_ptr());
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Safety
+    /// Nothing writes the elements through the tensor.
+    pub unsafe fn trust_read_only(self) -> Self {
+        Self { trusts_read_only: true, ..self }
+    }
+
+    /// The `stream` argument of `__dlpack__`. For a `kDLCUDA` tensor, that stream waits for queued
     /// work and the host does not: 1 is the legacy default stream, 2 the per-thread one, a larger
     /// number a `CUstream`, and -1 asks for no ordering at all. For other memory the host waits.
     ///
@@ -39,8 +81,34 @@ impl DlpackOptions {
         Self { stream: Some(stream), ..self }
     }
 
-    pub(crate) fn needs_copy(&self, layout: &Layout) -> bool {
-        self.copies_reversed && strides(layout).any(|stride| stride < 0)
+    /// `is_shared` says that others rely on the elements staying as they are.
+    pub(crate) fn needs_copy(&self, layout: &Layout, is_shared: bool) -> bool {
+        is_shared && !self.trusts_read_only
+            || self.copies_reversed && strides(layout).any(|stride| stride < 0)
+    }
+
+    fn place(&self, Region { queue, kind, .. }: &Region) -> Result<Place> {
+        let own = Place::of(queue, *kind);
+        let Some((device_type, device_id)) = self.device else { return Ok(own) };
+        let (asked, on_device) =
+            (Place { device_type, device_id }, Place::of(queue, UsmKind::Device));
+        let is_open = *kind != UsmKind::Device;
+        let is_possible = match (device_type, queue.device().backend()) {
+            (abi::CUDA | abi::CUDA_MANAGED, Backend::Cuda) => {
+                is_open && device_id == on_device.device_id
+            }
+            (abi::CUDA_HOST, Backend::Cuda) => is_open && device_id == 0,
+            (abi::ONE_API, _) => on_device.device_type == abi::ONE_API && device_id >= 0,
+            _ => is_open && asked == Place::HOST,
+        };
+        if asked == own || is_possible {
+            return Ok(asked);
+        }
+        let reason = format!(
+            "{kind} memory of {} is not on device ({device_type}, {device_id}): move it with `copy_to`",
+            queue.device()
+        );
+        Err(Error::invalid("into_dlpack", reason))
     }
 
     fn order(&self, queue: &Queue, place: Place) -> Result<()> {
@@ -68,24 +136,10 @@ fn strides(layout: &Layout) -> impl Iterator<Item = i64> {
     axes.map(move |(&len, stride)| if is_moot(len) { stride.abs() } else { stride } as i64)
 }
 
-/// What an exported tensor points to.
-struct Keeper {
-    /// The shape, and then the strides.
-    _numbers: Vec<i64>,
-    queue: Queue,
-    owner: Option<Owner>,
-}
-
-impl Drop for Keeper {
-    fn drop(&mut self) {
-        self.owner.take().into_iter().for_each(|owner| self.queue.drop_after_foreign_work(owner));
-    }
-}
-
 impl DlpackTensor {
     /// What `__dlpack_device__` says of a region.
     pub(crate) fn device_of(region: &Region) -> (i32, i32) {
-        let place = Place::of(region.queue.device(), region.kind);
+        let place = Place::of(&region.queue, region.kind);
         (place.device_type, place.device_id)
     }
 
@@ -98,9 +152,10 @@ impl DlpackTensor {
         is_read_only: bool,
         is_copied: bool,
     ) -> Result<Self> {
-        let (queue, layout, rank) = (array.queue().clone(), &array.layout, array.shape().len());
-        let device = Place::of(queue.device(), array.region.kind);
-        options.order(&queue, device)?;
+        let (queue, layout, rank) = (array.queue(), &array.layout, array.shape().len());
+        let device = options.place(&array.region)?;
+        options.order(queue, device)?;
+        array.region.lend();
         // One more than is needed, so that even a scalar's pointers lead somewhere.
         let mut numbers: Vec<_> =
             layout.shape.iter().map(|&len| len as i64).chain(strides(layout)).chain([0]).collect();
@@ -116,6 +171,6 @@ impl DlpackTensor {
         };
         let flags =
             (u64::from(is_read_only) * abi::READ_ONLY) | (u64::from(is_copied) * abi::IS_COPIED);
-        Ok(Self::new(tensor, flags, Keeper { _numbers: numbers, queue, owner: Some(owner) }))
+        Ok(Self::new(tensor, flags, (numbers, owner)))
     }
 }

@@ -6,7 +6,7 @@ use crate::backend::{Backend, UsmKind};
 use crate::error::{Error, Result};
 use crate::interop::extent::{Extent, Wanted};
 use crate::layout::shape;
-use crate::runtime::{Allocation, Location, Queue, Strided};
+use crate::runtime::{Allocation, Device, Location, Queue, Region, Strided};
 use usm_kernels::DType;
 
 impl DlpackTensor {
@@ -21,6 +21,10 @@ impl DlpackTensor {
         // SAFETY: `self` owns the tensor, which is valid.
         let extent = unsafe { extent(wanted, &tensor) }?;
         let kind = kind(op, tensor.device, &extent, queue)?;
+        // Only the pointer of such a tensor shows which device its number stands for.
+        if kind == UsmKind::Device && !extent.is_empty() {
+            tensor.device.learn(queue.device());
+        }
         extent.adopt(queue.clone(), kind, Box::new(self))
     }
 }
@@ -73,9 +77,10 @@ fn kind(op: &'static str, place: Place, extent: &Extent, queue: &Queue) -> Resul
     let claimed = match (device_type, device.backend()) {
         (abi::CPU | abi::CUDA_HOST, _) => UsmKind::Host,
         (abi::CUDA_MANAGED, Backend::Cuda | Backend::Native) => UsmKind::Shared,
-        (abi::CUDA, _) if place == Place::of(device, UsmKind::Device) => UsmKind::Device,
+        (abi::CUDA, _) if place == Place::of(queue, UsmKind::Device) => UsmKind::Device,
         // Each library numbers these devices in its own way, so the pointer decides.
         (abi::ONE_API, Backend::OpenCl) => UsmKind::Device,
+        (abi::EXTENSION, _) if place == Place::of(queue, UsmKind::Device) => UsmKind::Device,
         (abi::OPENCL, _) => {
             let reason = "a kDLOpenCL tensor holds a cl_mem, which has no address: export USM";
             return Err(Error::malformed(op, "device", reason));
@@ -95,14 +100,29 @@ fn kind(op: &'static str, place: Place, extent: &Extent, queue: &Queue) -> Resul
         return Err(Error::malformed(op, "device", reason));
     }
     let is_native = device.backend() == Backend::Native;
+    // Our own shared memory has this type too, but is pinned.
+    if is_native
+        && device_type == abi::CUDA_MANAGED
+        && Region::open_around(extent.span.clone()).next().is_none()
+        && !Device::host_shares_managed_memory()
+    {
+        let reason = "the host may touch managed memory only if CUDA reports concurrent managed \
+            access: import it on a `cuda` queue, and move it with `copy_to`";
+        return Err(Error::malformed(op, "device", reason));
+    }
     match (location.allocation(), location) {
         // The built-in engine can use any memory, and knows only the parts that it has met.
         (Some((_, kind)), Location::Held(block)) if is_native => {
             Ok(if block.covers(&extent.span) { kind } else { claimed })
         }
         _ if is_native => Ok(claimed),
-        (Some((range, kind)), _) => extent.check_within(&range).map(|()| kind),
-        (None, Location::Unknowable) if device_type == abi::ONE_API => Ok(claimed),
+        (Some((range, kind)), _) => {
+            // Pinned memory that came as a GPU's must go out as one's, or its producer refuses it.
+            let is_of_gpu = matches!(device_type, abi::CUDA | abi::CUDA_MANAGED);
+            extent.check_within(&range)?;
+            Ok(if kind == UsmKind::Host && is_of_gpu { UsmKind::Shared } else { kind })
+        }
+        (None, Location::Unknowable) if claimed == UsmKind::Device => Ok(claimed),
         (None, _) => Err(Error::NotUsm {
             op,
             reason: format!(

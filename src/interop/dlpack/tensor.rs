@@ -2,6 +2,7 @@
 
 use super::abi::{self, Legacy, Tensor, Versioned};
 use crate::error::{Error, Result};
+use crate::runtime::gil;
 use std::ffi::c_void;
 use std::fmt;
 use std::mem::ManuallyDrop;
@@ -48,7 +49,7 @@ impl<M, K: Send + 'static> Package<M, K> {
 
     /// # Safety
     /// `managed` is null, or came from `leak` and is not used again.
-    unsafe extern "C" fn delete(managed: *mut M) {
+    unsafe extern "C-unwind" fn delete(managed: *mut M) {
         if !managed.is_null() {
             // SAFETY: the structure is the first field of a boxed package.
             let package = unsafe { Box::from_raw(managed.cast::<Self>()) };
@@ -159,12 +160,12 @@ impl DlpackTensor {
 impl Drop for DlpackTensor {
     fn drop(&mut self) {
         // SAFETY: the structure is valid until its deleter is called, which happens only here.
-        unsafe {
+        gil::survive_shutdown(|| unsafe {
             match self.0 {
                 Managed::Versioned(managed) => _ = (*managed).deleter.map(|delete| delete(managed)),
                 Managed::Legacy(managed) => _ = (*managed).deleter.map(|delete| delete(managed)),
             }
-        }
+        });
     }
 }
 

@@ -14,11 +14,14 @@ SIGNATURES: dict[str, tuple[Any, list[Any]]] = {
     "settle": (c_size_t, []),
     "iota": (c_void_p, [c_size_t, c_size_t, c_ssize_t, c_ssize_t, c_char_p]),
     "import": (c_void_p, [c_void_p, c_bool, c_void_p]),
-    "export": (c_void_p, [c_void_p, c_bool, c_ssize_t, c_bool]),
+    "export": (c_void_p, [c_void_p, c_bool, c_ssize_t, c_bool, c_bool, c_void_p]),
     "device": (None, [c_void_p, c_void_p]),
     "address": (c_void_p, [c_void_p]),
     "increment": (c_bool, [c_void_p, c_size_t]),
     "summary": (c_bool, [c_void_p, c_void_p]),
+    "check_copies": (c_bool, []),
+    "check_kernels": (c_bool, []),
+    "check_product": (c_bool, []),
     "drop": (None, [c_void_p]),
     "memory": (c_void_p, [c_size_t, c_char_p]),
     "upload": (c_bool, [c_void_p, c_void_p]),
@@ -43,8 +46,9 @@ class UsmError(Exception):
 
 
 class Library:
-    def __init__(self, path: str) -> None:
-        self.c = ctypes.CDLL(path)
+    def __init__(self, path: str, *, holds_gil: bool = False) -> None:
+        """`holds_gil` keeps the interpreter's lock during each call, as PyO3 does."""
+        self.c = ctypes.PyDLL(path) if holds_gil else ctypes.CDLL(path)
         # Bytes that a failed check left behind, which later ones are not blamed for.
         self.leaked = 0
         for name, (result, arguments) in SIGNATURES.items():
@@ -95,6 +99,7 @@ class Array:
         self.address: int = library.c.usm_address(handle)
         self.is_legacy = False
         self.copy_if_reversed = False
+        self.trusts_read_only = False
         device = (ctypes.c_int32 * 2)()
         library.c.usm_device(handle, device)
         self.device = (device[0], device[1])
@@ -130,11 +135,11 @@ class Array:
         dl_device: tuple[int, int] | None = None,
         copy: bool | None = None,
     ) -> Any:
-        if copy or (dl_device is not None and tuple(dl_device) != self.device):
+        if copy:
             raise BufferError("only the array's own memory can be exported")
         legacy = self.is_legacy or max_version is None or max_version[0] < 1
-        managed = self.library.call(
-            "export", self.take(), legacy, stream or 0, self.copy_if_reversed
-        )
+        device = (ctypes.c_int32 * 2)(*(dl_device or self.device))
+        options = stream or 0, self.copy_if_reversed, self.trusts_read_only, device
+        managed = self.library.call("export", self.take(), legacy, *options)
         # With no destructor, a capsule that nobody takes leaks, which `settle` shows.
         return new_capsule(managed, NAMES[legacy], None)

@@ -5,7 +5,7 @@
 
 use std::cell::RefCell;
 use std::ffi::{CStr, CString, c_char, c_void};
-use usm_ndarray::{Capsule, DlpackOptions, DlpackTensor, Result, UsmMemory, prelude::*};
+use usm_ndarray::{Capsule, Context, DlpackOptions, DlpackTensor, Result, UsmMemory, prelude::*};
 
 enum Array {
     Writable(UsmArray<f32, IxDyn>),
@@ -99,8 +99,14 @@ unsafe extern "C" fn usm_export(
     is_legacy: bool,
     stream: isize,
     copy_if_reversed: bool,
+    trusts_read_only: bool,
+    device: &[i32; 2],
 ) -> *mut c_void {
-    let mut options = DlpackOptions::new();
+    let mut options = DlpackOptions::new().device((*device).into());
+    if trusts_read_only {
+        // SAFETY: the client says that its consumer honours the flag.
+        options = unsafe { options.trust_read_only() };
+    }
     if stream != 0 {
         // SAFETY: it is the stream that the consumer named.
         options = unsafe { options.stream(stream) };
@@ -144,6 +150,48 @@ extern "C" fn usm_summary(array: &Array, summary: &mut [f32; 3]) -> bool {
     let a = array.get();
     let computed = report(|| Ok([a.min().item()?, a.max().item()?, a.sum().item()?]));
     computed.map(|computed| *summary = computed).is_some()
+}
+
+/// Runs `work` in a new context, whose kernels, blocks and stream are all given up at the end.
+fn in_new_context(work: impl FnOnce(&Queue) -> Result<bool>) -> bool {
+    let is_right = report(|| {
+        let device = Queue::new()?.device().clone();
+        work(&Queue::in_context(&Context::new(&device)?, &device)?)
+    });
+    if is_right == Some(false) {
+        ERROR.set(c"the result is wrong".into());
+    }
+    is_right == Some(true)
+}
+
+/// Allocates, fills, reads and frees small and large blocks of every kind.
+#[unsafe(no_mangle)]
+extern "C" fn usm_check_copies() -> bool {
+    in_new_context(|queue| {
+        let mut is_right = true;
+        for kind in [UsmKind::Device, UsmKind::Shared, UsmKind::Host] {
+            for len in [10, 1 << 22] {
+                let host = Vec::from_iter(0..len);
+                is_right &= UsmArray::from_slice(&host, (queue, kind))?.to_vec()? == host;
+            }
+        }
+        Ok(is_right)
+    })
+}
+
+/// Loads, runs and unloads kernels.
+#[unsafe(no_mangle)]
+extern "C" fn usm_check_kernels() -> bool {
+    in_new_context(|queue| Ok(UsmArray::range(0i64, 100, 1, queue)?.sum().item()? == 4950))
+}
+
+/// Multiplies matrices that are large enough for a library.
+#[unsafe(no_mangle)]
+extern "C" fn usm_check_product() -> bool {
+    in_new_context(|queue| {
+        let ones = UsmArray::from_ndarray(&ndarray::Array2::<f32>::ones((256, 256)), queue)?;
+        Ok(ones.dot(&ones).to_vec()?.iter().all(|&sum| sum == 256.0))
+    })
 }
 
 #[unsafe(no_mangle)]

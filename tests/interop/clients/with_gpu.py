@@ -11,6 +11,7 @@ import sys
 import time
 import traceback
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -19,7 +20,7 @@ from typing import Any
 import cupy
 import numpy as np
 import torch
-from library import Library
+from library import Library, UsmError
 
 IOTA = np.arange(12, dtype=np.float32).reshape(3, 4)
 # So many passes over 256 MiB keep an H100 busy for 35 ms, long after the host has queued them.
@@ -130,6 +131,77 @@ def keeps_a_block_until_its_work_is_over(usm: Library, client: Client) -> None:
             assert doubled.tolist() == [[2.0 * i for i in range(1000)]]
 
 
+def cupy_and_numpy_take_shared_memory(usm: Library) -> None:
+    ours = usm.iota(3, 4, "shared")
+    theirs = cupy.from_dlpack(ours)
+    assert int(theirs.data.ptr) == ours.address
+    theirs += 1
+    back = usm.from_dlpack(theirs)
+    back.increment()
+    again = cupy.from_dlpack(back)
+    assert int(again.data.ptr) == ours.address
+    assert (again + 0).tolist() == (IOTA + 2).tolist()
+    assert np.array_equal(np.from_dlpack(usm.iota(3, 4, "shared")), IOTA)
+
+
+def pytorch_takes_shared_memory_as_the_cpus(usm: Library) -> None:
+    shared, host = usm.iota(3, 4, "shared"), usm.iota(3, 4, "host")
+    shared.device = (1, 0)
+    for ours in (shared, host):
+        theirs = torch.from_dlpack(ours)
+        assert theirs.data_ptr() == ours.address and theirs.tolist() == IOTA.tolist()
+
+
+def during_a_capture(work: Callable[[], object], stream: Any = None) -> None:
+    """Runs `work` on another thread and then on this one, in PyTorch's global capture mode."""
+    counter, graph = torch.zeros(1000, device="cuda"), torch.cuda.CUDAGraph()
+    counter.add_(1)
+    with ThreadPoolExecutor(1) as other, torch.cuda.graph(graph, stream=stream):
+        counter.add_(1)
+        other.submit(work).result()
+        counter.add_(1)
+        work()
+        counter.add_(1)
+    graph.replay()
+    graph.replay()
+    assert counter.tolist() == [7.0] * 1000
+
+
+def a_capture_survives_deleters(usm: Library) -> None:
+    theirs = [torch.zeros(LONG, device="cuda") for _ in range(2)]
+    imported = [usm.from_dlpack(tensor) for tensor in theirs]
+    exported = [torch.from_dlpack(usm.iota(1, 1000, "device")) for _ in range(2)]
+
+    def work() -> None:
+        ours = imported.pop()
+        ours.increment(PASSES)
+        ours.drop()
+        exported.pop()
+        usm.settle()
+
+    during_a_capture(work)
+    assert [float(tensor.min()) for tensor in theirs] == [PASSES, PASSES]
+
+
+def a_capture_survives_on_a_stream_that_we_have(usm: Library) -> None:
+    stream, theirs = torch.cuda.Stream(), torch.zeros(1000, device="cuda")
+    ours = usm.from_dlpack(theirs, stream=stream.cuda_stream)
+    ours.increment()
+
+    def work() -> None:
+        usm.call("check_kernels")
+        try:
+            ours.increment()
+        except UsmError as error:
+            assert "graph capture" in str(error), error
+        else:
+            raise AssertionError("a kernel of ours was captured")
+
+    during_a_capture(work, stream)
+    assert ours.summary() == (1, 1, 1000)
+    ours.drop()
+
+
 def rate(copy: Callable[[], object]) -> float:
     """GB/s, as the median of five copies of 1 GiB after one to warm up."""
     seconds = []
@@ -222,6 +294,22 @@ def main() -> int:
     ]
     timing = partial(transfers_keep_up_with_pytorchs, usm)
     results.append(passes(usm, "transfers keep up with PyTorch's", timing))
+    # A capture that fails can leave PyTorch unusable, so those come last.
+    others: dict[str, Callable[[], None]] = {
+        "CuPy and NumPy take shared memory": partial(
+            cupy_and_numpy_take_shared_memory, usm
+        ),
+        "PyTorch takes shared memory": partial(
+            pytorch_takes_shared_memory_as_the_cpus, usm
+        ),
+        "a capture survives deleters": partial(a_capture_survives_deleters, usm),
+    }
+    for what in ("copies", "kernels", "product"):
+        work = partial(usm.call, f"check_{what}")
+        others[f"a capture survives our {what}"] = partial(during_a_capture, work)
+    lent = partial(a_capture_survives_on_a_stream_that_we_have, usm)
+    others["a capture survives on a stream that we have"] = lent
+    results += [passes(usm, name, check) for name, check in others.items()]
     return 0 if all(results) else 1
 
 

@@ -52,10 +52,42 @@ def we_take_numpys(usm: Library, make: Callable[[], np.ndarray]) -> None:
 
     frozen = make()
     frozen.flags.writeable = False
-    ours = usm.from_dlpack(frozen)
-    assert "read-only" in refusal(ours.increment)
-    back = np.from_dlpack(ours)
-    assert back.ctypes.data == frozen.ctypes.data and not back.flags.writeable
+    for in_place in (False, True):
+        ours = usm.from_dlpack(frozen)
+        assert "read-only" in refusal(ours.increment)
+        ours.trusts_read_only = in_place
+        back = np.from_dlpack(ours)
+        assert (back.ctypes.data == frozen.ctypes.data) == in_place
+        assert np.array_equal(back, IOTA) and not back.flags.writeable
+
+
+def trim_runs_deleters_for_a_caller_that_holds_the_gil(path: str) -> None:
+    usm, interval = Library(path, holds_gil=True), sys.getswitchinterval()
+    # No other thread gets the lock meanwhile, as within one long call of an extension.
+    sys.setswitchinterval(1000)
+    for is_work_over in (False, True):
+        theirs = np.from_dlpack(usm.iota(1024, 4096, "shared"))
+        ours, alive = usm.from_dlpack(theirs), weakref.ref(theirs)
+        del theirs
+        ours.increment(20)
+        ours.drop()
+        if is_work_over:
+            other = usm.iota(1024, 4096, "device")
+            other.summary()
+            other.drop()
+        usm.settle()
+        assert alive() is None
+    sys.setswitchinterval(interval)
+
+
+def the_interpreter_may_shut_down_before_a_deleter_runs(usm: Library) -> None:
+    # The deleter's thread is left waiting for the lock when the program ends.
+    sys.setswitchinterval(1000)
+    ours = usm.from_dlpack(np.from_dlpack(usm.iota(1024, 4096, "shared")))
+    ours.increment(20)
+    ours.drop()
+    ours = Library(sys.argv[1], holds_gil=True).iota(1024, 4096, "device")
+    ours.summary()
 
 
 def main() -> None:
@@ -67,10 +99,12 @@ def main() -> None:
     else:
         assert "needs USM" in refusal(lambda: usm.from_dlpack(IOTA))
     assert "dtype" in refusal(lambda: usm.from_dlpack(np.arange(3)))
+    trim_runs_deleters_for_a_caller_that_holds_the_gil(sys.argv[1])
     # A deleter may hand over to another, which takes a second round.
     usm.settle()
     assert usm.settle() == 0
-    print(f"NumPy {np.__version__} trades arrays with us both ways")
+    print(f"NumPy {np.__version__} trades arrays with us both ways", flush=True)
+    the_interpreter_may_shut_down_before_a_deleter_runs(usm)
 
 
 if __name__ == "__main__":

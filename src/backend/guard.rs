@@ -1,0 +1,173 @@
+//! Wraps a driver's objects, so that nothing calls the driver when that would hang or crash: in a
+//! child that inherited it through `fork`, or after the process has begun to exit. A call is then
+//! an error, and a drop frees nothing.
+#![cfg_attr(not(any(feature = "cuda", feature = "opencl")), allow(dead_code))]
+// A method that is not forwarded would hide the driver's own.
+#![deny(clippy::missing_trait_methods)]
+
+use super::exit::Call;
+use super::fork::Generation;
+use super::*;
+use std::mem::ManuallyDrop;
+
+const FORKED: &str = "it was loaded before this process was forked, and cannot be used in the \
+    child: use the `native` device, fork before the first use, or start a new process";
+
+struct Guarded<T> {
+    inner: ManuallyDrop<T>,
+    generation: Generation,
+}
+
+/// The platforms that `list` gives, and all that comes from them, under guard.
+pub(super) fn platforms(
+    list: impl FnOnce() -> Result<Vec<Arc<dyn Platform>>, String>,
+) -> Result<Vec<Arc<dyn Platform>>, String> {
+    let _call = Call::begin().map_err(|_| "the process is exiting")?;
+    Ok(list()?.into_iter().map(|platform| Arc::new(Guarded::new(platform)) as _).collect())
+}
+
+impl<T> Guarded<T> {
+    fn new(inner: T) -> Self {
+        Self { inner: ManuallyDrop::new(inner), generation: Generation::current() }
+    }
+
+    #[inline]
+    fn check_process(&self) -> Outcome {
+        if self.generation.is_current() { Ok(()) } else { Err(Fault::Driver(FORKED.into())) }
+    }
+
+    #[inline]
+    fn with<R>(&self, call: impl FnOnce(&T) -> R) -> Outcome<R> {
+        self.check_process()?;
+        let _call = Call::begin()?;
+        Ok(call(&self.inner))
+    }
+}
+
+impl<T> Drop for Guarded<T> {
+    fn drop(&mut self) {
+        if let Ok(_call) = self.check_process().and_then(|()| Call::begin()) {
+            // SAFETY: it is not used again.
+            unsafe { ManuallyDrop::drop(&mut self.inner) }
+        }
+    }
+}
+
+impl Platform for Guarded<Arc<dyn Platform>> {
+    fn devices(&self) -> &[DeviceInfo] {
+        self.inner.devices()
+    }
+
+    fn missing_libraries(&self) -> Vec<(&'static str, String)> {
+        self.with(|platform| platform.missing_libraries()).unwrap_or_default()
+    }
+
+    fn shares_managed_memory(&self) -> bool {
+        self.inner.shares_managed_memory()
+    }
+
+    fn open(&self, devices: &[usize]) -> Outcome<Arc<dyn Session>> {
+        Ok(Arc::new(Guarded::new(self.with(|platform| platform.open(devices))??)))
+    }
+
+    unsafe fn adopt(&self, handle: Foreign) -> Outcome<Option<Adopted>> {
+        // SAFETY: the caller's promise.
+        let adopted = self.with(|platform| unsafe { platform.adopt(handle) })??;
+        Ok(adopted.map(|Adopted { session, devices, stream }| Adopted {
+            session: Arc::new(Guarded::new(session)),
+            devices,
+            stream: stream.map(|(device, stream)| (device, Box::new(Guarded::new(stream)) as _)),
+        }))
+    }
+}
+
+impl Session for Guarded<Arc<dyn Session>> {
+    fn allocate(&self, device: usize, bytes: usize, kind: UsmKind) -> Outcome<usize> {
+        self.with(|session| session.allocate(device, bytes, kind))?
+    }
+
+    unsafe fn free(&self, block: Block) {
+        // SAFETY: the caller's promise.
+        _ = self.with(|session| unsafe { session.free(block) });
+    }
+
+    fn locate(&self, address: usize) -> Option<Block> {
+        self.with(|session| session.locate(address)).ok()?
+    }
+
+    fn can_locate(&self) -> bool {
+        self.inner.can_locate()
+    }
+
+    fn handle(&self) -> Option<usize> {
+        self.inner.handle()
+    }
+
+    fn build(&self, device: usize, kernel: &Kernel) -> Outcome<Box<dyn Program>> {
+        Ok(Box::new(Guarded::new(self.with(|session| session.build(device, kernel))??)))
+    }
+
+    unsafe fn load(&self, at: usize, kernel: &Kernel, binary: &[u8]) -> Option<Box<dyn Program>> {
+        // SAFETY: the caller's promise.
+        let program = self.with(|session| unsafe { session.load(at, kernel, binary) }).ok()??;
+        Some(Box::new(Guarded::new(program)))
+    }
+
+    fn stream(&self, device: usize) -> Outcome<Box<dyn Stream>> {
+        Ok(Box::new(Guarded::new(self.with(|session| session.stream(device))??)))
+    }
+}
+
+impl Program for Guarded<Box<dyn Program>> {
+    fn binary(&self) -> Option<Vec<u8>> {
+        self.with(|program| program.binary()).ok()?
+    }
+}
+
+impl Stream for Guarded<Box<dyn Stream>> {
+    #[inline]
+    fn check(&self) -> Outcome {
+        self.check_process()
+    }
+
+    unsafe fn copy(&self, to: usize, from: usize, bytes: usize, route: Route) -> Outcome {
+        // SAFETY: the caller's promise.
+        self.with(|stream| unsafe { stream.copy(to, from, bytes, route) })?
+    }
+
+    unsafe fn launch(
+        &self,
+        program: &dyn Program,
+        args: &[u64],
+        groups: usize,
+        group_size: usize,
+    ) -> Outcome {
+        let program: &Guarded<Box<dyn Program>> =
+            (program as &dyn Any).downcast_ref().expect("the session built this program");
+        // SAFETY: the caller's promise.
+        self.with(|stream| unsafe { stream.launch(&**program.inner, args, groups, group_size) })?
+    }
+
+    unsafe fn run_library(&self, job: &library::Job) -> Option<Outcome> {
+        // SAFETY: the caller's promise.
+        let queued = self.with(|stream| unsafe { stream.run_library(job) });
+        queued.unwrap_or_else(|fault| Some(Err(fault)))
+    }
+
+    fn wait(&self) -> Outcome {
+        self.with(|stream| stream.wait())?
+    }
+
+    fn is_idle(&self) -> bool {
+        self.with(|stream| stream.is_idle()).unwrap_or(true)
+    }
+
+    fn handle(&self) -> Option<usize> {
+        self.inner.handle()
+    }
+
+    unsafe fn precede(&self, other: usize) -> Outcome {
+        // SAFETY: the caller's promise.
+        self.with(|stream| unsafe { stream.precede(other) })?
+    }
+}
