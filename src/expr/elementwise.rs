@@ -180,12 +180,12 @@ macro_rules! elementwise_methods {
 
             /// From radians to degrees.
             fn to_degrees[](x) -> Expr<'a, T, D> where [T: Float] {
-                x.with(Op::Mul, &x.like(1f64.to_degrees()))
+                scaled(x, 1f64.to_degrees())
             }
 
             /// From degrees to radians.
             fn to_radians[](x) -> Expr<'a, T, D> where [T: Float] {
-                x.with(Op::Mul, &x.like(1f64.to_radians()))
+                scaled(x, 1f64.to_radians())
             }
 
             /// The complex numbers with these real parts and those imaginary parts.
@@ -269,23 +269,36 @@ pub(crate) use elementwise_methods;
 
 elementwise_methods!(define_methods);
 
-fn powi(x: &Graph, n: i32) -> Graph {
+/// `x` times a constant, which is not rounded to a 16-bit float first.
+fn scaled(x: &Graph, factor: f64) -> Graph {
     x.and_then(|node| {
-        let squares = std::iter::successors(Some(x.cast(node.dtype.accumulator())), |x| {
-            Some(x.with(Op::Mul, x))
-        });
-        let bits = n.unsigned_abs();
-        let factors = squares
-            .zip(0..u32::BITS - bits.leading_zeros())
-            .filter(|(_, bit)| bits >> bit & 1 == 1);
-        Ok(match factors.map(|factor| factor.0).reduce(|product, x| product.with(Op::Mul, &x)) {
+        let wide = x.cast(node.dtype.accumulator());
+        Ok(wide.with(Op::Mul, &wide.like(factor)).cast(node.dtype))
+    })
+}
+
+/// `x` to the power `n` by repeated squaring, unless `n` is 0.
+fn by_squaring(x: &Graph, n: u32) -> Option<Graph> {
+    let squares = std::iter::successors(Some(x.clone()), |x| Some(x.with(Op::Mul, x)));
+    let factors =
+        squares.zip(0..u32::BITS - n.leading_zeros()).filter(|(_, bit)| n >> bit & 1 == 1);
+    factors.map(|factor| factor.0).reduce(|product, x| product.with(Op::Mul, &x))
+}
+
+fn powi(x: &Graph, n: i32) -> Graph {
+    let recip = |x: &Graph| x.like(1.0).with(Op::Div, x);
+    x.and_then(|node| {
+        Ok(match by_squaring(&x.cast(node.dtype.accumulator()), n.unsigned_abs()) {
             None => Graph::fill("powi", [x.clone()], &node.shape, Scalar::nearest(node.dtype, 1.0)),
-            // A power that wraps to 1 would have a reciprocal.
-            Some(_) if n < 0 && node.dtype.storage().is_int() && !node.dtype.is_half() => {
-                powi(&x.like(1.0).with(Op::Div, x), 2 - (n & 1))
+            Some(power) if n > 0 => power.cast(node.dtype),
+            Some(power) if node.dtype.is_float() => recip(&power).cast(node.dtype),
+            // A complex power that overflowed has NaN for a reciprocal.
+            Some(power) if node.dtype.is_complex() => {
+                let small = by_squaring(&recip(x), n.unsigned_abs()).expect("n is not 0");
+                power.is(Op::IsFinite).choose(&recip(&power), &small)
             }
-            Some(power) if n < 0 => power.like(1.0).with(Op::Div, &power).cast(node.dtype),
-            Some(power) => power.cast(node.dtype),
+            // An integer power that wraps to 1 would have a reciprocal.
+            Some(_) => powi(&recip(x), 2 - (n & 1)),
         })
     })
 }

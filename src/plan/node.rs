@@ -18,6 +18,11 @@ pub(crate) type Inputs = SmallVec<[Rc<Node>; 3]>;
 pub(crate) trait Routine {
     /// `output` is new, contiguous and not empty.
     fn run(&self, inputs: &[Strided], output: &Strided) -> Result<()>;
+
+    /// Whether it checks its inputs, and so must run even if nothing waits for its result.
+    fn is_check(&self) -> bool {
+        false
+    }
 }
 
 /// Where in an array each point of a node reads or writes.

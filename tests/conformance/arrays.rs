@@ -86,10 +86,11 @@ fn ranges_are_those_of_ndarray_and_of_rust() {
                 && UsmArray::range(3, 2, 5, queue)?.is_empty()
         );
 
-        let (ours, theirs) =
-            (UsmArray::linspace(-1f32, 0.7, 99, queue)?, Array::linspace(-1f32, 0.7, 99));
-        assert_eq!(ours.slice(s![..-1]).to_ndarray()?, theirs.slice(s![..-1]));
-        assert_eq!(ours.slice(s![-1]).item()?, 0.7);
+        let wide = Array::linspace(-1.0, f64::from(0.7f32), 99);
+        assert_eq!(
+            UsmArray::linspace(-1f32, 0.7, 99, queue)?.to_ndarray()?,
+            wide.mapv(|x| x as f32)
+        );
         assert_eq!(UsmArray::linspace(2f32, 9.0, 1, queue)?.to_vec()?, [2.0]);
         assert_eq!(
             UsmArray::linspace(f32::MIN, f32::MAX, 3, queue)?.to_vec()?,

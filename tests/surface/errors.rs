@@ -41,6 +41,39 @@ fn a_bad_index_is_named_and_nothing_is_written() {
 }
 
 #[test]
+fn a_bad_index_is_an_error_where_the_result_is_empty() {
+    on_every_device(|queue| {
+        let mut empty = UsmArray::<i32, _>::zeros((0, 3), queue)?;
+        let full = UsmArray::<i32, _>::zeros((2, 3), queue)?;
+        for bad in [3, -4] {
+            let (at, text) = (UsmArray::from_slice(&[0, bad], queue)?, format!("index {bad} "));
+            let each = at.view().insert_axis(Axis(0));
+            let says = |result, op| assert_says(result, &[&text, "length 3", op]);
+            let picked = empty.select(Axis(1), &at);
+            says(picked.eval().map(drop), "select");
+            says(picked.sum().eval().map(drop), "select");
+            says(picked.sort(Axis(1)).cumsum(Axis(0)).eval().map(drop), "select");
+            says(picked.t().dot(&empty).eval().map(drop), "select");
+            says(
+                concatenate(Axis(0), [picked, full.slice(s![.., ..2]).expr()]).eval().map(drop),
+                "select",
+            );
+            says(full.select(Axis(1), &at).slice(s![..0, ..]).eval().map(drop), "select");
+            says(empty.take_along_axis(Axis(1), &each).eval().map(drop), "take_along_axis");
+            says(empty.slice_mut(s![.., ..2]).assign(full.row(0).select(Axis(0), &at)), "select");
+            says(empty.put(Axis(1), &at, 1), "put");
+            says(empty.put_along_axis(Axis(1), &each, 1), "put_along_axis");
+            says(empty.scatter_add(Axis(1), &at, 1), "scatter_add");
+        }
+        let good = UsmArray::from_slice(&[2, -3], queue)?;
+        assert_eq!(empty.select(Axis(1), &good).eval()?.shape(), [0, 2]);
+        let none = empty.slice(s![.., ..0]);
+        assert_says(none.select(Axis(1), &good).eval(), &["length 0", "select"]);
+        Ok(())
+    });
+}
+
+#[test]
 fn a_missing_axis_is_an_error_in_every_function() {
     on_every_device(|queue| {
         let mut a = UsmArray::<f32, _>::ones((2, 3), queue)?;

@@ -8,12 +8,15 @@ mod arrays;
 mod compare;
 mod elementwise;
 mod errors;
+mod exact;
 mod fixture;
 mod growth;
 mod large;
 mod limits;
+mod loops;
 mod names;
 mod random;
+mod spaced;
 #[path = "../support/mod.rs"]
 mod support;
 mod unchecked;

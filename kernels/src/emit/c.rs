@@ -1,6 +1,6 @@
 //! IR as C, in the dialects of OpenCL and CUDA. The code includes no header.
 
-use super::{entry_point, library, unsupported};
+use super::{entry_point, library, unsupported, vectorizer};
 use crate::Profile;
 use crate::ir::{
     Binary, Block, Builtin, Compare, Kernel, Memory, Param, Rvalue, Stmt, Ty, Unary, Value, visit,
@@ -35,6 +35,9 @@ __device__ __forceinline__ ushort to_half(float x) {
     ushort h;
     asm("cvt.rn.f16.f32 %0, %1;" : "=h"(h) : "f"(x));
     return h;
+}
+template <class T> __device__ __forceinline__ T whole_power(T x, T y, T power) {
+    return (x == trunc(x)) & (y == trunc(y)) & (y > 0) ? rint(power) : power;
 }
 "#;
 
@@ -129,7 +132,9 @@ impl Writer<'_> {
             let size = kernel
                 .group_size
                 .map(|size| format!("__attribute__((reqd_work_group_size({size}, 1, 1))) "));
-            format!("kernel {}void ", size.unwrap_or_default())
+            let hint = vectorizer::needs_type_hint(kernel)
+                .then_some("__attribute__((vec_type_hint(float4))) ");
+            format!("kernel {}{}void ", size.unwrap_or_default(), hint.unwrap_or_default())
         };
         self.line(format!("{head}{}({params}) {{", entry_point(kernel)));
         for (i, &(ty, len)) in kernel.locals.iter().enumerate() {
@@ -357,6 +362,10 @@ impl Writer<'_> {
                 None => format!("({name})~{}", v(a)),
             },
             Rvalue::Binary(op, a, b) => match library::binary(op) {
+                // CUDA's `pow` may be a last place out, even where the power is a small integer.
+                Some(function) if self.cuda && op == Binary::Pow => {
+                    format!("whole_power({}, {}, {})", v(a), v(b), self.call(function, ty, rvalue))
+                }
                 Some(function) if ty.is_float() => self.call(function, ty, rvalue),
                 _ => format!("({name})({})", self.infix(op, ty, a, b)),
             },

@@ -9,6 +9,7 @@ mod library;
 mod spirv;
 mod spirv_atomic;
 mod spirv_value;
+mod vectorizer;
 
 pub use c::{Dialect, c_source};
 pub use spirv::{spirv, spirv_assembly};

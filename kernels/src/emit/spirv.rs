@@ -6,6 +6,9 @@ use rspirv::binary::{Assemble, Disassemble};
 use rspirv::dr::{Builder, Operand};
 use rspirv::spirv::{self, Capability, Decoration, MemoryAccess, StorageClass, Word};
 
+/// The operand of `VecTypeHint`: the number of components, and then the code of `float`.
+const FLOAT4_HINT: u32 = 4 << 16 | 5;
+
 /// Why a module could not be written.
 pub(super) struct Failure(pub String);
 
@@ -103,6 +106,9 @@ impl<'k> Module<'k> {
         self.b.execution_mode(function, spirv::ExecutionMode::ContractionOff, []);
         if let Some(size) = kernel.group_size {
             self.b.execution_mode(function, spirv::ExecutionMode::LocalSize, [size as u32, 1, 1]);
+        }
+        if super::vectorizer::needs_type_hint(kernel) {
+            self.b.execution_mode(function, spirv::ExecutionMode::VecTypeHint, [FLOAT4_HINT]);
         }
         self.capabilities.iter().for_each(|&capability| self.b.capability(capability));
         Ok(self.b.module().assemble())

@@ -1,8 +1,15 @@
 //! Complex arithmetic and functions. Special values follow Annex G of the C standard, as the
 //! Array API standard does, and no step overflows unless the result does.
 
-use crate::ir::{Ty, Val};
-use std::f64::consts::LN_2;
+use super::real;
+use crate::ir::{Ty, Unary, Val};
+use std::f64::consts::{LN_2, LOG2_E, LOG10_E};
+
+/// What `LN_2` lacks of the true logarithm.
+const LN_2_LOW: f64 = 2.319_046_813_846_299_6e-17;
+
+/// Whole exponents below this are applied by multiplication, as in NumPy.
+const MAX_MULTIPLIED: i32 = 100;
 
 /// Real and imaginary parts.
 pub type Complex<'b> = (Val<'b>, Val<'b>);
@@ -59,22 +66,48 @@ pub fn rem<'b>(z: Complex<'b>, w: Complex<'b>) -> Complex<'b> {
 }
 
 pub fn exp((x, y): Complex<'_>) -> Complex<'_> {
-    let scale = |factor| times_exp(factor, 1.0, x).unless(x.is_infinite(), factor * x.exp());
-    let (re, im) = (scale(y.cos()), scale(y.sin()).unless(y.eq(0), y));
+    exponential((x, y), (y.cos(), y.sin()), |factor| times_exp(factor, 1.0, x))
+}
+
+/// A real base to the power `x + iy`, given its direction and a way to scale by its magnitude.
+fn exponential<'b>(
+    (x, y): Complex<'b>,
+    (cos, sin): Complex<'b>,
+    scale: impl Fn(Val<'b>) -> Val<'b>,
+) -> Complex<'b> {
+    let limit = x.max(0);
+    let scale = |factor| scale(factor).unless(x.is_infinite(), factor * limit);
+    let (re, im) = (scale(cos), scale(sin).unless(y.eq(0), y));
     let no_angle = x.is_infinite() & !y.is_finite();
-    (re.unless(no_angle, x.exp()), im.unless(no_angle & x.lt(0), 0))
+    (re.unless(no_angle, limit), im.unless(no_angle & x.lt(0), 0))
 }
 
 pub fn ln(z: Complex<'_>) -> Complex<'_> {
+    logarithm(z, Unary::Ln, 1.0)
+}
+
+pub fn log2(z: Complex<'_>) -> Complex<'_> {
+    logarithm(z, Unary::Log2, LOG2_E)
+}
+
+pub fn log10(z: Complex<'_>) -> Complex<'_> {
+    logarithm(z, Unary::Log10, LOG10_E)
+}
+
+/// `log` is the real logarithm to the same base, which keeps the powers of that base exact.
+fn logarithm(z: Complex<'_>, log: Unary, log_of_e: f64) -> Complex<'_> {
     let (x, y) = z;
     let (big, small) = (x.abs().max(y.abs()), x.abs().min(y.abs()));
-    let scale = by_size(z, 2f64.powi(-56), 1.0, 2f64.powi(56));
-    let far = (x * scale).hypot(y * scale).ln() + by_size(z, 56.0 * LN_2, 0.0, -56.0 * LN_2);
+    // A number on an axis has an exact magnitude, and is not scaled.
+    let scale = by_size(z, 2f64.powi(-56), 1.0, 2f64.powi(56)).unless(small.eq(0), 1);
+    let shift = 56.0 * LN_2 * log_of_e;
+    let shift = by_size(z, shift, 0.0, -shift).unless(small.eq(0), 0);
+    let far = real::hypot(x * scale, y * scale).unary(log) + shift;
     // Near the unit circle the logarithm is small, so |z|^2 - 1 is formed with its rounding errors.
     let (first, second) = (big * big, small * small);
     let errors = big.mul_add(big, -first) + small.mul_add(small, -second);
-    let near = ((first - 1.0) + second + errors).ln_1p() * 0.5;
-    (far.unless(big.gt(0.7) & big.lt(1.4), near), y.atan2(x))
+    let near = ((first - 1.0) + second + errors).ln_1p() * (0.5 * log_of_e);
+    (far.unless(big.gt(0.7) & big.lt(1.4), near), y.atan2(x) * log_of_e)
 }
 
 pub fn sqrt(z: Complex<'_>) -> Complex<'_> {
@@ -139,15 +172,17 @@ pub fn cos((x, y): Complex<'_>) -> Complex<'_> {
     cosh((-y, x))
 }
 
-pub fn scale<'b>((x, y): Complex<'b>, factor: f64) -> Complex<'b> {
-    (x * factor, y * factor)
-}
-
-/// The whole part of the exponent is applied exactly, where that stays finite.
-pub fn exp2((x, y): Complex<'_>) -> Complex<'_> {
-    let whole = x.like(0).unless(x.abs().lt(exp_limit(x)), x.trunc());
-    let (re, im) = exp(scale((x - whole, y), LN_2));
-    (re * whole.exp2(), im * whole.exp2())
+/// The angle `y ln 2` is kept as the sum of two floats, so that its error does not grow with `y`.
+pub fn exp2<'b>((x, y): Complex<'b>) -> Complex<'b> {
+    let (ln_2, greatest) =
+        if x.ty() == Ty::F32 { (f64::from(LN_2 as f32), 126) } else { (LN_2, 1022) };
+    let angle = y * ln_2;
+    let rest = y.mul_add(LN_2 - ln_2 + LN_2_LOW, y.mul_add(ln_2, -angle));
+    let direction = mul((angle.cos(), angle.sin()), (rest.cos(), rest.sin()));
+    // The magnitude comes in three factors, since it may overflow where its parts do not.
+    let third = (x / 3.0).trunc().min(greatest).max(-greatest);
+    let scale = |factor: Val<'b>| factor * third.exp2() * third.exp2() * (x - third * 2.0).exp2();
+    exponential((x, y), direction, scale)
 }
 
 pub fn exp_m1(z: Complex<'_>) -> Complex<'_> {
@@ -163,11 +198,52 @@ pub fn ln_1p((x, y): Complex<'_>) -> Complex<'_> {
     (re.unless(x.abs().lt(0.5) & y.abs().lt(0.5), near), im)
 }
 
-/// `exp(w ln z)`, but 1 if `w` is 0, and 0 for 0 to a positive power.
+/// `if cond { yes } else { no }`
+fn select<'b>(cond: Val<'b>, yes: Complex<'b>, no: Complex<'b>) -> Complex<'b> {
+    (cond.select(yes.0, no.0), cond.select(yes.1, no.1))
+}
+
+/// `z` to the power of a `u32`, by repeated squaring.
+fn whole_power<'b>(z: Complex<'b>, n: Val<'b>) -> Complex<'b> {
+    let b = n.builder();
+    let [product, square] = [(z.0.like(1), z.0.like(0)), z].map(|(re, im)| (b.var(re), b.var(im)));
+    // The first factor is not multiplied by 1, which would make NaN of an infinite part.
+    let (left, is_first) = (b.var(n), b.var(b.literal(Ty::Bool, true)));
+    b.repeat(
+        || left.get().ne(0),
+        || {
+            let [so_far, factor] = [product, square].map(|(re, im)| (re.get(), im.get()));
+            let (bits, was_first) = (left.get(), is_first.get());
+            let is_odd = (bits & 1).ne(0);
+            let next = select(is_odd, select(was_first, factor, mul(so_far, factor)), so_far);
+            for (var, (re, im)) in [(product, next), (square, mul(factor, factor))] {
+                var.0.set(re);
+                var.1.set(im);
+            }
+            is_first.set(was_first & !is_odd);
+            left.set(bits >> 1);
+        },
+    );
+    (product.0.get(), product.1.get())
+}
+
+/// `exp(w ln z)`. As in NumPy, a small whole exponent multiplies, which is exact where the products
+/// are, and 0 to a power is 0 if the real part of that is positive, 1 if it is 0, and else NaN.
 pub fn pow<'b>(z: Complex<'b>, w: Complex<'b>) -> Complex<'b> {
-    let (re, im) = exp(mul(w, ln(z)));
-    let (is_one, is_zero) = (w.0.eq(0) & w.1.eq(0), z.0.eq(0) & z.1.eq(0) & w.0.gt(0));
-    (re.unless(is_zero, 0).unless(is_one, 1), im.unless(is_zero | is_one, 0))
+    let (zero, nan) = (z.0.like(0), z.0.like(f64::NAN));
+    // The powers of 1, -1, i and -i repeat after four, so no exponent is too large for them.
+    let is_unit = (z.0.eq(0) | z.1.eq(0)) & (z.0 + z.1).abs().eq(1);
+    let n = w.0.unless(is_unit, w.0 - (w.0 * 0.25).trunc() * 4.0);
+    let is_whole = w.1.eq(0) & n.eq(n.trunc()) & n.abs().lt(MAX_MULTIPLIED);
+    let power = whole_power(z, is_whole.select(n.abs(), 0).convert(Ty::U32));
+    let size = power.0.abs().max(power.1.abs());
+    let least = if size.ty() == Ty::F32 { f32::MIN_POSITIVE.into() } else { f64::MIN_POSITIVE };
+    // Where the products left the range, the logarithm still gives the answer.
+    let is_sound = size.is_finite() & size.ge(least) | n.ge(0) & !size.is_nan();
+    let multiplied = select(n.lt(0), div((zero.like(1), zero), power), power);
+    let general = select(is_whole & is_sound, multiplied, exp(mul(w, ln(z))));
+    let of_zero = w.0.gt(0).select(zero, nan);
+    select(z.0.eq(0) & z.1.eq(0) & (w.0.ne(0) | w.1.ne(0)), (of_zero, of_zero), general)
 }
 
 /// `z / |z|`, and 0 for 0.

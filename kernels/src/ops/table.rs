@@ -4,7 +4,6 @@ use super::complex::{self, Complex};
 use super::{Elem, bits, cast::cast, inverse, random, real};
 use crate::DType;
 use crate::ir::{Compare, Unary, Val};
-use std::f64::consts::{LOG2_E, LOG10_E};
 
 /// What a row computes from complex operands.
 enum Outcome<'b> {
@@ -236,9 +235,8 @@ operators! {
     Hypot "hypot" 12 Float -> Same |x, y| real::hypot(x, y);
     Exp2 "exp2" 8 Float -> Same |x| x.exp2(), complex::exp2(x);
     ExpM1 "exp_m1" 12 Float -> Same |x| x.exp_m1(), complex::exp_m1(x);
-    Log2 "log2" 12 Float -> Same |x| x.unary(Unary::Log2), complex::scale(complex::ln(x), LOG2_E);
-    Log10 "log10" 12 Float -> Same |x| x.unary(Unary::Log10),
-        complex::scale(complex::ln(x), LOG10_E);
+    Log2 "log2" 12 Float -> Same |x| x.unary(Unary::Log2), complex::log2(x);
+    Log10 "log10" 12 Float -> Same |x| x.unary(Unary::Log10), complex::log10(x);
     Ln1p "ln_1p" 14 Float -> Same |x| x.ln_1p(), complex::ln_1p(x);
     LogAddExp "logaddexp" 26 Float -> Same |x, y| real::log_add_exp(x, y);
     Cos "cos" 16 Float -> Same |x| x.cos(), complex::cos(x);

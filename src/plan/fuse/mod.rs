@@ -125,7 +125,8 @@ impl Fuser<'_, '_> {
         let node = self.line.nodes[at];
         let reader = self.notes[at].reader;
         let is_leaf = matches!(node.kind, Kind::Scalar(_) | Kind::Count(_));
-        let is_kept = reader.is_some() || self.line.outputs.contains(&at);
+        let is_check = matches!(&node.kind, Kind::Call(routine) if routine.is_check());
+        let is_kept = is_check || reader.is_some() || self.line.outputs.contains(&at);
         let first_user = self.notes[at].uses.iter().map(|each| each.step).max().max(reader);
         if node.len() == 0 || first_user.is_none() && !is_kept {
             return;

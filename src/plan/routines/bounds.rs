@@ -31,6 +31,10 @@ impl Routine for Bounds {
         let is_inside = (-(len as i64)..len as i64).contains(&index);
         if is_inside { Ok(()) } else { Err(Error::Index { op, index: index.into(), len, axis }) }
     }
+
+    fn is_check(&self) -> bool {
+        true
+    }
 }
 
 /// Indices along an axis, of which the negative ones count from the end.
