@@ -15,16 +15,20 @@ pub(crate) trait Sealed {
 pub trait Element: Sealed + Copy + PartialEq + fmt::Debug + Send + Sync + 'static {}
 
 /// Every element type but `bool`.
-pub trait Numeric: Element + num_traits::Num {}
+pub trait Numeric: Element + num_traits::Num {
+    /// The type of a sum or a product of many elements, as in NumPy: `i64` for signed integers,
+    /// `u64` for unsigned ones, and otherwise the type itself.
+    type Total: Numeric<Total = Self::Total>;
+}
 
 /// `bool`, integers and floats.
 pub trait Ordered: Element + PartialOrd {}
 
 /// Signed and unsigned integers.
-pub trait Integer: Numeric + Ordered {}
+pub trait Integer: Numeric<Total: Ordered + Bits> + Ordered {}
 
 /// Floats and complex numbers.
-pub trait Inexact: Numeric {
+pub trait Inexact: Numeric<Total = Self> {
     /// The type of a magnitude, and of a real or imaginary part.
     type Real: Float;
 }
@@ -35,11 +39,20 @@ pub trait Float: Inexact<Real = Self> + Ordered + num_traits::Float {}
 /// `bool` and integers.
 pub trait Bits: Element {}
 
+// One impl for all of them, so that the sum of float literals has a type before they have one.
+#[diagnostic::do_not_recommend]
+impl<T: Inexact> Numeric for T {
+    type Total = T;
+}
+
 macro_rules! elements {
-    ($traits:tt: $($t:ty = $dtype:ident $(in $real:ty)?),*) => { $(
+    ($traits:tt: $($t:ty = $dtype:ident $(-> $total:ident)? $(in $real:ty)?),*) => { $(
         impl Sealed for $t {
             const DTYPE: DType = DType::$dtype;
         }
+        $(impl Numeric for $t {
+            type Total = $total;
+        })?
         $(impl Inexact for $t {
             type Real = $real;
         })?
@@ -48,11 +61,12 @@ macro_rules! elements {
     (@each $t:ty [$($trait:ident)*]) => { $(impl $trait for $t {})* };
 }
 elements!([Element Ordered Bits]: bool = Bool);
-elements!([Element Numeric Ordered Integer Bits]:
-    i8 = I8, i16 = I16, i32 = I32, i64 = I64, u8 = U8, u16 = U16, u32 = U32, u64 = U64);
-elements!([Element Numeric Ordered Float]:
+elements!([Element Ordered Integer Bits]:
+    i8 = I8 -> i64, i16 = I16 -> i64, i32 = I32 -> i64, i64 = I64 -> i64,
+    u8 = U8 -> u64, u16 = U16 -> u64, u32 = U32 -> u64, u64 = U64 -> u64);
+elements!([Element Ordered Float]:
     f16 = F16 in f16, bf16 = Bf16 in bf16, f32 = F32 in f32, f64 = F64 in f64);
-elements!([Element Numeric]: Complex<f32> = Complex32 in f32, Complex<f64> = Complex64 in f64);
+elements!([Element]: Complex<f32> = Complex32 in f32, Complex<f64> = Complex64 in f64);
 
 pub(crate) const fn dtype<T: Element>() -> DType {
     T::DTYPE

@@ -73,6 +73,11 @@ impl DType {
         matches!(self, Self::F16 | Self::Bf16 | Self::F32 | Self::F64)
     }
 
+    /// Whether this is a floating-point type, real or complex.
+    pub const fn is_inexact(self) -> bool {
+        self.real().is_float()
+    }
+
     /// Whether a device needs double precision for this type.
     pub const fn needs_f64(self) -> bool {
         matches!(self, Self::F64 | Self::Complex64)
@@ -83,6 +88,15 @@ impl DType {
         match self {
             Self::Complex32 => Self::F32,
             Self::Complex64 => Self::F64,
+            other => other,
+        }
+    }
+
+    /// The type of a sum or a product of many elements: integers widen to 64 bits.
+    pub const fn total(self) -> Self {
+        match self {
+            Self::I8 | Self::I16 | Self::I32 => Self::I64,
+            Self::U8 | Self::U16 | Self::U32 => Self::U64,
             other => other,
         }
     }

@@ -30,8 +30,8 @@ def norm(x: Array, **where: Any) -> Array:
 
 def add_reductions(c: Cases) -> None:
     table: list[tuple[str, str, Function, float]] = [
-        ("Numeric", "sum", lambda x, **k: x.sum(dtype=x.dtype, **k), 0.25),
-        ("Numeric", "product", lambda x, **k: x.prod(dtype=x.dtype, **k), 8),
+        ("Numeric", "sum", lambda x, **k: x.sum(**k), 0.25),
+        ("Numeric", "product", lambda x, **k: x.prod(**k), 8),
         ("Element", "all", np.all, 0),
         ("Element", "any", np.any, 0),
         ("Element", "count_nonzero", np.count_nonzero, 0),
@@ -108,10 +108,10 @@ def add_order(c: Cases) -> None:
 
     for x, axis in c.shapes([np.nan, np.inf, -np.inf, np.inf, -np.inf]):
         c.add(
-            "Numeric", "cumsum", lambda x, a: x.cumsum(a, x.dtype), [x], axis, ulps=0.25
+            "Numeric", "cumsum", lambda x, a: x.cumsum(a), [x], axis, ulps=0.25
         )
         c.add(
-            "Numeric", "cumprod", lambda x, a: x.cumprod(a, x.dtype), [x], axis, ulps=8
+            "Numeric", "cumprod", lambda x, a: x.cumprod(a), [x], axis, ulps=8
         )
         c.add(
             "Float", "cumulative_logsumexp", np.logaddexp.accumulate, [x], axis, ulps=8

@@ -102,7 +102,7 @@ impl<'a, T: Element, D: Dimension> UsmView<'a, T, D> {
     /// ```
     /// # use usm_ndarray::prelude::*;
     /// # let queue = Queue::new()?;
-    /// let a = UsmArray::range(0, 10, 1, (&queue, UsmKind::Shared))?;
+    /// let a = UsmArray::range(0i32, 10, 1, (&queue, UsmKind::Shared))?;
     /// let odd = a.as_ndarray()?.slice_move(s![1..;2]);
     /// assert_eq!(UsmView::from_ndarray(odd)?.sum().item()?, 25);
     /// # Ok::<(), usm_ndarray::Error>(())

@@ -16,7 +16,7 @@ use crate::plan::{self, Direction, Graph};
 use crate::runtime::Strided;
 use ndarray::{Axis, Dimension, Ix1};
 use usm_kernels::DType;
-use usm_kernels::ops::{Op, Reducer};
+use usm_kernels::ops::{Op, Reducer, SUM_SCALE};
 
 /// Values for positions along an axis of a target, with equal positions side by side in their first
 /// order.
@@ -87,10 +87,20 @@ impl<'t> Sorted<'t> {
     pub fn add(self) -> Result<()> {
         let Self { op, target, axis, .. } = self;
         let wide = target.dtype.accumulator();
-        let terms = [self.positions.broadcast(op, &self.shape), self.values.cast(wide)];
-        let sums = Graph::scan(op, Reducer::SumOfLast, terms, axis);
         let old = Graph::array(target.clone(), None).along(op, axis, &self.positions, None);
-        let new = old.cast(wide).with(Op::Add, &sums).cast(target.dtype);
+        let (old, values) = (old.cast(wide), self.values.cast(wide));
+        let updated = |old: &Graph, values: Graph| {
+            let terms = [self.positions.broadcast(op, &self.shape), values];
+            old.with(Op::Add, &Graph::scan(op, Reducer::SumOfLast, terms, axis))
+        };
+        let mut new = updated(&old, values.clone());
+        if wide.is_inexact() {
+            // Large values that cancel may overflow in the scan's order, and not in their own.
+            let [scale, unscale] = [1.0 / SUM_SCALE, SUM_SCALE].map(|divisor| old.like(divisor));
+            let scaled = updated(&old.with(Op::DivReal, &scale), values.with(Op::DivReal, &scale));
+            new = new.is(Op::IsFinite).choose(&new, &scaled.with(Op::DivReal, &unscale));
+        }
+        let new = new.cast(target.dtype);
         Self { values: plan::evaluate_one(&new, Some(UsmKind::Device))?.into(), ..self }.put()
     }
 }

@@ -1,12 +1,13 @@
 //! Wraps a driver's objects, so that nothing calls the driver when that would hang or crash: in a
 //! child that inherited it through `fork`, or after the process has begun to exit. A call is then
-//! an error, and a drop frees nothing.
+//! an error, and a drop frees nothing. Calls that run a compiler get a large stack of their own.
 #![cfg_attr(not(any(feature = "cuda", feature = "opencl")), allow(dead_code))]
 // A method that is not forwarded would hide the driver's own.
 #![deny(clippy::missing_trait_methods)]
 
 use super::exit::Call;
 use super::fork::Generation;
+use super::threads::on_large_stack;
 use super::*;
 use std::mem::ManuallyDrop;
 
@@ -20,10 +21,13 @@ struct Guarded<T> {
 
 /// The platforms that `list` gives, and all that comes from them, under guard.
 pub(super) fn platforms(
-    list: impl FnOnce() -> Result<Vec<Arc<dyn Platform>>, String>,
+    list: impl FnOnce() -> Result<Vec<Arc<dyn Platform>>, String> + Send,
 ) -> Result<Vec<Arc<dyn Platform>>, String> {
     let _call = Call::begin().map_err(|_| "the process is exiting")?;
-    Ok(list()?.into_iter().map(|platform| Arc::new(Guarded::new(platform)) as _).collect())
+    Ok(on_large_stack(list)?
+        .into_iter()
+        .map(|platform| Arc::new(Guarded::new(platform)) as _)
+        .collect())
 }
 
 impl<T> Guarded<T> {
@@ -41,6 +45,13 @@ impl<T> Guarded<T> {
         self.check_process()?;
         let _call = Call::begin()?;
         Ok(call(&self.inner))
+    }
+
+    fn with_stack<R: Send>(&self, call: impl FnOnce(&T) -> R + Send) -> Outcome<R>
+    where
+        T: Sync,
+    {
+        self.with(|inner| on_large_stack(|| call(inner)))
     }
 }
 
@@ -67,7 +78,7 @@ impl Platform for Guarded<Arc<dyn Platform>> {
     }
 
     fn open(&self, devices: &[usize]) -> Outcome<Arc<dyn Session>> {
-        Ok(Arc::new(Guarded::new(self.with(|platform| platform.open(devices))??)))
+        Ok(Arc::new(Guarded::new(self.with_stack(|platform| platform.open(devices))??)))
     }
 
     unsafe fn adopt(&self, handle: Foreign) -> Outcome<Option<Adopted>> {
@@ -104,12 +115,13 @@ impl Session for Guarded<Arc<dyn Session>> {
     }
 
     fn build(&self, device: usize, kernel: &Kernel) -> Outcome<Box<dyn Program>> {
-        Ok(Box::new(Guarded::new(self.with(|session| session.build(device, kernel))??)))
+        Ok(Box::new(Guarded::new(self.with_stack(|session| session.build(device, kernel))??)))
     }
 
     unsafe fn load(&self, at: usize, kernel: &Kernel, binary: &[u8]) -> Option<Box<dyn Program>> {
         // SAFETY: the caller's promise.
-        let program = self.with(|session| unsafe { session.load(at, kernel, binary) }).ok()??;
+        let program =
+            self.with_stack(|session| unsafe { session.load(at, kernel, binary) }).ok()??;
         Some(Box::new(Guarded::new(program)))
     }
 
@@ -120,7 +132,7 @@ impl Session for Guarded<Arc<dyn Session>> {
 
 impl Program for Guarded<Box<dyn Program>> {
     fn binary(&self) -> Option<Vec<u8>> {
-        self.with(|program| program.binary()).ok()?
+        self.with_stack(|program| program.binary()).ok()?
     }
 }
 

@@ -20,6 +20,7 @@ mod opencl;
 pub(crate) mod symbol;
 #[cfg(test)]
 pub(crate) mod tests;
+pub(crate) mod threads;
 
 pub(crate) use foreign::{Adopted, Foreign};
 pub(crate) use info::DeviceInfo;

@@ -18,7 +18,10 @@ const MAX_DIFFERENCES: usize = 1 << 16;
 macro_rules! order_methods {
     ($with:ident) => {
         $with! {
-            /// The running sum along an axis, in the elements' own type.
+            /// The running sum along an axis. Integers widen to 64 bits, as in NumPy.
+            ///
+            /// Whatever the rounding, it never falls at a positive element, never rises at a
+            /// negative one, and is level at a zero.
             ///
             /// ```
             /// # use usm_ndarray::prelude::*;
@@ -28,19 +31,19 @@ macro_rules! order_methods {
             /// # Ok::<(), usm_ndarray::Error>(())
             /// ```
             #[doc(alias = "cumulative_sum")]
-            fn cumsum[](x, axis: Axis) -> Expr<'a, T, D> where [T: Numeric] {
-                running("cumsum", Reducer::Sum, x, axis)
+            fn cumsum[](x, axis: Axis) -> Expr<'a, T::Total, D> where [T: Numeric] {
+                running("cumsum", Graph::summation, x, axis)
             }
 
-            /// The running product along an axis.
+            /// The running product along an axis. Integers widen to 64 bits, as in NumPy.
             #[doc(alias = "cumulative_prod")]
-            fn cumprod[](x, axis: Axis) -> Expr<'a, T, D> where [T: Numeric] {
-                running("cumprod", Reducer::Product, x, axis)
+            fn cumprod[](x, axis: Axis) -> Expr<'a, T::Total, D> where [T: Numeric] {
+                running("cumprod", |_| Reducer::Product, x, axis)
             }
 
-            /// The running [`logsumexp`](Self::logsumexp) along an axis.
+            /// The running [`logsumexp`](Self::logsumexp) along an axis. It never falls.
             fn cumulative_logsumexp[](x, axis: Axis) -> Expr<'a, T, D> where [T: Float] {
-                running("cumulative_logsumexp", Reducer::LogAddExp, x, axis)
+                cumulative_logsumexp(x, axis.index())
             }
 
             /// The differences between neighbours along an axis, taken `n` times over.
@@ -114,10 +117,21 @@ pub(crate) use order_methods;
 
 order_methods!(define_methods);
 
-fn running(op: &'static str, reducer: Reducer, x: &Graph, axis: Axis) -> Graph {
+fn running(op: &'static str, reducer: fn(&Graph) -> Reducer, x: &Graph, axis: Axis) -> Graph {
     x.and_then(|node| {
-        Ok(Graph::scan(op, reducer, [x.cast(node.dtype.accumulator())], axis.index())
-            .cast(node.dtype))
+        let wide = x.cast(node.dtype.total().accumulator());
+        Ok(Graph::scan(op, reducer(&wide), [wide], axis.index()).cast(node.dtype.total()))
+    })
+}
+
+/// `logaddexp` does not round monotonically, so a running maximum follows. It leaves out the places
+/// that add nothing, where the result must be level.
+fn cumulative_logsumexp(x: &Graph, axis: usize) -> Graph {
+    x.and_then(|node| {
+        let (op, x) = ("cumulative_logsumexp", x.cast(node.dtype.accumulator()));
+        let sums = Graph::scan(op, Reducer::LogAddExp, [x.clone()], axis);
+        let sums = x.test(Op::Equal, &x.like(f64::NEG_INFINITY)).choose(&x, &sums);
+        Ok(Graph::scan(op, Reducer::Max, [sums], axis).cast(node.dtype))
     })
 }
 

@@ -93,7 +93,7 @@ fn vecdot(x: &Graph, y: &Graph) -> Result<Graph> {
     let last = [Axis(shape::broadcast(op, left, right)?.len() - 1)];
     let terms =
         x.cast(dtype.accumulator()).map(Op::Conj).with(Op::Mul, &y.cast(dtype.accumulator()));
-    Ok(reduce(op, &terms, Some(&last), false, |over| over.sum(&terms)).cast(dtype))
+    Ok(reduce(op, &terms, Some(&last), false, |over| over.total(terms.clone())).cast(dtype))
 }
 
 fn outer(x: &Graph, y: &Graph) -> Result<Graph> {

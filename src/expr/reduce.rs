@@ -45,14 +45,16 @@ impl Sealed for &[Axis] {
 macro_rules! reduce_methods {
     ($with:ident) => {
         reduce_methods! { @rows $with
-            /// The sum of all elements, in their own type: `cast` first to widen it.
+            /// The sum of all elements. Integers widen to 64 bits, as in NumPy.
             ///
             /// Its rounding error grows as that of a tree of additions does, and `f16` and `bf16`
             /// are added up in `f32`.
-            sum sum_axis sum_keep () -> T [Numeric];
-            /// The product of all elements, in their own type.
+            sum sum_axis sum_keep () -> T::Total [Numeric];
+            /// The product of all elements. Integers widen to 64 bits, as in NumPy.
+            ///
+            /// A product of floats overflows or underflows only if its result does.
             #[doc(alias = "prod")]
-            product product_axis product_keep () -> T [Numeric];
+            product product_axis product_keep () -> T::Total [Numeric];
             /// The variance: the sum of the squared distances from the mean, over `n - ddof`.
             ///
             /// `ddof` is 0 for a population and 1 for a sample. A large mean costs no accuracy.
@@ -185,15 +187,27 @@ impl Over<'_> {
 
     /// The sum, in the type that it has.
     pub fn total(self, x: Graph) -> Result<Graph> {
+        self.combine(x.summation(), &[x], Some(0.0))
+    }
+
+    /// Likewise for terms that are known not to overflow in one order of addition alone.
+    pub fn plain_total(self, x: Graph) -> Result<Graph> {
         self.combine(Reducer::Sum, &[x], Some(0.0))
     }
 
-    pub fn sum(self, x: &Graph) -> Result<Graph> {
-        Ok(self.total(self.widen(x))?.cast(self.dtype))
+    fn sum(self, x: &Graph) -> Result<Graph> {
+        // Narrow lanes are quicker, where no sum of so many elements can leave them.
+        let wide = match self.dtype {
+            DType::I8 | DType::U8 if self.len() < 1 << 23 => DType::I32,
+            DType::I16 | DType::U16 if self.len() < 1 << 15 => DType::I32,
+            dtype => dtype.total().accumulator(),
+        };
+        Ok(self.total(x.cast(wide))?.cast(self.dtype.total()))
     }
 
     fn product(self, x: &Graph) -> Result<Graph> {
-        Ok(self.combine(Reducer::Product, &[self.widen(x)], Some(1.0))?.cast(self.dtype))
+        let (result, wide) = (self.dtype.total(), self.dtype.total().accumulator());
+        Ok(self.combine(Reducer::Product, &[x.cast(wide)], Some(1.0))?.cast(result))
     }
 
     pub fn all(self, x: &Graph) -> Result<Graph> {

@@ -19,7 +19,7 @@ impl Over<'_> {
         let x = self.widen(x);
         let len = x.like(self.len() as f64);
         let gaps = x.with(Op::Sub, &self.kept().total(x.clone())?.with(Op::Div, &len));
-        let (squares, drift) = (self.total(gaps.with(Op::Mul, &gaps))?, self.total(gaps)?);
+        let (squares, drift) = (self.total(gaps.with(Op::Mul, &gaps))?, self.plain_total(gaps)?);
         let mended = squares.with(Op::Sub, &drift.with(Op::Div, &len).with(Op::Mul, &drift));
         let sum =
             squares.is(Op::IsFinite).choose(&mended.with(Op::Maximum, &x.like(0.0)), &squares);
@@ -35,14 +35,18 @@ impl Over<'_> {
         Ok(self.spread(x, ddof)?.map(Op::Sqrt).cast(self.dtype))
     }
 
+    /// The greatest elements each bring 1 to the shifted sum. They are counted apart, so that
+    /// `ln_1p` sees the other terms however small those are.
     pub fn logsumexp(self, x: &Graph) -> Result<Graph> {
-        let x = self.widen(x);
-        let greatest = self.kept().combine(Reducer::Max, std::slice::from_ref(&x), Some(0.0))?;
-        let shift = greatest.is(Op::IsFinite).choose(&greatest, &x.like(0.0));
-        let sum = self.total(x.with(Op::Sub, &shift).map(Op::Exp))?;
+        let (x, none) = (self.widen(x), Some(f64::NEG_INFINITY));
+        let greatest = self.kept().combine(Reducer::Max, std::slice::from_ref(&x), none)?;
+        let is_greatest = x.test(Op::Equal, &greatest);
+        let terms = is_greatest.choose(&x.like(0.0), &x.with(Op::Sub, &greatest).map(Op::Exp));
+        let ties = self.plain_total(is_greatest.cast(self.dtype.accumulator()))?;
+        let rest = self.plain_total(terms)?.with(Op::Add, &ties.with(Op::Sub, &x.like(1.0)));
         let is_gone = |axis: usize| !self.keep && self.axes >> axis & 1 == 1;
-        let shift = shift.view(|shape| Ok(Reindex::squeeze(shape, is_gone)));
-        Ok(sum.map(Op::Ln).with(Op::Add, &shift).cast(self.dtype))
+        let greatest = greatest.view(|shape| Ok(Reindex::squeeze(shape, is_gone)));
+        Ok(rest.map(Op::Ln1p).with(Op::Add, &greatest).cast(self.dtype))
     }
 
     /// One pass, which sums the squares at three scales and keeps the one that stayed in range.

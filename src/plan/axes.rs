@@ -13,10 +13,11 @@ impl Draft {
     pub fn simplify(&mut self) {
         let long = (0..self.axes.len()).filter(|&axis| self.axes[axis].extent > 1);
         self.keep_axes(&long.collect::<Vec<_>>());
-        let scans = self.body().scans();
+        // A scan has an order, and a short sum keeps NumPy's.
+        let is_ordered = self.body().scans() || self.points(Purpose::Row) <= MAX_FOLD;
         for axis in 0..self.axes.len() {
             let purpose = self.axes[axis].purpose;
-            if (purpose == Purpose::Outer || purpose == Purpose::Row && !scans)
+            if (purpose == Purpose::Outer || purpose == Purpose::Row && !is_ordered)
                 && self.vote(|x| x.strides[axis].signum()) < 0
             {
                 self.flip(axis);

@@ -5,9 +5,37 @@ use super::node::{Inputs, Kind, Node};
 use crate::element::Scalar;
 use crate::error::Result;
 use crate::layout::{AxisSet, Shape, shape};
-use usm_kernels::ops::Reducer;
+use std::rc::Rc;
+use usm_kernels::DType;
+use usm_kernels::ops::{Op, Reducer};
+
+/// How many operators deep the signs of a sum's terms are looked for.
+const SIGN_DEPTH: usize = 4;
+
+/// Whether no element is negative, as far as its last `depth` operators show.
+fn is_non_negative(node: &Node, depth: usize) -> bool {
+    let inputs = || depth > 0 && node.inputs.iter().all(|x| is_non_negative(x, depth - 1));
+    match node.kind {
+        _ if !node.dtype.is_float() => false,
+        Kind::Op(Op::Abs | Op::Exp | Op::Exp2 | Op::Sqrt | Op::Hypot) => true,
+        Kind::Op(Op::Mul) if Rc::ptr_eq(&node.inputs[0], &node.inputs[1]) => true,
+        Kind::Op(Op::Add | Op::Mul | Op::Div | Op::Cast) | Kind::View(_) => inputs(),
+        _ => false,
+    }
+}
 
 impl Graph {
+    /// The reducer for a sum of these elements. Large floats that cancel can overflow in one order
+    /// of addition and not in another, so they take the one that also keeps a scaled sum.
+    pub(crate) fn summation(&self) -> Reducer {
+        let may_overflow = |node: &Rc<Node>| {
+            let is_small = |x: &Node| !x.dtype.is_inexact() || x.dtype == DType::F16;
+            let is_widened = matches!(node.kind, Kind::Op(Op::Cast)) && is_small(&node.inputs[0]);
+            !is_small(node) && !is_widened && !is_non_negative(node, SIGN_DEPTH)
+        };
+        if self.node().is_ok_and(may_overflow) { Reducer::ScaledSum } else { Reducer::Sum }
+    }
+
     /// Reduces operands of one shape along axes that are not empty. It gives the type of the last.
     pub(crate) fn reduce(
         reducer: Reducer,
@@ -38,7 +66,7 @@ impl Graph {
         Self::join(operands, |inputs| Self::scan_node(op, reducer, inputs, axis, false))
     }
 
-    /// The sum of the elements before each one along the last axis.
+    /// The sum of the integers before each one along the last axis.
     pub(crate) fn sum_before(&self, op: &'static str) -> Self {
         Self::join([self.clone()], |inputs| {
             let last = inputs[0].shape.len().saturating_sub(1);

@@ -6,7 +6,7 @@ use crate::layout::Strides;
 use smallvec::SmallVec;
 use usm_kernels::DType;
 use usm_kernels::ops::Reducer;
-use usm_kernels::templates::{Role, Term};
+use usm_kernels::templates::{Role, ScanKind, Term};
 
 /// With this many rows, the totals are combined across them. With fewer it is along the pieces.
 const MANY_ROWS: usize = 256;
@@ -16,8 +16,17 @@ pub(super) struct Split {
     /// Writes the totals, and also the stores along the row if it has no scan.
     pub first: Draft,
     whole: Draft,
-    /// Each reduction or scan, with the memory for each element of its state.
-    totals: Vec<(usize, Reducer, Vec<Operand>)>,
+    totals: Vec<Partials>,
+}
+
+/// The memory for each element of the state of one reduction or scan.
+struct Partials {
+    term: usize,
+    reducer: Reducer,
+    /// The total of each piece.
+    totals: Vec<Operand>,
+    /// For a scan, its value after each piece. One piece earlier is its value before.
+    ends: Vec<Operand>,
 }
 
 impl Split {
@@ -36,44 +45,40 @@ impl Split {
 
         let (mut first, mut totals) = (whole.clone(), Vec::new());
         first.stores.retain(|store| body.spans_row(store.0) && !body.scans());
-        for (at, (term, _)) in whole.terms.iter().enumerate() {
-            let (Term::Reduce(reducer, operands) | Term::Scan(reducer, operands, _)) = term else {
-                continue;
+        let is_monotonic = |(term, dtype): &(Term, DType)| matches!(term, Term::Scan(reducer, ..) if reducer.is_monotonic(*dtype));
+        let is_in_order = whole.terms.iter().any(is_monotonic);
+        for (at, (term, dtype)) in whole.terms.iter().enumerate() {
+            let Some(reducer) = term.row_reducer() else { continue };
+            let mut memory = |origin: isize| -> Vec<Operand> {
+                let element = |dtype: DType| {
+                    let slot = buffer((points + origin as usize) * dtype.size());
+                    Operand { origin, ..Operand::new(slot, strides.clone(), dtype, Role::Write) }
+                };
+                body.state_types(at).into_iter().map(element).collect()
             };
-            let keep = |(reducer, operands): (Reducer, &[usize])| {
-                let dtype = whole.terms[operands[operands.len() - 1]].1;
-                let operand = Operand::new(
-                    buffer(points * dtype.size()),
-                    strides.clone(),
-                    dtype,
-                    Role::Write,
-                );
-                let total = first.push_term(Term::Reduce(reducer, operands.into()), dtype);
-                let written = first.push_operand(operand.clone());
-                first.stores.push((written, total));
-                operand
+            let ends = if body.scans() { memory(strides[piece]) } else { Vec::new() };
+            let partials = Partials { term: at, reducer, totals: memory(0), ends };
+            let total = match is_in_order {
+                true => Term::Scan(reducer, term.operands().into(), ScanKind::Last),
+                false => Term::Reduce(reducer, term.operands().into()),
             };
-            totals.push((at, *reducer, parts(*reducer, operands).map(keep).collect()));
+            let total = first.push_term(total, *dtype);
+            first.store_state(total, &partials.totals);
+            totals.push(partials);
         }
         first.tidy(0..first.terms.len());
         Self { first, whole, totals }
     }
 
-    /// The whole draft, with each reduction or scan changed by `change`, which is given its totals.
-    fn with_totals(
-        &self,
-        change: impl Fn(&mut SmallVec<[usize; 3]>, SmallVec<[usize; 3]>),
-    ) -> Draft {
+    /// The whole draft, with the operands of each reduction or scan changed by `change`.
+    fn with_totals(&self, change: impl Fn(&mut Draft, &Partials, &mut Operands)) -> Draft {
         let (mut draft, count) = (self.whole.clone(), self.whole.terms.len());
-        for (at, _, totals) in &self.totals {
-            let loads = totals
-                .iter()
-                .map(|total| draft.push_load(Operand { role: Role::Read, ..total.clone() }));
-            let loads = loads.collect();
-            if let Term::Reduce(_, operands) | Term::Scan(_, operands, _) = &mut draft.terms[*at].0
-            {
-                change(operands, loads);
+        for partials in &self.totals {
+            let mut term = draft.terms[partials.term].0.clone();
+            if let Term::Reduce(_, operands) | Term::Scan(_, operands, _) = &mut term {
+                change(&mut draft, partials, operands);
             }
+            draft.terms[partials.term].0 = term;
         }
         let order = (count..draft.terms.len()).chain(0..count);
         let body = draft.body();
@@ -85,27 +90,54 @@ impl Split {
     /// For reductions: the draft that reduces the totals and does all that comes after. So many of
     /// the last outer axes number the totals of one result.
     pub fn second(&self, axes: usize) -> Draft {
-        along_pieces(self.with_totals(|operands, totals| *operands = totals), axes)
+        let change = |draft: &mut Draft, partials: &Partials, operands: &mut Operands| {
+            *operands = [draft.load_state(&partials.totals)][..].into();
+        };
+        along_pieces(self.with_totals(change), axes)
     }
 
-    /// For scans: the draft that turns each total, in place, into that of the pieces before it.
+    /// For scans: the draft that scans the totals.
     pub fn carries(&self) -> Draft {
         let mut draft = Draft { axes: self.whole.axes.clone(), ..Draft::default() };
-        for (_, reducer, totals) in &self.totals {
-            let first = draft.operands.len();
-            let loads: Vec<_> = totals.iter().map(|total| draft.push_load(total.clone())).collect();
-            for (i, (reducer, operands)) in parts(*reducer, &loads).enumerate() {
-                let scan =
-                    draft.push_term(Term::Scan(reducer, operands.into(), true), totals[i].dtype);
-                draft.stores.push((first + i, scan));
-            }
+        for Partials { term, reducer, totals, ends } in &self.totals {
+            let totals = [draft.load_state(totals)][..].into();
+            let scan = Term::Scan(*reducer, totals, ScanKind::Inclusive);
+            let scan = draft.push_term(scan, self.whole.terms[*term].1);
+            draft.store_state(scan, ends);
         }
         along_pieces(draft, 1)
     }
 
     /// For scans: the whole draft, with each piece starting from its carry.
     pub fn last(&self) -> Draft {
-        self.with_totals(|operands, carries| operands.extend(carries))
+        self.with_totals(|draft, Partials { term, reducer, totals, ends }, operands| {
+            let starts = ends.iter().map(|end| Operand { origin: 0, ..end.clone() });
+            operands.push(draft.load_state(&starts.collect::<Vec<_>>()));
+            if reducer.is_monotonic(draft.terms[*term].1) {
+                operands.extend([totals, ends].map(|state| draft.load_state(state)));
+            }
+        })
+    }
+}
+
+type Operands = SmallVec<[usize; 3]>;
+
+impl Draft {
+    /// Adds the term for a state whose elements are in this memory.
+    fn load_state(&mut self, elements: &[Operand]) -> usize {
+        let load =
+            |element: &Operand| self.push_load(Operand { role: Role::Read, ..element.clone() });
+        let loads = elements.iter().map(load).collect();
+        self.push_term(Term::State(loads), elements[0].dtype)
+    }
+
+    /// Stores the state of a reduction or a scan likewise.
+    fn store_state(&mut self, term: usize, elements: &[Operand]) {
+        for (at, element) in elements.iter().enumerate() {
+            let partial = self.push_term(Term::Partial(at, [term][..].into()), element.dtype);
+            let written = self.push_operand(element.clone());
+            self.stores.push((written, partial));
+        }
     }
 }
 
@@ -123,11 +155,6 @@ pub(super) fn add_board(draft: &mut Draft, buffer: &mut dyn FnMut(usize) -> usiz
         terms: vec![(Term::Scalar(0), dtype)],
         stores: vec![(0, 0)],
     }
-}
-
-/// What gives each element of a reducer's state, and from which of its operands.
-fn parts(reducer: Reducer, operands: &[usize]) -> impl Iterator<Item = (Reducer, &[usize])> {
-    reducer.keyed().map(|(keys, _)| (keys, &operands[..1])).into_iter().chain([(reducer, operands)])
 }
 
 /// Makes the last outer axes the row of a draft that no longer moves along its old one.

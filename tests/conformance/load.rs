@@ -65,7 +65,7 @@ fn the_process_stops_growing_once_its_caches_are_full() {
             let (start, len) = (4 * rng.usize(..500), rng.usize(2000..6000));
             let part = a.slice(s![start..start + len]);
             match turn % 4 {
-                0 => assert_eq!(part.sum().item()?, len as i32),
+                0 => assert_eq!(part.sum().item()?, len as i64),
                 1 => drop(UsmArray::from_slice(&vec![0u8; len], (queue, random_kind(&mut rng)))?),
                 2 => drop((&part + len as i32).eval()?),
                 _ => drop(part.powi(2 + rng.i32(0..kernels)).eval()?),
@@ -153,8 +153,8 @@ fn maps_reductions_and_scans_are_right_past_32_bits() {
             (((n - 1) % 251 + 1) as u8, n as i64 - 7)
         );
         let before = |end: usize| (end / 251 * 31_375 + (0..end % 251).sum::<usize>()) as i64;
-        assert_eq!(a.slice(s![..-7]).cast::<i64>().sum().item()?, before(n - 7));
-        assert_eq!(a.cumsum(Axis(0)).eval()?.get(n - 8)?, before(n - 7) as u8);
+        assert_eq!(a.slice(s![..-7]).sum().item()?, before(n - 7) as u64);
+        assert_eq!(a.cumsum(Axis(0)).cast::<u8>().eval()?.get(n - 8)?, before(n - 7) as u8);
         assert_eq!(a.equal(255).nonzero()?[0].to_vec()?, [n as i64 - 7]);
         Ok(())
     });

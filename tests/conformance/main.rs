@@ -8,6 +8,7 @@ mod elementwise;
 mod errors;
 mod fusion;
 mod load;
+mod order;
 mod programs;
 mod reductions;
 mod schedules;

@@ -4,7 +4,7 @@ use crate::support::samples::{Sample, for_types};
 use crate::support::*;
 use fastrand::Rng;
 use usm_ndarray::ndarray::{Array, ArrayD, arr0};
-use usm_ndarray::{Ordered, Result, half::f16, prelude::*};
+use usm_ndarray::{Numeric, Ordered, Result, half::f16, prelude::*};
 
 /// Applies `f` to the elements of each result in row-major order, keeping the axes with length 1.
 pub fn reference<T: Copy, U>(x: &ArrayD<T>, axes: &[Axis], f: impl Fn(&[T]) -> U) -> ArrayD<U> {
@@ -89,7 +89,9 @@ fn sums_of_whole_numbers_are_exact_in_every_type_and_layout() {
                 let shape = random_shape(rng, 4, 100_000);
                 let (axes, whole) = (random_axes(rng, shape.len()), random_array(rng, &shape, |rng| rng.i32(-3..4)));
                 let x = scattered(rng, &whole.mapv(T::small), queue)?;
-                let expected = reference(&whole, &axes, |row| T::small(row.iter().sum()));
+                // An unsigned type holds a negative number as a large one, and its sum widens.
+                let widened = |&n: &i32| if T::name().starts_with('u') { n as i128 & (1 << (8 * size_of::<T>())) - 1 } else { n.into() };
+                let expected = reference(&whole, &axes, |row| <T as Numeric>::Total::whole(row.iter().map(widened).sum()));
                 assert_same(&x.sum_keep(&axes[..]).to_ndarray()?, &expected, (&x, &axes));
             });
         }
@@ -108,13 +110,17 @@ fn long_wide_narrow_and_short_rows_are_all_right() {
             let x = UsmArray::from_ndarray(&host, queue)?;
             for axis in [Axis(0), Axis(1)] {
                 let (sum, at) = (x.sum_axis(axis), x.argmax_keep(axis)).eval()?;
-                assert_same(&sum.to_ndarray()?, &host.sum_axis(axis), (shape, axis));
+                assert_same(
+                    &sum.to_ndarray()?,
+                    &host.sum_axis(axis).mapv(i64::from),
+                    (shape, axis),
+                );
                 let expected = reference(&host, &[axis], |row| best(row, i32::gt) as i64);
                 assert_same(&at.to_ndarray()?, &expected, (shape, axis));
                 let centred = &host - &reference(&host, &[axis], |row| row[best(row, i32::gt)]);
                 assert_same(&(&x - x.max_keep(axis)).to_ndarray()?, &centred, (shape, axis));
             }
-            assert_same(&x.sum().to_ndarray()?, &arr0(host.sum()), shape);
+            assert_same(&x.sum().to_ndarray()?, &arr0(host.sum().into()), shape);
         }
         Ok(())
     });

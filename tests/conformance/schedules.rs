@@ -48,7 +48,7 @@ fn a_row_is_walked_three_times_however_long_and_scattered() {
             assert_same(&at.to_ndarray()?, &places, (shape, axis));
             x.update(|x| {
                 let d = &x - x.max_keep(axis);
-                &d * 3 - d.sum_keep(axis)
+                &d * 3 - d.sum_keep(axis).cast::<i32>()
             })?;
             assert_same(&x.to_ndarray()?, &expected, (shape, axis));
         }
@@ -60,7 +60,7 @@ fn scans<T: Sample + Numeric>(shape: (usize, usize), queue: &Queue) -> Result<()
     let mut sums = matrix(&mut Rng::with_seed(2), shape);
     let mut x = UsmArray::from_ndarray(&sums.mapv(T::small), queue)?;
     sums.accumulate_axis_inplace(Axis(1), |&before, x| *x += before);
-    x.update(|x| x.cumsum(Axis(1)))?;
+    x.update(|x| x.cumsum(Axis(1)).cast::<T>())?;
     assert_same(&x.to_ndarray()?, &sums.mapv(T::small), shape);
     Ok(())
 }
@@ -105,10 +105,10 @@ fn operands_that_disagree_on_order_are_reduced_along_any_axes() {
             let both: ArrayD<i32> = &a - &b;
             let (sum, at) = ((&x - &y).sum().item()?, (&x - &y).argmax().item()?);
             let line: Array1<i32> = both.iter().copied().collect();
-            assert_eq!((sum, at), (both.sum(), first_greatest(line.view())), "{shape:?}");
+            assert_eq!((sum, at), (both.sum().into(), first_greatest(line.view())), "{shape:?}");
             for axis in [Axis(0), Axis(shape.len() - 1)] {
                 let d = &x - &y;
-                let (sums, all) = (d.sum_axis(axis), d).eval()?;
+                let (sums, all) = (d.sum_axis(axis).cast::<i32>(), d).eval()?;
                 assert_same(&sums.to_ndarray()?, &both.sum_axis(axis), (shape, axis));
                 assert_same(&all.to_ndarray()?, &both, (shape, axis));
             }
@@ -125,7 +125,7 @@ fn narrow<T: Sample + Numeric>(rng: &mut Rng, width: usize, queue: &Queue) -> Re
     let packed = (padded.slice(s![.., 1..]) + &by).eval()?;
     assert_same(&packed.to_ndarray()?, &(&host + &shift).mapv(T::small), width);
     for axis in [Axis(0), Axis(1)] {
-        let sums = (&packed - &by).sum_axis(axis).to_ndarray()?;
+        let sums = (&packed - &by).sum_axis(axis).cast::<T>().to_ndarray()?;
         assert_same(&sums, &host.sum_axis(axis).mapv(T::small), (width, axis));
     }
     padded.slice_mut(s![.., ..width]).assign(&packed)?;

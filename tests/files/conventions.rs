@@ -47,7 +47,7 @@ fn approx_compares_every_pair_and_the_shapes() {
 
 #[test]
 fn try_from_goes_to_the_default_queue_and_back() -> Result<()> {
-    let host = array![[1, 2], [3, 4]];
+    let host = array![[1i32, 2], [3, 4]];
     let a = UsmArray2::try_from(&host)?;
     assert_eq!((a.queue(), a.kind()), (&Queue::new()?, UsmKind::Device));
     assert_eq!(Array2::try_from(&a)?, host);
@@ -101,7 +101,7 @@ fn tracing_sees_builds_allocations_copies_and_launches() {
     let log = Arc::default();
     tracing::subscriber::set_global_default(Log(Arc::clone(&log))).unwrap();
     crate::support::on_own_queues(|queue| {
-        UsmArray::from_slice(&[1, 2], queue)?.sum().item()?;
+        UsmArray::from_slice(&[1.0, 2.0], queue)?.cast::<f32>().sum().item()?;
         let messages = std::mem::take(&mut *log.lock().unwrap());
         for expected in ["allocate", "copy", "built", "launch"] {
             assert!(messages.iter().any(|message| message == expected), "{messages:?}");

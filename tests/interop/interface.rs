@@ -263,7 +263,7 @@ fn our_raw_handles_lead_back_to_our_queue_and_context() {
                 return legacy.map_or(Ok(()), |c| panic!("{c:?}"));
             };
             assert_eq!(Capsule::from_cuda_stream(device, raw, ())?.queue(), Some(queue));
-            let a = UsmArray::range(0, 10, 1, legacy?.queue().unwrap())?;
+            let a = UsmArray::range(0i32, 10, 1, legacy?.queue().unwrap())?;
             assert_eq!(a.sum().item()?, 45);
         }
         Ok(())

@@ -1,4 +1,5 @@
-//! What the process does around us: `fork`, exit, and variables that are meant for other libraries.
+//! What the process does around us: `fork`, exit, its own threads and limits, and variables that
+//! are meant for other libraries.
 
 use crate::support::{is_rerun_with, message, on_every_device, own_queue};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -21,6 +22,75 @@ fn in_forked_child(body: impl FnOnce() -> Result<()>) {
     // SAFETY: `status` is a place for the answer.
     assert_eq!(unsafe { libc::waitpid(child, &mut status, 0) }, child);
     assert_eq!(status, 0, "the child's wait status");
+}
+
+/// Does each kind of work that is shared among threads.
+fn use_many_threads(queue: &Queue) -> Result<()> {
+    let n = 1 << 20;
+    let a = UsmArray::from_slice(&(0..n).rev().collect::<Vec<i32>>(), queue)?;
+    assert_eq!((&a + 1).sum().item()?, i64::from(n) * i64::from(n + 1) / 2);
+    assert!(a.sort(Axis(0)).to_vec()?.into_iter().eq(0..n));
+    let ones = UsmArray::<f32, _>::ones((300, 300), queue)?;
+    assert_eq!(ones.dot(&ones).min().item()?, 300.0);
+    Ok(())
+}
+
+#[test]
+fn the_programs_own_rayon_workers_may_all_be_blocked() {
+    if !is_rerun_with(&[("RAYON_NUM_THREADS", "3")]) {
+        return;
+    }
+    on_every_device(|queue| {
+        let (sender, receiver) = std::sync::mpsc::sync_channel(0);
+        let arrived = std::sync::Arc::new(std::sync::Barrier::new(4));
+        for _ in 0..3 {
+            let (sender, arrived) = (sender.clone(), arrived.clone());
+            rayon::spawn(move || sender.send(arrived.wait()).unwrap());
+        }
+        arrived.wait();
+        use_many_threads(queue)?;
+        assert_eq!(receiver.iter().take(3).count(), 3);
+        rayon::join(|| use_many_threads(queue), || use_many_threads(queue)).0
+    });
+}
+
+#[test]
+fn the_global_rayon_pool_is_left_for_the_program_to_build() {
+    if is_rerun_with(&[]) {
+        on_every_device(use_many_threads);
+        rayon::ThreadPoolBuilder::new().build_global().unwrap();
+    }
+}
+
+#[test]
+fn a_long_chain_needs_only_a_small_stack() {
+    if !is_rerun_with(&[]) {
+        return;
+    }
+    let work = || {
+        on_every_device(|queue| {
+            let a = UsmArray::<f32, _>::zeros(100, queue)?;
+            assert_eq!((0..5000).fold(a.expr(), |x, _| x + 1.0).max().item()?, 5000.0);
+            let nested = (0..300).fold(a.expr(), |x, _| x.roll(Axis(0), 1).slice(s![..;-1]) + 1.0);
+            assert_eq!(nested.min().item()?, 300.0);
+            use_many_threads(queue)
+        })
+    };
+    std::thread::Builder::new().stack_size(256 << 10).spawn(work).unwrap().join().unwrap();
+}
+
+#[test]
+fn threads_that_the_system_refuses_are_done_without() -> Result<()> {
+    if is_rerun_with(&[("RAYON_NUM_THREADS", "64")]) {
+        let status = std::fs::read_to_string("/proc/self/statm").unwrap();
+        let pages: u64 = status.split(' ').next().unwrap().parse().unwrap();
+        let bytes = pages * 4096 + (100 << 20);
+        let limit = libc::rlimit { rlim_cur: bytes, rlim_max: bytes };
+        // SAFETY: it only lowers a limit of this process, in which the test is alone.
+        assert_eq!(unsafe { libc::setrlimit(libc::RLIMIT_AS, &limit) }, 0);
+        use_many_threads(&Queue::from_filter("native")?)?;
+    }
+    Ok(())
 }
 
 /// Forks with work queued. The child uses and drops all that it can of a driver's.
@@ -56,8 +126,8 @@ fn a_forked_child_gets_errors_from_a_driver_and_can_exit() {
     if is_rerun_with(&[]) {
         on_every_device(|queue| match queue.device().backend() {
             Backend::Native => {
-                let a = UsmArray::from_slice(&[1, 2], queue)?;
-                in_forked_child(|| (&a + 1).to_vec().map(|sum| assert_eq!(sum, [2, 3])));
+                use_many_threads(queue)?;
+                in_forked_child(|| use_many_threads(queue));
                 Ok(())
             }
             _ => a_forked_child_gets_errors(queue),

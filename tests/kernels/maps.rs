@@ -25,6 +25,7 @@ fn a_map_broadcasts_and_fuses_with_operators_and_reductions() {
         let image = escape_time::map(&re, im.slice(s![.., NewAxis]) * 1.5, 50);
         assert_eq!(launches(queue, || (&image + 1).to_ndarray())?, (1, &expected + 1));
         assert_eq!(image.t().to_ndarray()?, expected.t());
+        let expected = expected.mapv(u64::from);
         let sums = launches(queue, || image.sum_axis(Axis(1)).to_ndarray())?;
         assert_eq!(sums, (1, expected.sum_axis(Axis(1))));
         assert_eq!(image.sum_axis(Axis(0)).to_ndarray()?, expected.sum_axis(Axis(0)));

@@ -12,6 +12,11 @@ pub trait Sample: Element {
     /// The value for a small integer.
     fn small(n: i32) -> Self;
 
+    /// The same for any integer, which wraps.
+    fn whole(n: i128) -> Self {
+        Self::small(n as i32)
+    }
+
     /// Whether the bits are equal, or both are NaN.
     fn is_same(self, other: Self) -> bool {
         self == other
@@ -48,6 +53,10 @@ macro_rules! integers {
             }
 
             fn small(n: i32) -> Self {
+                n as Self
+            }
+
+            fn whole(n: i128) -> Self {
                 n as Self
             }
         }

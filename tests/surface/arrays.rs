@@ -125,7 +125,7 @@ fn element<T: Sample>(c: &Call<'_>) -> Results {
     c.written(&x, outcome)
 }
 
-fn numeric<T: Sample + Numeric>(c: &Call<'_>) -> Results {
+fn numeric<T: Sample + Numeric<Total: Sample>>(c: &Call<'_>) -> Results {
     let mut x = c.input::<T>(0);
     reductions!(c, x, sum sum_axis sum_keep (), product product_axis product_keep ());
     match &*c.case.name {

@@ -68,13 +68,14 @@ fn running<T: Copy>(x: &ArrayD<T>, axis: Axis, f: impl Fn(T, T) -> T) -> ArrayD<
 fn integer_scans_are_exact() {
     on_every_device(|queue| {
         for_rows(queue, 5, |rng, shape, axis| {
-            let host = random_array(rng, shape, |rng| rng.i32(..) | 1);
+            let host = random_array(rng, shape, |rng| rng.i64(..) | 1);
             let (sums, products) =
-                (running(&host, axis, i32::wrapping_add), running(&host, axis, i32::wrapping_mul));
+                (running(&host, axis, i64::wrapping_add), running(&host, axis, i64::wrapping_mul));
             let (plain, mut x) =
                 (UsmArray::from_ndarray(&host, queue)?, scattered(rng, &host, queue)?);
             assert_same(&plain.cumsum(axis).to_ndarray()?, &sums, "cumsum");
-            let (bytes, both) = (x.cast::<u8>().cumsum(axis), x.cumprod(axis) - &plain);
+            let (bytes, both) =
+                (x.cast::<u8>().cumsum(axis).cast::<u8>(), x.cumprod(axis) - &plain);
             let (bytes, both) = (bytes, both).eval()?;
             assert_same(&bytes.to_ndarray()?, &sums.mapv(|n| n as u8), "bytes");
             let expected = Zip::from(&products).and(&host).map_collect(|p, &x| p.wrapping_sub(x));

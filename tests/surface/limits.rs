@@ -55,7 +55,7 @@ fn every_way_to_rank_33_is_refused() {
 fn rank_32_is_as_good_as_any() {
     on_every_device(|queue| {
         let (shape, last) = ([&[1; 30][..], &[2, 3]].concat(), Axis(31));
-        let mut a = UsmArray::from_shape_vec(shape, vec![3, 1, 2, 6, 5, 4], queue)?;
+        let mut a = UsmArray::from_shape_vec(shape, vec![3i64, 1, 2, 6, 5, 4], queue)?;
         let at = UsmArray::from_slice(&[2, 0], queue)?;
         let twice = IxDyn(&[&[1; 31][..], &[2]].concat());
         for (value, expected) in [

@@ -103,7 +103,8 @@ impl Builder {
             Rvalue::Get(_)
                 | Rvalue::ShuffleXor(..)
                 | Rvalue::GroupReduce(..)
-                | Rvalue::GroupSumBefore(_)
+                | Rvalue::GroupScan(_)
+                | Rvalue::GroupLast(_)
                 | Rvalue::GroupFind(..)
                 | Rvalue::Ballot(_)
         ) {

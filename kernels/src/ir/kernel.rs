@@ -86,8 +86,11 @@ pub enum Rvalue {
     ShuffleXor(Value, u32),
     /// `Add`, `Mul`, `Min` or `Max` over all active work-items. Lockstep devices only.
     GroupReduce(Binary, Value),
-    /// The exclusive prefix sum over the group's active work-items. Lockstep devices only.
-    GroupSumBefore(Value),
+    /// The inclusive prefix sum over the active work-items. For floats it is monotonic between terms
+    /// of one sign, and level at a zero. Lockstep devices only.
+    GroupScan(Value),
+    /// The value in the last active work-item. Lockstep devices only.
+    GroupLast(Value),
     /// `GroupFind(key, wanted, index)` is the least `index` among the active work-items whose `key`
     /// is NaN or equals `wanted`: the second step of an argmin or argmax. `wanted` must be uniform,
     /// `index` affine in the local id, and some work-item must match. Lockstep devices only.
@@ -104,7 +107,8 @@ impl Rvalue {
         match *self {
             Const(_) | Param(_) | Builtin(_) | Get(_) => Values::new(),
             Unary(_, a) | Convert(a) | Bitcast(a) | FromHalf(a) | ToHalf(a) => [a][..].into(),
-            ShuffleXor(a, _) | GroupReduce(_, a) | GroupSumBefore(a) | Ballot(a) => [a][..].into(),
+            ShuffleXor(a, _) | Ballot(a) => [a][..].into(),
+            GroupReduce(_, a) | GroupScan(a) | GroupLast(a) => [a][..].into(),
             Binary(_, a, b) | Compare(_, a, b) => [a, b][..].into(),
             Fma(a, b, c) | Select(a, b, c) | GroupFind(a, b, c) => [a, b, c][..].into(),
         }

@@ -191,9 +191,14 @@ impl<'b> Val<'b> {
         self.b.define(self.ty, Rvalue::ShuffleXor(self.value, mask as u32))
     }
 
-    /// See [`Rvalue::GroupSumBefore`].
-    pub fn group_sum_before(self) -> Self {
-        self.b.define(self.ty, Rvalue::GroupSumBefore(self.value))
+    /// See [`Rvalue::GroupScan`].
+    pub fn group_scan(self) -> Self {
+        self.b.define(self.ty, Rvalue::GroupScan(self.value))
+    }
+
+    /// See [`Rvalue::GroupLast`].
+    pub fn group_last(self) -> Self {
+        self.b.define(self.ty, Rvalue::GroupLast(self.value))
     }
 
     /// See [`Rvalue::GroupFind`].

@@ -119,7 +119,7 @@ impl Checker<'_> {
             Rvalue::GroupFind(a, b, index) => {
                 ty(a) == ty(b) && ty(index) == result && result.is_signed()
             }
-            Rvalue::GroupSumBefore(_) => all_alike && result != Ty::Bool,
+            Rvalue::GroupScan(_) | Rvalue::GroupLast(_) => all_alike && result != Ty::Bool,
         }
     }
 }

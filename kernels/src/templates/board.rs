@@ -8,16 +8,20 @@
 //! Each 32 bits of a total must share a word with their flag: the atomics are relaxed, so a flag in
 //! another word could be seen first.
 
+use super::accumulator::Total;
 use super::args::Frame;
+use super::scan::Carry;
 use super::shelf::Shelf;
 use super::team::{Team, choose};
-use super::walk::Total;
-use super::{Body, Role, Size, Term};
+use super::{Body, Role, Size};
 use crate::ir::{Atomic, Buffer, Ty, Val, Variable};
 use crate::ops::{Elem, State, StateVar};
 
 /// A tree has at most this many nodes for each leaf.
 const NODES: usize = 3;
+
+/// The most levels that the tree of a scan has below its root.
+pub const MAX_LEVELS: usize = 4;
 
 /// Marks a word as written.
 const FLAG: i128 = 1 << 32;
@@ -30,13 +34,7 @@ impl Body {
 
     /// The words of a node that hold the totals of the terms before this one.
     fn words_before(&self, term: usize) -> usize {
-        let states = self.terms[..term].iter().flat_map(|(term, _)| match term {
-            Term::Reduce(reducer, operands) | Term::Scan(reducer, operands, _) => {
-                &operands[..reducer.arity()]
-            }
-            _ => &[],
-        });
-        states.map(|&operand| self.terms[operand].1.size().div_ceil(4)).sum()
+        (0..term).flat_map(|at| self.state_types(at)).map(|dtype| dtype.size().div_ceil(4)).sum()
     }
 }
 
@@ -116,10 +114,10 @@ impl<'f, 'b> Board<'f, 'b> {
         shelf
     }
 
-    /// Posts the combination of the work-items' totals, and each node that this piece ends.
-    pub fn publish(&self, total: &Total<'b>) {
+    /// Posts the combination of each team's `own` total, and each node that this piece ends.
+    pub fn publish(&self, total: &Total<'b>, own: &State<'b>) {
         let (b, team, reducer) = (self.f.b, self.team, total.reducer);
-        let teams = self.shelve(&team.combine(reducer, total.get()));
+        let teams = self.shelve(own);
         b.barrier();
         b.when(team.number.eq(0), || {
             let own = self.collect(total, &teams, self.f.int(team.in_group()));
@@ -149,32 +147,43 @@ impl<'f, 'b> Board<'f, 'b> {
         self.wait_for(total, self.root, self.f.b.literal(Ty::Bool, 1))
     }
 
-    /// Starts to find what comes before the piece. The result, given each team's own total, gives
-    /// what comes before that team. The tree has no more levels than the group has teams.
-    pub fn before<'a>(&'a self, total: &'a Total<'b>) -> impl Fn(&State<'b>) -> State<'b> + 'a {
-        let (b, team, reducer) = (self.f.b, self.team, total.reducer);
-        let (path, level) = (self.path(), b.var(self.f.int(0)));
-        b.repeat(
-            || level.get().lt(team.number) & path.at.get().gt(0),
-            || {
-                path.climb();
-                level.set(level.get() + 1);
-            },
-        );
-        // The piece's own leaf says that its input has been read, and may be overwritten.
-        let is_own = team.number.eq(0) & team.member.eq(path.rank());
-        let is_earlier = team.member.lt(path.rank());
-        let sibling = self.wait_for(total, path.sibling(team.member), is_earlier | is_own);
-        let levels =
-            self.shelve(&team.combine(reducer, choose(is_earlier, sibling, &total.identity)));
+    /// Starts to find what comes before the piece, with a team for each level of the tree. The
+    /// result, given each team's own total, gives the carry of that team.
+    pub fn look_back<'a>(&'a self, total: &'a Total<'b>) -> impl Fn(State<'b>) -> Carry<'b> + 'a {
+        let (f, b, team, reducer) = (self.f, self.f.b, self.team, total.reducer);
+        let (identity, per_level) = (&total.identity, team.distances().count());
+        let blocks = Shelf::new(b, MAX_LEVELS * per_level);
+        b.when(team.number.lt(MAX_LEVELS), || {
+            let (path, level) = (self.path(), b.var(f.int(0)));
+            b.advance(level, team.number, f.int(1), |_| path.climb());
+            // The piece's own leaf says that its input has been read, and may be overwritten.
+            let is_on_path = team.member.eq(path.rank());
+            let is_earlier = team.member.lt(path.rank());
+            let is_wanted = is_earlier | is_on_path & team.number.eq(0);
+            let sibling = self.wait_for(total, path.sibling(team.member), is_wanted);
+            let (earlier, _) = team.scan(reducer, &choose(is_earlier, sibling, identity), identity);
+            b.when(is_on_path, || {
+                for (at, block) in earlier.iter().enumerate() {
+                    blocks.put(block, team.number * per_level + at);
+                }
+            });
+        });
         move |own| {
-            let teams = self.shelve(own);
+            // The scan's value before each team, and after the last.
+            let (teams, ends) = (self.shelve(&own), Shelf::new(b, team.in_group() + 1));
             b.barrier();
-            let in_row = self.collect(total, &levels, self.f.int(team.in_group()));
-            team.combine(
-                reducer,
-                reducer.combine(&in_row, &self.collect(total, &teams, team.number)),
-            )
+            b.when(team.number.eq(0), || {
+                let in_row = (0..MAX_LEVELS * per_level).map(|at| blocks.get(identity, f.int(at)));
+                let in_row: Vec<_> = in_row.collect();
+                let own = self.collect(total, &teams, f.int(team.in_group()));
+                let in_piece = reducer.prepend(&team.scan(reducer, &own, identity).0, &own);
+                let [start, end] = [identity, &in_piece].map(|x| reducer.prepend(&in_row, x));
+                b.when(team.member.lt(team.in_group()), || ends.put(&end, team.member + 1));
+                b.when(team.member.eq(0), || ends.put(&start, f.int(0)));
+            });
+            b.barrier();
+            let [before, after] = [0, 1].map(|next| ends.get(identity, team.number + next));
+            Carry::between(reducer, [before, own, after])
         }
     }
 

@@ -3,7 +3,7 @@
 use super::args::Frame;
 use super::{Arg, Role, Size, Term};
 use crate::ir::Val;
-use crate::ops::{Elem, State};
+use crate::ops::{Elem, Reducer, State};
 use foldhash::HashMap;
 use smallvec::SmallVec;
 use std::ops::Range;
@@ -59,6 +59,10 @@ impl<'f, 'b> Site<'f, 'b> {
         self.f
     }
 
+    pub fn coordinate(&self, axis: usize) -> Val<'b> {
+        self.coords[axis].expect("the coordinate is known")
+    }
+
     fn first_fold(&self) -> usize {
         self.coords.len()
     }
@@ -96,15 +100,36 @@ impl<'f, 'b> Site<'f, 'b> {
         operands.iter().map(|&operand| self.compute(operand, place, folds)).collect()
     }
 
-    fn compute(&mut self, term: usize, place: usize, folds: &Folds) -> Elem<'b> {
-        let key = self.key(term, place, folds);
-        if let Some(&value) = self.known.get(&key) {
-            return value;
+    /// A depth-first traversal with a stack of its own, since a chain of terms may be too long for
+    /// the thread's.
+    fn compute(&mut self, root: usize, place: usize, folds: &Folds) -> Elem<'b> {
+        let mut stack = SmallVec::<[_; 8]>::new();
+        stack.push((root, folds.clone(), false));
+        while let Some((term, folds, has_operands)) = stack.pop() {
+            let key = self.key(term, place, &folds);
+            if has_operands {
+                let value = self.apply(term, key.1, &folds);
+                self.known.insert(key, value);
+            } else if !self.known.contains_key(&key) {
+                let kind = &self.f.spec.body.terms[term].0;
+                let axes = if let Term::Fold(.., axes) = kind { *axes } else { 0 };
+                let points = self.fold_points(&folds, axes);
+                stack.push((term, folds, true));
+                for point in points.iter().rev() {
+                    stack
+                        .extend(kind.operands().iter().rev().map(|&at| (at, point.clone(), false)));
+                }
+            }
         }
+        self.known[&self.key(root, place, folds)]
+    }
+
+    /// Computes a term whose operands are known.
+    fn apply(&mut self, term: usize, place: usize, folds: &Folds) -> Elem<'b> {
         let f = self.f;
         let (kind, dtype) = &f.spec.body.terms[term];
-        let value = match kind {
-            Term::Load(access) => self.load(*access, key.1, folds),
+        match kind {
+            Term::Load(access) => self.load(*access, place, folds),
             Term::Scalar(i) => {
                 let parts =
                     (0..dtype.parts()).map(|part| f.arg(Arg::Scalar(*i, part), dtype.storage()));
@@ -114,23 +139,25 @@ impl<'f, 'b> Site<'f, 'b> {
             Term::Custom(f, _) => f.0.apply(&self.compute_operands(term, place, folds)),
             Term::Fold(reducer, _, axes) => {
                 let points = self.fold_points(folds, *axes);
-                let mut states: Vec<_> =
-                    points.iter().map(|point| self.compute_operands(term, place, point)).collect();
-                if *reducer == crate::ops::Reducer::Sum {
-                    // Every sum starts from +0, which decides the sign of a sum of -0.
-                    states.push(reducer.identity(f.b, &[*dtype]));
+                let operands = points.iter().map(|point| self.compute_operands(term, place, point));
+                if reducer.is_sum() {
+                    // In NumPy's order, so that it overflows no sooner. It starts from +0, which
+                    // decides the sign of a sum of -0.
+                    let zero = Reducer::Sum.identity(f.b, &[*dtype]);
+                    return operands.fold(zero, |sum, x| Reducer::Sum.combine(&sum, &x))[0];
                 }
-                *reducer.combine_all(&states).last().expect("a state has a value")
+                let states: Vec<_> = operands.map(|x| reducer.lift(&x)).collect();
+                reducer.result(&reducer.combine_all(&states))
             }
             Term::Gather(access, _) => {
                 let distance = self.compute_operands(term, place, folds)[0].re.convert(f.index);
-                self.read(*access, self.position(*access, key.1, folds) + distance)
+                self.read(*access, self.position(*access, place, folds) + distance)
             }
-            Term::Reduce(..) | Term::Scan(..) => unreachable!("it is bound before it is used"),
-            Term::Scatter(_) => unreachable!("a scatter has no value"),
-        };
-        self.known.insert(key, value);
-        value
+            Term::Reduce(..) | Term::Scan(..) | Term::Partial(..) => {
+                unreachable!("it is bound before it is used")
+            }
+            Term::State(_) | Term::Scatter(_) => unreachable!("it has no value"),
+        }
     }
 
     /// `folds` with every combination of coordinates on a set of fold axes.
@@ -162,9 +189,9 @@ impl<'f, 'b> Site<'f, 'b> {
         roots.iter().for_each(|&root| needed[root] = true);
         let mut early = Vec::new();
         for term in (0..terms.len()).rev() {
-            if needed[term] && is_early(term) {
+            if needed[term] && is_early(term) && !matches!(terms[term].0, Term::State(_)) {
                 early.push(term);
-            } else if needed[term] && !matches!(terms[term].0, Term::Reduce(..)) {
+            } else if needed[term] && !terms[term].0.reduces_row() {
                 terms[term].0.operands().iter().for_each(|&operand| needed[operand] = true);
             }
         }

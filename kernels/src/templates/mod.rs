@@ -5,6 +5,7 @@
 //! and scalars stay out of it and arrive as arguments, each named by an [`Arg`]. [`Sort`],
 //! [`Radix`] and [`Matmul`] are the kernels that do not fuse.
 
+mod accumulator;
 mod args;
 mod board;
 mod eval;
@@ -13,6 +14,7 @@ mod matmul;
 mod radix;
 mod reduce;
 mod relay;
+mod scan;
 mod shelf;
 mod sort;
 mod spec;
@@ -21,10 +23,11 @@ mod tile;
 mod walk;
 
 pub use args::{Arg, Geometry, Size};
+pub use board::MAX_LEVELS;
 pub use matmul::Matmul;
 pub use radix::Radix;
 pub use sort::{Sort, SortStep};
-pub use spec::{Access, Body, Role, Rows, Schedule, Spec, Stride, Term};
+pub use spec::{Access, Body, Role, Rows, ScanKind, Schedule, Spec, Stride, Term};
 pub use tile::tile_pitch;
 
 use crate::Profile;

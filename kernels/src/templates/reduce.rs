@@ -1,11 +1,13 @@
 //! Kernels that reduce or scan rows, with the elementwise work before, between and after.
 
+use super::accumulator::{Summation, Total};
 use super::args::Frame;
 use super::eval::Site;
 use super::map::stretch;
 use super::relay::relay;
+use super::scan::Scope;
 use super::team::Team;
-use super::walk::{Total, Walk};
+use super::walk::Walk;
 use super::{Rows, Schedule, Size};
 use crate::Style;
 use crate::ir::Val;
@@ -52,7 +54,7 @@ pub(super) fn bounds<'b>(f: &Frame<'b>, piece: Val<'b>, len: Val<'b>) -> (Val<'b
     (start, (start + f.size(Size::Piece)).min(len))
 }
 
-fn teams<'b>(f: &Frame<'b>, team: &Team<'_, 'b>, unroll: usize, is_resident: bool) {
+fn teams<'f, 'b>(f: &'f Frame<'b>, team: &Team<'_, 'b>, unroll: usize, is_resident: bool) {
     let body = &f.spec.body;
     let (axes, stores) = (body.row_axes(), row_stores(f));
     // A spare team must reach the barriers too, so it repeats the last row and stores nothing.
@@ -60,9 +62,8 @@ fn teams<'b>(f: &Frame<'b>, team: &Team<'_, 'b>, unroll: usize, is_resident: boo
     let is_wanted = team.number.lt(count);
     let (mut row, piece) = locate(f, team.number.min(count - 1));
     let packs = f.packs_in(&axes);
-    for level in 0..body.walks() {
-        let walk = Walk::start(f, &mut row, level, !is_resident);
-        let walk = if is_resident { walk.storing_if(is_wanted) } else { walk };
+    let summation = if is_resident { Summation::Plain } else { Summation::Compensated };
+    let traverse = |walk: &Walk<'f, 'b>, row: &mut Site<'f, 'b>| {
         let site = |pack| row.clone().at_pack(axes.clone(), pack);
         if is_resident {
             let step = |run: usize| match team.member + team.size * run {
@@ -96,7 +97,11 @@ fn teams<'b>(f: &Frame<'b>, team: &Team<'_, 'b>, unroll: usize, is_resident: boo
                 }
             });
         }
-        walk.finish(&mut row, |total| team.share(total.reducer, total.get()));
+    };
+    for level in 0..body.walks() {
+        let walk = Walk::start(f, &mut row, level, summation);
+        let walk = if is_resident { walk.storing_if(is_wanted) } else { walk };
+        walk.run(&mut row, traverse, |reducer, state| team.share(reducer, state));
     }
     if !stores.is_empty() {
         f.b.when(is_wanted & team.member.eq(0), || row.store(&stores, None));
@@ -109,15 +114,16 @@ fn scanning_teams(f: &Frame<'_>, unroll: usize) {
     let (count, packs) = (f.packs_in(&(0..body.outer)), f.packs_in(&body.row_axes()));
     let (mut row, piece) = locate(f, team.number.min(count - 1));
     let (start, end) = bounds(f, piece, packs);
-    let walk = Walk::start(f, &mut row, 0, true);
+    let walk = Walk::start(f, &mut row, 0, Summation::Compensated);
     f.b.advance(f.b.var(f.int(0)), f.size(Size::Piece), team.size * unroll, |done| {
         let sites = (0..unroll).map(|run| {
             let pack = start + done + team.size * run + team.member;
             let site = row.clone().at_pack(body.row_axes(), pack.min(end - 1));
             (site, Some(team.number.lt(count) & pack.lt(end)))
         });
-        walk.step_with(sites.collect(), Some(&team), &|at, _| walk.totals()[at].get());
+        walk.scan(sites.collect(), Scope::Team(&team));
     });
+    walk.finish(&mut row, Total::get);
     row.store(&row_stores(f), Some(team.number.lt(count) & team.member.eq(0)));
 }
 
@@ -131,8 +137,8 @@ fn alone<'f, 'b>(
 ) {
     let body = &f.spec.body;
     let is_short = matches!(f.spec.schedule, Schedule::Rows { rows: Rows::ShortItems, .. });
-    for level in 0..body.walks() {
-        let walk = Walk::start(f, &mut row, level, !is_short);
+    let summation = if is_short { Summation::Plain } else { Summation::Compensated };
+    let traverse = |walk: &Walk<'f, 'b>, row: &mut Site<'f, 'b>| {
         let site = |element| (row.clone().at_pack(body.row_axes(), element), None);
         let at = f.b.var(start);
         let middle = (unroll >= 16).then_some(4);
@@ -141,7 +147,9 @@ fn alone<'f, 'b>(
                 walk.step((0..runs).map(|run| site(at + step * run)).collect());
             });
         }
-        walk.finish(&mut row, Total::get);
+    };
+    for level in 0..body.walks() {
+        Walk::start(f, &mut row, level, summation).run(&mut row, traverse, |_, state| state);
     }
     row.store(&row_stores(f), None);
 }
@@ -178,13 +186,12 @@ pub(super) fn block_radices<'b>(f: &Frame<'b>) -> (Vec<Size>, Val<'b>) {
     (radices, count)
 }
 
-fn blocks(f: &Frame<'_>) {
+fn blocks<'f, 'b>(f: &'f Frame<'b>) {
     let body = &f.spec.body;
     let (axes, line) = (body.row_axes(), body.row_axes().end - 1);
     let ((mut row, piece), (radices, count)) = (locate(f, f.group()), block_radices(f));
     let (start, end) = bounds(f, piece, count);
-    for level in 0..body.walks() {
-        let walk = Walk::start(f, &mut row, level, true);
+    let traverse = |walk: &Walk<'f, 'b>, row: &mut Site<'f, 'b>| {
         f.b.advance(f.b.var(start), end, f.int(1), |block| {
             let coords = f.digits(block, &radices);
             let first = coords[coords.len() - 1] * f.group_size();
@@ -194,7 +201,10 @@ fn blocks(f: &Frame<'_>) {
                 );
             });
         });
-        walk.finish(&mut row, Total::get);
+    };
+    for level in 0..body.walks() {
+        let walk = Walk::start(f, &mut row, level, Summation::Compensated);
+        walk.run(&mut row, traverse, |_, state| state);
     }
     row.store(&row_stores(f), None);
 }
@@ -204,9 +214,8 @@ fn resident_block(f: &Frame<'_>) {
     let body = &f.spec.body;
     let mut site = locate(f, f.group()).0.at_pack(body.row_axes(), f.lane());
     for level in 0..body.walks() {
-        let walk = Walk::start(f, &mut site, level, false);
-        walk.step_group(&mut site);
-        walk.finish(&mut site, Total::get);
+        let walk = Walk::start(f, &mut site, level, Summation::Plain);
+        walk.run(&mut site, |walk, site| walk.step_group(site), |_, state| state);
     }
     site.store(&row_stores(f), None);
 }

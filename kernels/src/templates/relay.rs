@@ -6,12 +6,14 @@
 //! that it needs to be on the board, and short enough for the piece to be still in the last cache.
 //! A group only ever waits for groups that started before it.
 
+use super::accumulator::{Summation, Total};
 use super::args::Frame;
 use super::board::{Board, ticket};
 use super::eval::Site;
 use super::reduce::{bounds, row_stores};
+use super::scan::Scope;
 use super::team::Team;
-use super::walk::{Step, Total, Walk};
+use super::walk::{Step, Walk};
 use super::{Body, Size, Term};
 use crate::ir::Val;
 
@@ -66,19 +68,31 @@ impl<'f, 'b> Piece<'f, 'b> {
 
         for term in terms.filter(|&term| matches!(body.terms[term].0, Term::Reduce(..))) {
             if levels[term] <= level {
-                let total = Total::new(f, &mut row, term, 0, false);
+                let total = Total::new(&mut row, term, 0, Summation::Plain);
                 total.bind(&mut row, &self.board.whole(&total));
             }
         }
         let is_last = level + 1 == body.stages();
-        let walk = Walk::start(f, &mut row, if body.scans() { 0 } else { level }, false);
-        if body.scans() && is_last {
-            let carries: Vec<_> = walk.totals().iter().map(|x| self.board.before(x)).collect();
-            walk.step_with(self.sites(&row), Some(self.team), &|at, own| carries[at](own));
+        let level = if body.scans() { 0 } else { level };
+        let (walk, mut sites) =
+            (Walk::start(f, &mut row, level, Summation::Plain), self.sites(&row));
+        let (totals, scope) = (walk.totals(), Scope::Team(self.team));
+        if !body.scans() {
+            walk.step(sites);
+            for total in totals {
+                self.board.publish(total, &self.team.combine(total.reducer, total.get()));
+            }
+        } else if is_last {
+            let carries: Vec<_> = totals.iter().map(|total| self.board.look_back(total)).collect();
+            for (total, carry) in totals.iter().zip(carries) {
+                let carry = carry(scope.total(total, &mut sites));
+                scope.scan(total, &mut sites, Some(&carry));
+            }
+            walk.store(sites);
         } else {
-            let walk = walk.without_scans();
-            walk.step(self.sites(&row));
-            walk.totals().iter().for_each(|total| self.board.publish(total));
+            for total in totals {
+                self.board.publish(total, &scope.total(total, &mut sites));
+            }
         }
         if is_last {
             row.store(&row_stores(f), Some(self.number.eq(0) & f.lane().eq(0)));

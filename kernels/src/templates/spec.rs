@@ -1,7 +1,7 @@
 //! The description of a fused kernel, which is also its key in the cache.
 
 use crate::DType;
-use crate::ops::{Custom, Op, Reducer};
+use crate::ops::{Custom, Op, Reducer, StateTypes};
 use smallvec::SmallVec;
 use std::ops::Range;
 
@@ -48,6 +48,17 @@ pub struct Access {
     pub packed: bool,
 }
 
+/// Which values of a scan a term stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ScanKind {
+    /// At each element, the reduction up to and including it.
+    Inclusive,
+    /// At each element, the sum of the integers before it.
+    Exclusive,
+    /// For each row, the last inclusive value, bit for bit.
+    Last,
+}
+
 /// One value of a kernel's body. Operands are earlier terms, by position.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Term {
@@ -59,13 +70,19 @@ pub enum Term {
     Op(Op, SmallVec<[usize; 3]>),
     /// A device function.
     Custom(Custom, SmallVec<[usize; 3]>),
-    /// A reduction over the row axes.
+    /// A reduction over the row axes, of the reducer's operands or of one [`Term::State`].
     Reduce(Reducer, SmallVec<[usize; 3]>),
     /// An unrolled reduction over the fold axes in a set of axes.
     Fold(Reducer, SmallVec<[usize; 3]>, u64),
-    /// A reduction over the row so far, which leaves out the present element if the flag is set.
-    /// Further operands are the state that each piece starts from. A body with one has no `Reduce`.
-    Scan(Reducer, SmallVec<[usize; 3]>, bool),
+    /// A scan along the row, with operands as for `Reduce`. If rows are split, a [`Term::State`]
+    /// follows for the scan's value before the chunk, which the first chunk ignores. For a
+    /// monotonic scan, two more give the chunk's total and the value after it. A body with a scan
+    /// has no `Reduce`.
+    Scan(Reducer, SmallVec<[usize; 3]>, ScanKind),
+    /// A partial result with these elements. It has no value but as an operand of the two above.
+    State(SmallVec<[usize; 3]>),
+    /// This element of the state of its operand, which is a reduction or a scan.
+    Partial(usize, SmallVec<[usize; 3]>),
     /// The value of an access, so many elements on as the operand says.
     Gather(usize, SmallVec<[usize; 3]>),
     /// Only for a store. The operands are a distance in elements, a value, and whether to write it.
@@ -73,6 +90,19 @@ pub enum Term {
 }
 
 impl Term {
+    /// Whether it has one value for a row, known after a pass along it.
+    pub fn reduces_row(&self) -> bool {
+        matches!(self, Self::Reduce(..) | Self::Scan(.., ScanKind::Last))
+    }
+
+    /// Its reducer, if it is a reduction over the row or a scan.
+    pub fn row_reducer(&self) -> Option<Reducer> {
+        match self {
+            Self::Reduce(reducer, _) | Self::Scan(reducer, ..) => Some(*reducer),
+            _ => None,
+        }
+    }
+
     /// The terms that this one reads.
     pub fn operands(&self) -> &[usize] {
         match self {
@@ -82,6 +112,8 @@ impl Term {
             | Self::Reduce(_, operands)
             | Self::Fold(_, operands, _)
             | Self::Scan(_, operands, _)
+            | Self::State(operands)
+            | Self::Partial(_, operands)
             | Self::Gather(_, operands)
             | Self::Scatter(operands) => operands,
         }
@@ -96,6 +128,8 @@ impl Term {
             | Self::Reduce(_, operands)
             | Self::Fold(_, operands, _)
             | Self::Scan(_, operands, _)
+            | Self::State(operands)
+            | Self::Partial(_, operands)
             | Self::Gather(_, operands)
             | Self::Scatter(operands) => operands,
         }
@@ -145,8 +179,8 @@ impl Body {
             sets.push(match term {
                 Term::Load(access) => self.moves(*access),
                 Term::Gather(access, _) => inherited | self.moves(*access),
+                _ if term.reduces_row() => inherited & !self.row_set(),
                 Term::Scan(..) | Term::Scatter(_) => inherited | self.row_set(),
-                Term::Reduce(..) => inherited & !self.row_set(),
                 Term::Fold(.., axes) => inherited & !axes,
                 _ => inherited,
             });
@@ -159,9 +193,20 @@ impl Body {
         let mut levels: Vec<usize> = Vec::with_capacity(self.terms.len());
         for (term, _) in &self.terms {
             let inherited = term.operands().iter().map(|&operand| levels[operand]).max();
-            levels.push(inherited.unwrap_or(0) + usize::from(matches!(term, Term::Reduce(..))));
+            levels.push(inherited.unwrap_or(0) + usize::from(term.reduces_row()));
         }
         levels
+    }
+
+    /// The types of the state of a reduction over the row or a scan, and none for other terms.
+    pub fn state_types(&self, term: usize) -> StateTypes {
+        let term = &self.terms[term].0;
+        let Some(reducer) = term.row_reducer() else { return StateTypes::new() };
+        let types = |terms: &[usize]| terms.iter().map(|&at| self.terms[at].1).collect();
+        match &self.terms[term.operands()[0]].0 {
+            Term::State(elements) => types(elements),
+            _ => reducer.state_types(&types(&term.operands()[..reducer.arity()])),
+        }
     }
 
     /// Whether an access has a place for each element of a row, rather than one for the row.
@@ -197,10 +242,13 @@ impl Body {
         };
         let each =
             self.terms.iter().zip(self.dependencies()).map(|((term, dtype), set)| match term {
-                Term::Scalar(_) => 0,
+                Term::Scalar(_) | Term::State(_) | Term::Partial(..) => 0,
                 Term::Op(op, _) => op.cost() * dtype.parts().pow(2) * copies(set),
                 Term::Custom(f, _) => f.0.cost() * copies(set),
-                Term::Fold(.., axes) => copies(set | axes),
+                Term::Fold(reducer, _, axes) => reducer.cost(*dtype) * copies(set | axes),
+                Term::Reduce(reducer, _) | Term::Scan(reducer, ..) => {
+                    reducer.cost(*dtype) * copies(set)
+                }
                 _ => copies(set),
             });
         each.sum()

@@ -65,26 +65,31 @@ impl<'f, 'b> Team<'f, 'b> {
         (self.bits & bits).eq(bits)
     }
 
-    /// The combination of the states of the members before this one, and that of all. The team is
-    /// within a sub-group, all of which must get here.
+    /// A Sklansky scan. It gives the totals of the blocks of members before this one, from the
+    /// nearest block to the farthest, and the total of all. The team is within a sub-group, all of
+    /// which must get here.
     pub fn scan(
         &self,
         reducer: Reducer,
         own: &State<'b>,
-        identity: &State<'b>,
-    ) -> (State<'b>, State<'b>) {
-        let (mut before, mut all) = (identity.clone(), own.clone());
+        identity: &[Elem<'b>],
+    ) -> (Vec<State<'b>>, State<'b>) {
+        let (mut earlier, mut all) = (Vec::new(), own.clone());
         for distance in self.distances() {
             let theirs = exchange(&all, distance);
-            before =
-                choose((self.member & distance).ne(0), reducer.combine(&theirs, &before), &before);
             all = self.join(reducer, &all, &theirs, distance);
+            earlier.push(choose((self.member & distance).ne(0), theirs, identity));
         }
-        (before, all)
+        (earlier, all)
+    }
+
+    /// The sum of a value over the whole sub-group, which must get here.
+    pub fn subgroup_sum(&self, value: Val<'b>) -> Val<'b> {
+        self.distances().fold(value, |sum, distance| sum + sum.shuffle_xor(distance))
     }
 
     /// The powers of two within a sub-group.
-    fn distances(&self) -> impl Iterator<Item = usize> + use<> {
+    pub fn distances(&self) -> impl Iterator<Item = usize> + use<> {
         (0..self.f.profile.subgroup.unwrap_or(1).min(self.group_size).ilog2()).map(|bit| 1 << bit)
     }
 

@@ -4,11 +4,12 @@
 //! another. Each row of the square is padded, or a column of it would fall into one bank or cache
 //! set.
 
+use super::accumulator::{Summation, Total};
 use super::args::Frame;
 use super::eval::Site;
 use super::reduce::{block_radices, bounds, row_stores};
 use super::team::Team;
-use super::walk::{Step, Total, Walk};
+use super::walk::{Step, Walk};
 use super::{Size, Term};
 use crate::ir::{Buffer, Val};
 use crate::ops::Elem;
@@ -160,7 +161,8 @@ pub(super) fn tiled_rows(f: &Frame<'_>, edge: usize) {
     let row = Site::new(f).at_all(0..across, &coords).at(piece_axis, piece);
     let mut row = row.at(across, along.start + x.min(along.len - 1));
 
-    let (walk, (radices, count)) = (Walk::start(f, &mut row, 0, true), block_radices(f));
+    let (walk, (radices, count)) =
+        (Walk::start(f, &mut row, 0, Summation::Compensated), block_radices(f));
     let (start, end) = bounds(f, piece, count);
     f.b.advance(f.b.var(start), end, f.int(1), |tile| {
         let coords = f.digits(tile, &radices);

@@ -4,7 +4,9 @@
 use crate::Case;
 use usm_kernels::ops::{Op, Reducer};
 use usm_kernels::templates::Stride::{Any, One, Zero};
-use usm_kernels::templates::{Access, Body, Role, Rows, Schedule, Spec, Stride, Term, build};
+use usm_kernels::templates::{
+    Access, Body, Role, Rows, ScanKind, Schedule, Spec, Stride, Term, build,
+};
 use usm_kernels::templates::{Matmul, Radix, Sort, SortStep};
 use usm_kernels::{DType, Profile, Style};
 
@@ -97,7 +99,7 @@ fn reduce_all(
     let value = draft.op(Op::Cast, &[loaded], dtype);
     let index = draft.load(DType::I64, Role::Count, strides);
     let mut totals = Vec::new();
-    let suits = |r: &&Reducer| r.takes(dtype) && (!is_for_group || r.has_group_form(dtype));
+    let suits = |r: &&Reducer| r.takes(dtype) && (!is_for_group || r.max_group(dtype, true) > 0);
     for &reducer in Reducer::ALL.iter().filter(suits) {
         totals.push(if reducer.arity() == 1 {
             draft.term(over(reducer, &[value]), dtype)
@@ -186,19 +188,25 @@ fn scan(dtype: DType, rows: Rows, is_packed: bool) -> Spec {
     let (loaded, wide) = (draft.load(dtype, Role::Read, &strides), dtype.accumulator());
     let value = draft.op(Op::Cast, &[loaded], wide);
     let key = draft.load(DType::I64, Role::Read, &strides);
-    let reducers = [Reducer::Sum, Reducer::Product, Reducer::LogAddExp, Reducer::SumOfLast];
+    let sum = if wide.is_inexact() { Reducer::ScaledSum } else { Reducer::Sum };
+    let reducers = [sum, Reducer::Product, Reducer::LogAddExp, Reducer::SumOfLast];
     for reducer in reducers.into_iter().take(if rows == Rows::Blocks { 1 } else { 4 }) {
         let mut operands = [key, value][2 - reducer.arity()..].to_vec();
         if reducer.keyed().map_or(reducer, |(_, values)| values).takes(wide) {
-            for at in 0..operands.len() {
-                let carried = draft.0.terms[operands[at]].1;
-                operands.push(draft.load(carried, Role::Read, &[Any, One, Zero]));
+            let types: Vec<_> = operands.iter().map(|&at| draft.0.terms[at].1).collect();
+            for _ in 0..if reducer.is_monotonic(wide) { 3 } else { 1 } {
+                let state = reducer.state_types(&types).into_iter();
+                let loads = state.map(|dtype| draft.load(dtype, Role::Read, &[Any, One, Zero]));
+                let state = Term::State(loads.collect());
+                operands.push(draft.term(state, wide));
             }
-            let running = draft.term(Term::Scan(reducer, operands.into(), false), wide);
+            let running = Term::Scan(reducer, operands.into(), ScanKind::Inclusive);
+            let running = draft.term(running, wide);
             draft.store(running, &strides);
         }
     }
-    let before = draft.term(Term::Scan(Reducer::Sum, [key][..].into(), true), DType::I64);
+    let before = Term::Scan(Reducer::Sum, [key][..].into(), ScanKind::Exclusive);
+    let before = draft.term(before, DType::I64);
     indexed(&mut draft, dtype, before, &strides);
     if rows == Rows::Relay {
         draft.access(DType::U64, Role::Board, &[Zero; 3]);

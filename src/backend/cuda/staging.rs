@@ -6,9 +6,8 @@ use super::context::{Context, Handle};
 use super::driver::{self, cu};
 use super::memory;
 use super::stream::Queue;
-use crate::backend::{Outcome, UsmKind};
+use crate::backend::{Outcome, UsmKind, threads};
 use parking_lot::Mutex;
-use rayon::prelude::*;
 use std::ptr::null_mut;
 
 /// Long enough on the bus (0.4 ms) to hide waking the threads, and pinned in 10 ms.
@@ -19,8 +18,7 @@ const PIECE_BYTES: usize = 256 << 10;
 /// One for each direction of the bus.
 const MAX_IDLE_STAGES: usize = 2;
 
-/// A context's idle stages. A copy takes one out rather than lock it, because a thread that waits
-/// for rayon runs other jobs, which may copy too.
+/// A context's idle stages. A copy takes one out, so that others can go on beside it.
 #[derive(Default)]
 pub(super) struct Stages(Mutex<Vec<Stage>>);
 
@@ -147,6 +145,6 @@ pub(super) unsafe fn copy_on_host(to: usize, from: usize, bytes: usize) {
     if bytes <= 2 * PIECE_BYTES {
         return part(0, bytes);
     }
-    let starts = (0..bytes).into_par_iter().step_by(PIECE_BYTES);
-    starts.for_each(|at| part(at, PIECE_BYTES.min(bytes - at)));
+    let piece = |i: usize| part(i * PIECE_BYTES, PIECE_BYTES.min(bytes - i * PIECE_BYTES));
+    threads::for_each(bytes.div_ceil(PIECE_BYTES), 1, &piece);
 }

@@ -51,8 +51,7 @@ fn describe() -> DeviceInfo {
         driver: format!("{} {}", env!("CARGO_PKG_VERSION"), Isa::best()),
         memory_bytes,
         max_allocation_bytes: memory_bytes,
-        // Asking rayon would start its pool, which the user may yet want to configure.
-        compute_units: std::thread::available_parallelism().map_or(1, usize::from),
+        compute_units: crate::backend::threads::available(),
         f16: false,
         f32_subnormals: true,
         shares_host_memory: true,

@@ -1,7 +1,6 @@
 //! Aligned host memory, and copies between blocks of it.
 
-use crate::backend::{ALIGNMENT, Fault, Outcome};
-use rayon::prelude::*;
+use crate::backend::{ALIGNMENT, Fault, Outcome, threads};
 use std::alloc::{self, Layout};
 use std::ptr;
 
@@ -44,8 +43,8 @@ pub(super) unsafe fn copy(to: usize, from: usize, bytes: usize) {
         return part(0, bytes);
     }
     // Few and long parts let `memcpy` see that it should go round the cache.
-    let len = bytes.div_ceil(rayon::current_num_threads()).next_multiple_of(COPY_PIECE);
-    (0..bytes.div_ceil(len)).into_par_iter().for_each(|i| part(i * len, len.min(bytes - i * len)));
+    let len = bytes.div_ceil(threads::count()).next_multiple_of(COPY_PIECE);
+    threads::for_each(bytes.div_ceil(len), 1, &|i| part(i * len, len.min(bytes - i * len)));
 }
 
 /// Transparent huge pages. Without them, the page faults of a fresh result cost four times as

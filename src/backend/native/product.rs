@@ -1,8 +1,8 @@
 //! Matrix products of floats, by the gemm crate.
 
 use crate::backend::library::{Matrices, Product};
+use crate::backend::threads;
 use num_complex::Complex;
-use rayon::prelude::*;
 use usm_kernels::DType;
 
 /// A product with fewer multiplications than this is not worth sharing among threads.
@@ -22,21 +22,22 @@ pub unsafe fn run(job: &Product) -> bool {
     };
     let work = job.m.saturating_mul(job.n).saturating_mul(job.k);
     // SAFETY: the caller's promise. Each batch has its own part of the result.
-    let one = |batch| unsafe { run(job, batch, work >= MIN_SHARED) };
-    if work < MIN_SHARED && job.batches * work >= 2 * MIN_SHARED {
-        (0..job.batches).into_par_iter().with_min_len(MIN_SHARED / work).for_each(one);
+    let one = |batch, threads| unsafe { run(job, batch, threads) };
+    if work < MIN_SHARED {
+        threads::for_each(job.batches, MIN_SHARED / work, &|batch| one(batch, 1));
     } else {
-        (0..job.batches).for_each(one);
+        threads::in_pool(|threads| (0..job.batches).for_each(|batch| one(batch, threads)));
     }
     true
 }
 
-unsafe fn multiply<T: num_traits::Num + 'static>(job: &Product, batch: usize, is_shared: bool) {
+unsafe fn multiply<T: num_traits::Num + 'static>(job: &Product, batch: usize, threads: usize) {
     let Product { m, n, k, left, right, .. } = *job;
     let start =
         |x: Matrices| (x.address as *const T).wrapping_offset(x.strides[0] * batch as isize);
     let result = (job.result as *mut T).wrapping_add(batch * m * n);
-    let threads = if is_shared { gemm::Parallelism::Rayon(0) } else { gemm::Parallelism::None };
+    let threads =
+        if threads > 1 { gemm::Parallelism::Rayon(threads) } else { gemm::Parallelism::None };
     let ([_, left_rows, left_columns], [_, right_rows, right_columns]) =
         (left.strides, right.strides);
     // SAFETY: `run`'s caller promises that all three matrices are valid. The result is not read.

@@ -119,8 +119,8 @@ pub enum Inst {
     Find { f: FindFn, to: Scalar, from: Reg, wanted: Scalar, index: [Scalar; 2], unused_bits: u8 },
     /// For each sub-group of 32 lanes, a bit mask of the lanes where `from` is true.
     Ballot { to: Reg, from: Reg },
-    /// The exclusive prefix sum over the active lanes.
-    ExclusiveSum { f: ScanFn, to: Reg, from: Reg },
+    /// The inclusive prefix sum over the active lanes.
+    Scan { f: ScanFn, to: Reg, from: Reg },
     /// Each lane reads lane `lane ^ xor_mask`.
     Shuffle { to: Reg, from: Reg, xor_mask: u32, width: Width },
     /// A masked move: copies the lanes of the mask at `depth` to a variable, whose other lanes
@@ -177,7 +177,7 @@ impl Inst {
             }
             Self::Shuffle { to: a, from: b, .. }
             | Self::Ballot { to: a, from: b }
-            | Self::ExclusiveSum { to: a, from: b, .. }
+            | Self::Scan { to: a, from: b, .. }
             | Self::Assign { to: a, from: b, .. }
             | Self::Gather { to: a, index: b, .. }
             | Self::Scatter { index: a, from: b, .. } => [a, b].into_iter().for_each(f),

@@ -6,8 +6,10 @@
 //! radix sort, and a tiny one by insertion sort. Passes alternate between two buffers.
 
 use crate::backend::library::Sorting;
+use crate::backend::threads;
 use num_traits::{AsPrimitive, PrimInt, WrappingNeg};
-use rayon::prelude::*;
+use parking_lot::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
 use usm_kernels::DType;
 
 /// The most elements for insertion sort.
@@ -64,11 +66,19 @@ impl<U: Word> KeyEncoding<U> {
 
 /// Gives `f` the parts of a row, on several threads if it is long. Says whether it was true of all.
 fn in_parts<U: Word>(values: &mut [U], f: impl Fn(&mut [U]) -> bool + Sync + Send) -> bool {
-    if values.len() > CACHED { values.par_chunks_mut(CACHED).all(f) } else { f(values) }
+    let is_true = AtomicBool::new(true);
+    for_chunks(values, CACHED, &|_, part| _ = is_true.fetch_and(f(part), Ordering::Relaxed));
+    is_true.into_inner()
 }
 
-/// Takes the number of a part of a row, and that part's counter for each bucket.
-type PartWork<'a> = dyn Fn((usize, &mut [usize])) + Sync + 'a;
+/// Calls `f` with the number of each chunk of `len` elements, and the chunk, in parallel.
+fn for_chunks<T: Send>(values: &mut [T], len: usize, f: &(dyn Fn(usize, &mut [T]) + Sync)) {
+    if values.len() <= len {
+        return f(0, values);
+    }
+    let chunks: Vec<_> = values.chunks_mut(len).map(Mutex::new).collect();
+    threads::for_each(chunks.len(), 1, &|i| f(i, &mut chunks[i].lock()));
+}
 
 /// Pointers to values and to their payloads, which are indices for an argsort and otherwise `()`.
 #[derive(Clone, Copy)]
@@ -140,11 +150,7 @@ where
     let row = |row: usize| unsafe {
         encoding.sort_row(spans.map(|span| span.after(row * job.len)), job.len)
     };
-    if job.rows * job.len <= CACHED {
-        (0..job.rows).for_each(row);
-    } else {
-        (0..job.rows).into_par_iter().with_min_len(CACHED.div_ceil(8 * job.len)).for_each(row);
-    }
+    threads::for_each(job.rows, (CACHED / job.len).max(1), &row);
 }
 
 // In all of these, the first span holds `len` elements, the second has room for as many, and
@@ -201,10 +207,8 @@ impl<U: Word> KeyEncoding<U> {
                         !into_second,
                     );
                 };
-                return match len > CACHED {
-                    true => (0..ends.len()).into_par_iter().for_each(finish),
-                    false => (0..ends.len()).for_each(finish),
-                };
+                let chunk = if len > CACHED { 1 } else { ends.len() };
+                return threads::for_each(ends.len(), chunk, &finish);
             }
             let width = bits.div_ceil(passes.max(1));
             for shift in (0..passes).map(|pass| (pass * width) as usize) {
@@ -241,11 +245,13 @@ impl<U: Word> KeyEncoding<U> {
         let part = |part: &[U]| {
             part.iter().map(|&x| self.key(x)).fold(none, |all, key| join(all, (key, key)))
         };
-        if values.len() > CACHED {
-            values.par_chunks(CACHED).map(part).reduce(|| none, join)
-        } else {
-            part(values)
-        }
+        let all = Mutex::new(none);
+        threads::for_each(values.len().div_ceil(CACHED), 1, &|i| {
+            let own = part(&values[i * CACHED..values.len().min((i + 1) * CACHED)]);
+            let all = &mut *all.lock();
+            *all = join(*all, own);
+        });
+        all.into_inner()
     }
 
     /// Calls `f` with the position of each batch of values, and their buckets.
@@ -269,19 +275,14 @@ impl<U: Word> KeyEncoding<U> {
         len: usize,
         digit: Digit<U>,
     ) -> Vec<usize> {
-        let parts =
-            if len > CACHED { (len / CACHED).min(4 * rayon::current_num_threads()) } else { 1 };
+        let parts = if len > CACHED { (len / CACHED).min(4 * threads::count()) } else { 1 };
         let (size, spans) = (len.div_ceil(parts), &spans);
         let range = |part: usize| (part * size).min(len)..((part + 1) * size).min(len);
         let buckets = 1 << digit.width;
         let mut places = vec![0; parts * buckets];
-        let each_part = |places: &mut [usize], work: &PartWork<'_>| match parts {
-            1 => work((0, places)),
-            _ => places.par_chunks_mut(buckets).enumerate().for_each(work),
-        };
         // SAFETY: by the conditions on this `impl`.
         let values = |part: usize| &unsafe { spans[0].values(len) }[range(part)];
-        each_part(&mut places, &|(part, counts)| {
+        for_chunks(&mut places, buckets, &|part, counts| {
             self.in_batches(values(part), digit, |_, buckets| {
                 buckets.iter().for_each(|&bucket| counts[usize::from(bucket)] += 1);
             });
@@ -292,7 +293,7 @@ impl<U: Word> KeyEncoding<U> {
         {
             total += std::mem::replace(&mut places[at], total);
         }
-        each_part(&mut places, &|(part, places)| {
+        for_chunks(&mut places, buckets, &|part, places| {
             let ([from, to], first) = (*spans, range(part).start);
             self.in_batches(values(part), digit, |done, buckets| {
                 let mut targets = [0; BATCH];

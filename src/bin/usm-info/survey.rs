@@ -46,7 +46,7 @@ impl Survey {
 fn check(device: &Device) -> Result<(), Box<dyn Error>> {
     let queue = Queue::from_filter(&device.filter_string())?;
     let numbers: Vec<i32> = (0..1000).collect();
-    let expected: i32 = numbers.iter().map(|n| n * n).sum();
+    let expected: i64 = numbers.iter().map(|&n| i64::from(n * n)).sum();
     match UsmArray::from_slice(&numbers, &queue)?.pow2().sum().item()? {
         total if total == expected => Ok(()),
         total => Err(format!("a sum of squares came out as {total}, not {expected}").into()),

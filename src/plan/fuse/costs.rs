@@ -41,7 +41,12 @@ pub(super) fn own_cost(node: &Node) -> usize {
     match node.kind {
         Kind::Op(op) => (op.cost() * node.inputs[0].dtype.parts().pow(2)).max(1),
         Kind::Custom(f) => f.0.cost().max(1),
-        Kind::Gather(_) | Kind::Scan { .. } => 6,
+        Kind::Gather(_) => 6,
+        Kind::Reduce { reducer, .. } => reducer.cost(node.dtype),
+        Kind::Scan { reducer, .. } if reducer.is_monotonic(node.dtype) => {
+            24 + reducer.cost(node.dtype)
+        }
+        Kind::Scan { .. } => 12,
         _ => 1,
     }
 }
@@ -56,12 +61,19 @@ pub(super) fn as_argument(node: &Node, map: &AxisMap) -> Budget {
 
 /// What it keeps while it combines elements, if it does.
 pub(super) fn state_of(node: &Node) -> Option<State> {
-    matches!(node.kind, Kind::Reduce { .. } | Kind::Scan { .. })
-        .then(|| node.inputs.iter().map(|input| input.dtype).collect())
+    let (Kind::Reduce { reducer, .. } | Kind::Scan { reducer, .. }) = node.kind else {
+        return None;
+    };
+    Some(reducer.state_types(&node.inputs.iter().map(|input| input.dtype).collect::<State>()))
 }
 
 /// The arguments for its partial results, if it has any and its row is cut into pieces.
 pub(super) fn totals_bytes(node: &Node, map: &AxisMap) -> usize {
     let parts = state_of(node).map_or(0, |state| state.len());
-    parts * (24 + 8 * map.moves().count_ones() as usize)
+    let states = match node.kind {
+        Kind::Scan { reducer, .. } if reducer.is_monotonic(node.dtype) => 3,
+        Kind::Scan { .. } => 2,
+        _ => 1,
+    };
+    states * parts * (24 + 8 * map.moves().count_ones() as usize)
 }

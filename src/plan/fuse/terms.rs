@@ -11,7 +11,7 @@ use std::ops::Range;
 use std::rc::Rc;
 use usm_kernels::DType;
 use usm_kernels::ops::Op;
-use usm_kernels::templates::{Role, Term};
+use usm_kernels::templates::{Role, ScanKind, Term};
 
 /// The map from a node to an input that broadcasts to it.
 fn spread(node: &Node, input: &Node) -> AxisMap {
@@ -104,7 +104,8 @@ impl Fuser<'_, '_> {
                     map,
                 );
                 let inner = Use { is_in_row: true, ..place.clone() };
-                Term::Scan(reducer, self.inputs(node, 0..node.inputs.len(), &inner), is_exclusive)
+                let kind = if is_exclusive { ScanKind::Exclusive } else { ScanKind::Inclusive };
+                Term::Scan(reducer, self.inputs(node, 0..node.inputs.len(), &inner), kind)
             }
             Kind::Custom(f) => Term::Custom(f, self.inputs(node, 0..node.inputs.len(), place)),
             Kind::Reduce { reducer, axes, keep } => {

@@ -10,7 +10,7 @@ use crate::plan::node::Routine;
 use crate::plan::{Graph, Output, assign, cache, evaluate_one};
 use crate::runtime::{Queue, Strided};
 use ndarray::Order;
-use usm_kernels::ops::{Op, Reducer};
+use usm_kernels::ops::Op;
 use usm_kernels::templates::Matmul;
 
 /// A result with fewer elements than this has too few tiles to keep a device busy.
@@ -21,8 +21,8 @@ fn fused(left: &Graph, right: &Graph) -> Result<Graph> {
     let (dtype, rank) = (left.node()?.dtype, left.shape()?.len());
     let left = left.view(|shape| Reindex::insert_axis(shape, rank)).cast(dtype.accumulator());
     let right = right.view(|shape| Reindex::insert_axis(shape, rank - 2)).cast(dtype.accumulator());
-    Ok(Graph::reduce(Reducer::Sum, [left.with(Op::Mul, &right)], 1 << (rank - 1), false)
-        .cast(dtype))
+    let terms = left.with(Op::Mul, &right);
+    Ok(Graph::reduce(terms.summation(), [terms], 1 << (rank - 1), false).cast(dtype))
 }
 
 /// Takes stacks of one rank, whose leading axes broadcast.

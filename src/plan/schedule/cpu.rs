@@ -5,7 +5,6 @@ use super::super::draft::{Draft, Purpose};
 use super::super::group::MAX_COST;
 use super::tiles::{self, Limits};
 use super::{Choice, MIN_PIECE, floor_pow2, is_along_row, pack};
-use usm_kernels::ops::Reducer;
 use usm_kernels::templates::{Rows, Schedule, Term};
 use usm_kernels::{Profile, Style};
 
@@ -98,13 +97,14 @@ pub(super) fn map(draft: &mut Draft, profile: &Profile) -> Choice {
     Choice::new(Schedule::Lines, lanes(draft, extent, draft.set_of(Purpose::Outer) == 1, profile))
 }
 
-/// Whether a lockstep group has an instruction for each reduction and scan.
-fn is_for_groups(draft: &Draft) -> bool {
-    draft.terms.iter().all(|(term, dtype)| match term {
-        Term::Reduce(reducer, _) => reducer.has_group_form(*dtype),
-        Term::Scan(reducer, ..) => *reducer == Reducer::Sum,
-        _ => true,
-    })
+/// The most lanes for which a lockstep group has an instruction for each reduction and scan.
+fn max_lanes(draft: &Draft, profile: &Profile) -> usize {
+    let each = draft.terms.iter().map(|(term, dtype)| match term {
+        Term::Reduce(reducer, _) => reducer.max_group(*dtype, profile.f64),
+        Term::Scan(reducer, ..) if !reducer.is_sum() => 0,
+        _ => usize::MAX,
+    });
+    each.fold(profile.max_group, usize::min)
 }
 
 /// For a tall matrix whose contiguous axis is too short for lanes. They then run down it, and the
@@ -133,7 +133,7 @@ fn narrow(draft: &Draft, profile: &Profile, is_along: bool, may_split: bool) -> 
         let (blocks, packs) = (len / height * height.div_ceil(lanes), rows / width);
         let pieces = if may_split { (TASKS / packs).min(width * len / MIN_TASK) } else { 1 };
         let choice = Choice::new(Schedule::Rows { rows: Rows::Blocks, unroll: 1 }, lanes);
-        (width <= FEW_COLUMNS && width * cost <= MAX_COST && is_for_groups(draft))
+        (width <= FEW_COLUMNS && width * cost <= MAX_COST && lanes <= max_lanes(draft, profile))
             .then(|| Choice { pack: Some((outer, width)), ..choice }.cut(blocks, pieces, 1))
     }
 }
@@ -179,21 +179,21 @@ pub(super) fn reduce(draft: &mut Draft, profile: &Profile, may_split: bool) -> C
     let runs = Schedule::Rows { rows: Rows::Runs, unroll: 4 };
     if profile.style == Style::Cpu {
         return if draft.body().scans() {
-            Choice::new(runs, 1).cut(len, pieces, 4)
+            Choice::new(Schedule::Rows { rows: Rows::Runs, unroll: 8 }, 1).cut(len, pieces, 8)
         } else {
             team(draft, pieces)
         };
-    } else if !is_for_groups(draft) {
+    } else if max_lanes(draft, profile) == 0 {
         // Lanes then run across pieces, of a length that spreads them over the cache's sets.
         let choice = Choice::new(runs, profile.max_group.min(128));
         return choice.cut(len, if may_split { len / 272 } else { 1 }, 272);
     }
     let most = if draft.body().walks() > 1 { usize::MAX } else { LANES };
-    let is_resident = along == len && len <= most.min(profile.max_group);
+    let is_resident = along == len && len <= most.min(max_lanes(draft, profile));
     let (kind, group_size) = if is_resident {
         (Rows::ResidentBlock, len)
     } else {
-        (Rows::Blocks, lanes(draft, along, true, profile))
+        (Rows::Blocks, lanes(draft, along, true, profile).min(max_lanes(draft, profile)))
     };
     let blocks = len / along * along.div_ceil(group_size);
     Choice::new(Schedule::Rows { rows: kind, unroll: 1 }, group_size).cut(blocks, pieces, 1)

@@ -6,7 +6,7 @@ use super::super::group::MAX_STATE_BYTES;
 use super::tiles::{self, Limits};
 use super::{Choice, MIN_PIECE, RESIDENT_ROW, floor_pow2, is_along_row, pack};
 use usm_kernels::Profile;
-use usm_kernels::templates::{Role, Rows, Schedule};
+use usm_kernels::templates::{MAX_LEVELS, Role, Rows, Schedule};
 
 const GROUP: usize = 256;
 
@@ -171,7 +171,7 @@ fn relay(draft: &Draft, profile: &Profile) -> Option<Choice> {
     let lag =
         (running.max(1) + if body.scans() { 0 } else { pieces }).min(rows.saturating_mul(pieces));
     let relay = Choice::new(Schedule::Rows { rows: Rows::Relay, unroll }, group_size);
-    let is_shallow = pieces <= team.saturating_pow((group_size / team) as u32);
+    let is_shallow = pieces <= team.saturating_pow(MAX_LEVELS as u32);
     (pieces > 1 && is_shallow).then_some(Choice { pack, team, piece, pieces, lag, ..relay })
 }
 

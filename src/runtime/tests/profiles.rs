@@ -51,10 +51,11 @@ fn work(queue: &Queue, rng: &mut fastrand::Rng) -> Result<()> {
     let a = UsmArray::from_ndarray(&host, queue)?;
     let across = UsmArray::from_ndarray(&host.t().as_standard_layout(), queue)?;
     assert_eq!((&a * 2 - across.t()).to_ndarray()?, host);
-    assert_eq!(a.sum().item()?, host.sum());
+    let wide = host.mapv(i64::from);
+    assert_eq!(a.sum().item()?, wide.sum());
     for axis in [Axis(0), Axis(1)] {
-        assert_eq!(a.sum_axis(axis).to_ndarray()?, host.sum_axis(axis));
-        let (mut sums, mut sorted) = (host.clone(), host.clone());
+        assert_eq!(a.sum_axis(axis).to_ndarray()?, wide.sum_axis(axis));
+        let (mut sums, mut sorted) = (wide.clone(), host.clone());
         sums.accumulate_axis_inplace(axis, |before, sum| *sum += before);
         assert_eq!(a.cumsum(axis).to_ndarray()?, sums);
         for mut lane in sorted.lanes_mut(axis) {
@@ -89,12 +90,12 @@ fn devices_with_little_to_offer_give_the_same_answers() -> Result<()> {
 
 #[test]
 fn the_partial_results_of_many_sums_count_as_arguments() -> Result<()> {
-    let host = Array::from_shape_fn((400_000, 3), |(i, j)| (i % 7 + j) as i32);
+    let host = Array::from_shape_fn((400_000, 3), |(i, j)| (i % 7 + j) as i64);
     for profile in ["arguments=1024", "gpu,arguments=1024", "cuda,arguments=512"] {
         let a = UsmArray::from_ndarray(&host, &queue_with(profile)?)?;
         let part = |i: usize| s![i..i + 300_000, i % 3];
         let total = (1..60).fold(a.slice(part(0)).sum(), |all, i| all + a.slice(part(i)).sum());
-        assert_eq!(total.item()?, (0..60).map(|i| host.slice(part(i)).sum()).sum::<i32>());
+        assert_eq!(total.item()?, (0..60).map(|i| host.slice(part(i)).sum()).sum::<i64>());
     }
     Ok(())
 }

@@ -86,6 +86,15 @@ impl DType {
         }
     }
 
+    /// The type of a sum or a product.
+    pub fn total(self) -> Self {
+        match self {
+            I8 | I16 | I32 => I64,
+            U8 | U16 | U32 => U64,
+            _ => self,
+        }
+    }
+
     /// The gap above 1, the least normal value and the greatest value of a float or its parts.
     pub fn limits(self) -> [f64; 3] {
         match self {

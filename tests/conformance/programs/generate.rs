@@ -26,6 +26,10 @@ pub fn generate(seed: u64, has_f64: bool) -> Program {
     };
     let mut dtypes = DType::ALL.to_vec();
     dtypes.extend([DType::I32, DType::I32, DType::I64, DType::F32, DType::F32, DType::F32]);
+    if rng.u8(..3) == 0 {
+        use DType::*;
+        dtypes = [[C32, C64, F32], [F16, Bf16, F16], [I32, U32, I16]][rng.usize(..3)].to_vec();
+    }
     dtypes.retain(|dtype| has_f64 || dtype.accumulator() != DType::F64);
     let program = Program { steps: Vec::new(), actions: Vec::new() };
     // A program that has only some kinds of move takes each of them further.
@@ -65,7 +69,7 @@ pub fn generate(seed: u64, has_f64: bool) -> Program {
 /// Adds steps that use a value, and gives the last of them.
 type Move = fn(&mut Writer, usize) -> Option<usize>;
 
-const MOVES: [Move; 29] = [
+const MOVES: [Move; 33] = [
     Writer::combine,
     Writer::combine,
     Writer::combine,
@@ -86,6 +90,10 @@ const MOVES: [Move; 29] = [
     Writer::normalise,
     Writer::normalise,
     Writer::scan,
+    Writer::scan,
+    Writer::multiply_out,
+    Writer::divide_and_reduce,
+    Writer::divide_and_reduce,
     Writer::sort,
     Writer::index,
     Writer::concatenate,
@@ -238,7 +246,7 @@ impl Writer {
         use {Fill::*, Layout::*};
         let kind = random_kind(&mut self.rng);
         let layout = self.pick(&[RowMajor(kind), RowMajor(kind), ColumnMajor(kind), Scattered]);
-        let fill = self.pick(&[Small, Small, Small, Wide, Wide, Signs, Rare, Any]);
+        let fill = self.pick(&[Small, Small, Small, Wide, Wide, Signs, Powers, Rare, Any]);
         let seed = self.rng.u16(..);
         self.add(Op::Input(Input { dtype, shape, layout, fill, seed }), &[])
     }
@@ -472,8 +480,39 @@ impl Writer {
 
     fn scan(&mut self, x: usize) -> Option<usize> {
         let axis = self.axis(x)?;
-        let op = if self.one_in(4) { Op::Cumprod(axis) } else { Op::Cumsum(axis) };
+        let op = if self.one_in(3) { Op::Cumprod(axis) } else { Op::Cumsum(axis) };
         self.add(op, &[x])
+    }
+
+    /// A product or a sum of a new input, in which only some orders stay in range.
+    fn multiply_out(&mut self, x: usize) -> Option<usize> {
+        let y = self.input(self.values[x].dtype, self.shape_of(x))?;
+        let Op::Input(mut input) = self.program.steps[y].op.clone() else { return None };
+        input.fill = Fill::Powers;
+        let (y, axis) = (self.add(Op::Input(input), &[])?, self.axis(x)?);
+        let over = self.pick(&[Over::All, Over::Axis(axis)]);
+        let [product, sum] = [Reducer::Product, Reducer::Sum].map(|r| Op::Reduce(r, over.clone()));
+        let op = self.pick(&[product, sum, Op::Cumprod(axis), Op::Cumsum(axis)]);
+        self.add(op, &[y])
+    }
+
+    /// An integer division or remainder in the loop of a reduction or a scan.
+    fn divide_and_reduce(&mut self, x: usize) -> Option<usize> {
+        use DType::*;
+        let dtype = self.pick(&[I8, U16, I32, I32, U32, I64]);
+        let (x, op, n) =
+            (self.cast(x, dtype)?, self.pick(&[Binary::Div, Binary::Rem]), self.rng.i32(-3..100));
+        let quotient = match self.rng.u8(..3) {
+            0 => self.add(Op::ScalarLeft(op, n), &[x])?,
+            1 => self.add(Op::ScalarRight(op, n), &[x])?,
+            _ => {
+                let y = self.partner(dtype, &self.shape_of(x))?;
+                self.add(Op::Binary(op), &[x, y])?
+            }
+        };
+        self.pick(&[Self::reduce as Move, Self::reduce, Self::scan, Self::normalise])(
+            self, quotient,
+        )
     }
 
     fn sort(&mut self, x: usize) -> Option<usize> {

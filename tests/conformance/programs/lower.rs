@@ -88,13 +88,14 @@ fn any<'a, T: Typed>(op: &Op, operands: &[Untyped<'a>]) -> Result<Untyped<'a>> {
     })
 }
 
-fn numeric<'a, T: Typed + Numeric>(op: &Op, operands: &[Untyped<'a>]) -> Untyped<'a> {
+fn numeric<'a, T: Typed + Numeric<Total: Typed>>(op: &Op, operands: &[Untyped<'a>]) -> Untyped<'a> {
     let (x, y) = (T::restore(&operands[0]), || T::restore(&operands[1]));
     match op {
         Op::Unary(Unary::Neg) => erased(-x),
         Op::Binary(Binary::Add) => erased(x + y()),
         Op::Binary(Binary::Sub) => erased(x - y()),
         Op::Binary(Binary::Mul) => erased(x * y()),
+        Op::Binary(Binary::Div) => erased(x / y()),
         Op::Reduce(Reducer::Sum, over) => reduce!(x, over, sum sum_axis sum_keep),
         Op::Reduce(Reducer::Product, over) => reduce!(x, over, product product_axis product_keep),
         &Op::Cumsum(axis) => erased(x.cumsum(Axis(axis))),
@@ -129,7 +130,6 @@ fn real<'a, T: Typed + Numeric + Ordered>(op: &Op, operands: &[Untyped<'a>]) -> 
     erased(match op {
         Op::Unary(Unary::Abs) => x.abs(),
         Op::Unary(Unary::Floor) => x.floor(),
-        Op::Binary(Binary::Div) => x / y(),
         Op::Binary(Binary::Rem) => x % y(),
         _ => unreachable!(),
     })

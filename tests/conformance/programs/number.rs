@@ -164,6 +164,11 @@ impl Number {
                 Binary::Add => Complex(a + c, b + d).cast(dtype),
                 Binary::Sub => Complex(a - c, b - d).cast(dtype),
                 Binary::Equal => (a == c && b == d).into(),
+                // A quotient is exact if the divisor is 1, -1, i or -i.
+                Binary::Div if c.abs() + d.abs() == 1.0 && c * d == 0.0 && (a + b).is_finite() => {
+                    Complex(a * c + b * d, b * c - a * d)
+                }
+                Binary::Div => Unknown,
                 // Nothing says how a product rounds, so it is known only where nothing does.
                 _ if [a, b, c, d].iter().all(|x| x.fract() == 0.0 && x.abs() < 2048.0) => {
                     Complex(a * c - b * d, a * d + b * c)

@@ -102,6 +102,9 @@ pub enum Fill {
     Wide,
     /// 1 and -1, whose products stay in range.
     Signs,
+    /// Powers of two of either sign, whose partial products and sums leave the type's range in
+    /// some orders. Each second element undoes the one before.
+    Powers,
     /// Small integers, and one or two of any value.
     Rare,
     Any,
@@ -162,8 +165,8 @@ impl Op {
         use {Binary::*, Reducer::*, Unary::*};
         match self {
             Self::Binary(op) | Self::ScalarLeft(op, _) | Self::ScalarRight(op, _) => match op {
-                Add | Sub | Mul => Family::Numeric,
-                Div | Rem => Family::Real,
+                Add | Sub | Mul | Div => Family::Numeric,
+                Rem => Family::Real,
                 Minimum | Maximum | Less => Family::Ordered,
                 And | Xor => Family::Bits,
                 Shl | Shr => Family::Integer,

@@ -65,15 +65,24 @@ fn pick<'v>(values: &'v [Option<Value>], steps: &[usize]) -> Vec<&'v Value> {
 pub fn contents(&Input { dtype, ref shape, fill, seed, .. }: &Input) -> ArrayD<Number> {
     let (rng, len) = (&mut Rng::with_seed(seed.into()), shape.iter().product::<usize>());
     let is_bool = dtype == DType::Bool;
+    let (mut last, is_for_sums) = (None, seed % 2 == 0);
     let element = || {
         let (re, im) = match fill {
+            Fill::Powers if !dtype.is(Family::Bits) => {
+                let most = dtype.limits()[2].log2() as i32 - 1;
+                let power = if is_for_sums { most } else { rng.i32(-most / 2..=most / 2) };
+                let new = 2f64.powi(power) * if rng.bool() { 1.0 } else { -1.0 };
+                let undo = |old: f64| if is_for_sums { -old } else { old.recip() };
+                let x = last.take().map_or_else(|| *last.insert(new), undo);
+                return if dtype.is_complex() { Complex(0.0, x) } else { x.into() };
+            }
             Fill::Any => return any_value(dtype, rng),
             Fill::Rare if rng.usize(..len) < 2 => return any_value(dtype, rng),
             Fill::Signs | Fill::Rare if is_bool => (i32::from(fill == Fill::Signs), 0),
             _ if is_bool => (rng.i32(0..2), 0),
             Fill::Signs => (2 * rng.i32(0..2) - 1, 0),
             Fill::Wide => (rng.i32(-30_000..30_000), 1),
-            Fill::Small | Fill::Rare => (rng.i32(-4..9), rng.i32(-4..5)),
+            Fill::Small | Fill::Rare | Fill::Powers => (rng.i32(-4..9), rng.i32(-4..5)),
         };
         if dtype.is_complex() { Complex(im.into(), re.into()) } else { Int(re.into()).cast(dtype) }
     };
@@ -250,6 +259,11 @@ pub fn apply(op: &Op, operands: &[&Value]) -> Option<Value> {
         }
         Op::Broadcast(ref shape) => x.data.broadcast(within_limit(shape)?)?.to_owned(),
         Op::Diag => x.data.diag().into_dyn().to_owned(),
+        Op::Reduce(Reducer::Sum | Reducer::Product, _) | Op::Cumsum(_) | Op::Cumprod(_)
+            if dtype != dtype.total() =>
+        {
+            return apply(op, &[&Value { dtype: dtype.total(), data: x.data.clone() }]);
+        }
         Op::Reduce(reducer, ref over) => return reduce(reducer, over, x),
         Op::Cumsum(axis) => by_lanes(x, axis, &|lane| totals::sums(dtype, lane).collect())?,
         Op::Cumprod(axis) => by_lanes(x, axis, &|lane| totals::products(dtype, lane).collect())?,

@@ -3,6 +3,7 @@
 use super::dtype::{DType, Family};
 use super::number::Number::{self, *};
 use super::program::{Binary, Reducer};
+use usm_ndarray::num_complex::Complex64;
 
 /// The result for one row. Only a reducer with an identity may be given an empty one.
 pub fn reduce(reducer: Reducer, dtype: DType, row: &[Number]) -> Number {
@@ -40,6 +41,8 @@ struct Sum {
     low: f64,
     high: f64,
     size: f64,
+    /// The greatest magnitude of a sum so far.
+    peak: f64,
     /// The sum of the other terms.
     special: f64,
     /// One over the greatest power of two that divides every term.
@@ -64,7 +67,11 @@ impl Sum {
         }
         self.count += 1.0;
         let [epsilon, _, greatest] = dtype.accumulator().limits();
-        if self.size > greatest / 2.0 && !self.special.is_nan() {
+        self.peak = self.peak.max(self.low.abs()).max(self.high.abs());
+        // Only the sequential order of addition may overflow where the result does not.
+        let may_overflow = self.peak * 1.01 + self.count * epsilon * self.size > greatest
+            || self.special != 0.0 && self.size > greatest / 2.0;
+        if (may_overflow || self.size.is_infinite()) && !self.special.is_nan() {
             Unknown
         } else if self.special != 0.0 {
             self.special.into()
@@ -105,36 +112,52 @@ pub fn sums(dtype: DType, terms: &[Number]) -> impl Iterator<Item = Number> {
     })
 }
 
-/// The product up to each factor.
+/// The product up to each factor. No order of multiplication may overflow or underflow.
 pub fn products(dtype: DType, factors: &[Number]) -> impl Iterator<Item = Number> {
-    let [epsilon, least, greatest] = dtype.accumulator().limits();
-    // The extremes of a partial product, and the number of factors that can make one round.
-    let (mut small, mut large, mut roundings) = (1.0, 1.0, 0.0);
-    let (mut whole, mut real) = (Int(1).cast(dtype), 1.0);
+    let [epsilon, least, _] = dtype.accumulator().limits();
+    // The product is `value * 2^exponent`, and so many of its factors can make it round.
+    let (mut value, mut exponent, mut roundings) = (Complex64::ONE, 0, 0.0);
+    let (mut whole, mut is_known) = (Int(1), true);
     factors.iter().map(move |&factor| {
-        if !dtype.is(Family::Float) {
-            // A zero would hide that the factors after it overflow.
-            let factor = if matches!(factor, Complex(0.0, 0.0)) { Unknown } else { factor };
-            whole = whole.binary(Binary::Mul, factor, dtype);
-            return whole;
-        }
-        match factor {
-            Real(x, high) if x.to_bits() == high.to_bits() => {
-                real *= x;
-                if x != 0.0 && !x.is_nan() {
-                    (small, large) = (small * x.abs().min(1.0), large * x.abs().max(1.0));
-                    roundings += f64::from(lowest_bit(x) != x.abs());
-                }
+        let factor = match factor {
+            _ if dtype.is(Family::Integer) => {
+                whole = whole.binary(Binary::Mul, factor, dtype);
+                return whole;
             }
-            _ => large = f64::INFINITY,
-        }
-        let error = 2.0 * roundings * epsilon * real.abs();
-        if small < 2.0 * least || large > greatest / 2.0 {
+            Real(x, high) if x.to_bits() == high.to_bits() => Complex64::from(x),
+            // Only along an axis is a complex factor sure to round nothing.
+            Complex(re, im) if re * im == 0.0 && lowest_bit(re + im) >= (re + im).abs() => {
+                Complex64::new(re, im)
+            }
+            _ => {
+                is_known = false;
+                Complex64::ONE
+            }
+        };
+        let (significand, more) = libm::frexp(factor.re.abs().max(factor.im.abs()));
+        let scale = |z: Complex64, by| Complex64::new(libm::ldexp(z.re, by), libm::ldexp(z.im, by));
+        value = match dtype.is_complex() {
+            true => value * scale(factor, -more),
+            false => (value.re * scale(factor, -more).re).into(),
+        };
+        let shift = libm::frexp(value.re.abs().max(value.im.abs())).1;
+        (value, exponent) = (scale(value, -shift), exponent + more + shift);
+        roundings += f64::from(significand.is_normal() && significand != 0.5);
+
+        let product = scale(value, exponent);
+        let rounded = |x: f64| dtype.round(dtype.accumulator().round(x));
+        if !is_known {
             Unknown
-        } else if error > 0.0 {
-            Number::between(dtype.round(real - error), dtype.round(real + error))
+        } else if dtype.is_complex() {
+            Complex(rounded(product.re), rounded(product.im))
+        } else if roundings == 0.0 || !value.re.is_normal() {
+            rounded(product.re).into()
         } else {
-            dtype.round(real).into()
+            let end = |side: f64| {
+                let error = 2.0 * side * roundings * epsilon * value.re.abs();
+                rounded(libm::ldexp(value.re + error, exponent) + side * least * epsilon)
+            };
+            Number::between(end(-1.0), end(1.0))
         }
     })
 }
@@ -146,7 +169,11 @@ pub fn term(dtype: DType, x: Number, y: Number) -> Number {
     }
     let wide = dtype.accumulator();
     let (Some(a), Some(b)) = (x.real(), y.real()) else { return Unknown };
-    let ([epsilon, least, _], product) = (wide.limits(), wide.round(a * b));
+    let ([epsilon, least, greatest], product) = (wide.limits(), wide.round(a * b));
+    // A library adds them in an order of its own, in which large ones may overflow.
+    if a.is_finite() && b.is_finite() && product.abs() > greatest * epsilon {
+        return Unknown;
+    }
     let is_exact = a.mul_add(b, -product) == 0.0 && product.abs() > least / epsilon;
     if is_exact || [a, b].iter().any(|x| *x == 0.0 || !x.is_finite()) {
         return Number::between(product, product);

@@ -107,8 +107,10 @@ impl<'k> Uniformity<'k> {
         match *rvalue {
             Rvalue::Builtin(Builtin::LocalId) => Class::Affine,
             Rvalue::Get(var) => self.var(var),
-            Rvalue::GroupReduce(..) | Rvalue::GroupFind(..) => Class::Uniform,
-            Rvalue::GroupSumBefore(_) | Rvalue::Ballot(_) => Class::Varying,
+            Rvalue::GroupReduce(..) | Rvalue::GroupLast(_) | Rvalue::GroupFind(..) => {
+                Class::Uniform
+            }
+            Rvalue::GroupScan(_) | Rvalue::Ballot(_) => Class::Varying,
             Rvalue::Unary(Unary::Neg, _) | Rvalue::Binary(Binary::Add | Binary::Sub, ..) => join,
             Rvalue::Binary(Binary::Mul, a, b) if is_uniform(a) || is_uniform(b) => join,
             Rvalue::Binary(Binary::Shl, _, amount) if is_uniform(amount) => join,

@@ -54,10 +54,16 @@ impl Lowering<'_> {
                 self.asm.push(Inst::Ballot { to, from }, 8);
                 return Location::Varying(to);
             }
-            Rvalue::GroupSumBefore(a) => {
+            Rvalue::GroupScan(a) => {
                 let (from, to) = (self.vector(a), self.asm.register(RegClass::Vector(width(ty))));
-                self.asm.push(Inst::ExclusiveSum { f: loops::sum_before(ty), to, from }, 8);
+                self.asm.push(Inst::Scan { f: loops::prefix_sum(isa, ty), to, from }, 4);
                 return Location::Varying(to);
+            }
+            Rvalue::GroupLast(a) => {
+                let (from, to, identity) =
+                    (self.vector(a), self.asm.scalar(), self.asm.constant(0));
+                self.asm.push(Inst::Reduce { f: loops::last(ty), to, from, identity }, 0);
+                return Location::Uniform(to);
             }
             Rvalue::GroupReduce(op, a) => {
                 let from = self.vector(a);

@@ -108,9 +108,7 @@ impl Machine {
                     Inst::Ballot { to, from } => {
                         ballot(s[to].write_vector().cast(), s[from].source, &s.mask)
                     }
-                    Inst::ExclusiveSum { f, to, from } => {
-                        f(s[to].write_vector(), s[from].source, &s.mask)
-                    }
+                    Inst::Scan { f, to, from } => f(s[to].write_vector(), s[from].source, &s.mask),
                     Inst::Shuffle { to, from, xor_mask, width } => {
                         let shuffle = s.moves(width).shuffle;
                         shuffle(s[to].write_vector(), s[from].source, xor_mask as usize, &s.mask);

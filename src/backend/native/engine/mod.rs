@@ -14,7 +14,7 @@ mod masks;
 mod prefetch;
 
 use super::program::Program;
-use crate::backend::Outcome;
+use crate::backend::{Outcome, threads};
 use interpret::DISPATCH_COST;
 use machine::Machine;
 use std::ops::Range;
@@ -80,13 +80,11 @@ impl Launch<'_> {
 
     /// Finishes `group`, which `machine` has run up to `position`, and the groups after it.
     fn share(&self, mut machine: Box<Machine>, group: usize, position: usize, threads: usize) {
-        let threads = threads.min(rayon::current_num_threads()).min(self.groups - group);
+        let threads = threads.min(threads::count()).min(self.groups - group);
         let queue = Queue { next: AtomicUsize::new(group + 1), end: self.groups, threads };
-        rayon::in_place_scope(|scope| {
-            for _ in 1..threads {
-                // A helper that finds no memory leaves its share to the others.
-                scope.spawn(|_| _ = self.machine().map(|machine| self.drain(machine, &queue)));
-            }
+        // A worker that finds no memory leaves its share to the others.
+        let work = || _ = self.machine().map(|machine| self.drain(machine, &queue));
+        threads::fork_join(threads - 1, &work, || {
             // SAFETY: the machine goes on from where it stopped in this launch.
             unsafe { machine.run(self.program, position, usize::MAX) };
             self.drain(machine, &queue);

@@ -93,5 +93,5 @@ pub(super) use moves::Moves;
 pub(super) use pairs::{PairHead, pair, squared_difference};
 pub(super) use primitives::{binary, compare, fma, mask_where, select, unary};
 pub(super) use reduce::{ReduceFn, reduction};
-pub(super) use scan::{ScanFn, sum_before};
+pub(super) use scan::{ScanFn, last, prefix_sum};
 pub(super) use search::{FindFn, ballot, find};
