@@ -26,6 +26,7 @@ COMMENT_OR_LITERAL = re.compile(
 )
 INLINE_MODULE = re.compile(r"(#\[cfg\(test\)\]\s*)?\bmod \w+ \{")
 USE = re.compile(r"\b(pub(?:\([^)]*\))? )?use ([^;]+);")
+VISIBILITY = re.compile(r"\bpub\(in [^)]*\)")
 QUALIFIED = re.compile(r"(?<![\w:])\w+(?:::\w+)+")
 
 # A path in Rust, such as ("crate", "plan", "Graph").
@@ -78,13 +79,14 @@ def expand(tree: str) -> Iterator[tuple[str, Segments]]:
 @cache
 def read(file: Path) -> Module:
     code = flatten_modules(COMMENT_OR_LITERAL.sub(" ", (ROOT / file).read_text()))
-    module = Module({}, [], set(), USE.sub("", code))
+    module = Module({}, [], set(), USE.sub("", VISIBILITY.sub("pub", code)))
     words = set(re.findall(r"\w+", module.code))
     for visibility, tree in USE.findall(code):
         for name, path in expand(tree):
             if name == "*":
                 module.globs.append(path[:-1])
-            elif path != ("self", name):
+            # An inline module, such as a prelude, may name an item of its own file.
+            elif path != ("self", name) and (file.name, path) != ("lib.rs", ("crate", name)):
                 module.aliases[name] = path
             if not visibility or name in words:
                 module.paths.add(path)
@@ -115,7 +117,8 @@ def resolve(file: Path, path: Segments, follow_globs: bool = True) -> Path:
     if first == "super":
         return resolve(file_of(folder_of(file).parent) or file, rest)
     if re.search(rf"\bmod {re.escape(first)};", module.code):
-        return resolve(file_of(folder_of(file) / first) or file, rest)
+        child = file_of(folder_of(file) / first)
+        return resolve(child, rest) if child else file
     if (alias := module.aliases.get(first)) and alias[0] != first:
         return resolve(file, alias + rest, follow_globs)
     definition = rf"\b(?:struct|enum|trait|type|fn|const|static) {re.escape(first)}\b"

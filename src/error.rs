@@ -185,6 +185,19 @@ impl Error {
         Self::ShapeMismatch { op, left: left.to_vec(), right: right.to_vec(), need }
     }
 
+    #[cold]
+    pub(crate) fn mixed_queues(
+        op: &'static str,
+        first: &impl ToString,
+        second: &impl ToString,
+    ) -> Self {
+        Self::MixedQueues { op, first: first.to_string(), second: second.to_string() }
+    }
+
+    pub(crate) fn no_queue(op: &'static str) -> Self {
+        Self::invalid(op, "it has no array to say where it runs")
+    }
+
     pub(crate) fn invalid(op: &'static str, reason: impl Into<String>) -> Self {
         Self::InvalidArgument { op, reason: reason.into() }
     }

@@ -14,17 +14,20 @@
 //! # Ok::<(), usm_ndarray::Error>(())
 //! ```
 
+mod algorithms;
 mod array;
 mod backend;
 mod element;
 mod error;
 mod expr;
+mod graph;
 mod interop;
 pub mod kernel;
 mod layout;
 mod plan;
 mod runtime;
 
+pub use algorithms::rearrangement::Pad;
 pub use array::UsmMemory;
 pub use array::aliases::*;
 pub use array::{Eval, MultiSliceArg, Unique, UsmArray, UsmCow, UsmRef, UsmView, UsmViewMut};
@@ -33,7 +36,7 @@ pub use array::{NpzReader, NpzWriter};
 pub use backend::{Backend, DeviceType, UsmKind};
 pub use element::{Bits, Element, Float, Inexact, Integer, Numeric, Ordered};
 pub use error::{Error, Result};
-pub use expr::{Axes, DotDim, Expr, Max, Operand, Pad, Rng};
+pub use expr::{Axes, DotDim, Expr, Max, Operand, Rng};
 pub use expr::{concatenate, indices, meshgrid, scalar, stack};
 pub use interop::{Capsule, CapsuleProvider, SyclObj, UsmInterface, queue_from_ptr_and_syclobj};
 pub use interop::{CheckerId, Link, UsmSource, add_external_usm_checker, get_usm_base};

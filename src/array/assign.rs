@@ -6,25 +6,29 @@ use crate::error::{Result, or_panic};
 use crate::expr::operand::graph;
 use crate::expr::operators::for_each_operator;
 use crate::expr::{Expr, Operand};
+use crate::graph::{Graph, Holder, Lease};
 use crate::layout::Reindex;
-use crate::plan::{self, Graph};
+use crate::plan::{self, Target};
 use crate::runtime::Strided;
 use ndarray::{Dimension, SliceArg};
+use std::sync::Arc;
 use usm_kernels::ops::Op;
 
 impl<T: Element, D: Dimension> UsmRef<T, D> {
     /// Computes `value`, broadcast to this shape, into this array.
     pub fn assign<'a>(&mut self, value: impl Operand<'a, T>) -> Result<()> {
-        plan::assign("assign", &self.raw, &graph(value))
+        plan::assign("assign", self.target(), &graph(value))
     }
 
     /// Sets every element to `value`.
     pub fn fill(&mut self, value: T) -> Result<()> {
-        plan::assign("fill", &self.raw, &graph(value))
+        plan::assign("fill", self.target(), &graph(value))
     }
 
     /// [`assign`](Self::assign) of an expression that reads this array, as if every read came
     /// first. It needs a temporary only if an element depends on others of the array.
+    ///
+    /// Once `f` has returned, it is an error for another thread to evaluate its argument.
     ///
     /// ```
     /// # use usm_ndarray::prelude::*;
@@ -38,8 +42,8 @@ impl<T: Element, D: Dimension> UsmRef<T, D> {
         &'a mut self,
         f: impl FnOnce(Expr<'a, T, D>) -> R,
     ) -> Result<()> {
-        let value = f(Expr::new(Graph::array(self.raw.clone(), None)));
-        plan::assign("update", &self.raw, &graph(value))
+        let value = lend(&self.raw, f);
+        plan::assign("update", self.target(), &value)
     }
 
     /// [`update`](Self::update) of the part that `s![..]` picks. `f` is given the whole array.
@@ -58,16 +62,38 @@ impl<T: Element, D: Dimension> UsmRef<T, D> {
         f: impl FnOnce(Expr<'a, T, D>) -> R,
     ) -> Result<()> {
         let (op, raw) = ("update_slice", &self.raw);
-        let part = raw.layout.reindex(&Reindex::slice(op, raw.shape(), info.as_ref())?);
-        let value = f(Expr::new(Graph::array(raw.clone(), None)));
-        plan::assign(op, &raw.with_layout(part), &graph(value))
+        let part =
+            raw.with_layout(raw.layout.reindex(&Reindex::slice(op, raw.shape(), info.as_ref())?));
+        let value = lend(raw, f);
+        // SAFETY: it is a slice of a unique borrow, and the lease has ended.
+        plan::assign(op, unsafe { Target::new(&part) }, &value)
+    }
+
+    pub(super) fn target(&mut self) -> Target<'_> {
+        // SAFETY: what can be borrowed uniquely reaches no element twice.
+        unsafe { Target::new(&self.raw) }
     }
 }
 
-fn combine(name: &'static str, op: Op, target: &Strided, other: Graph) -> Result<()> {
-    let other =
-        if other.shape()?.is_empty() { other } else { other.broadcast(name, target.shape()) };
-    plan::assign(name, target, &Graph::binary(op, Graph::array(target.clone(), None), other))
+/// The graph that `f` makes from an array which is about to be written. From then on no other
+/// thread can read the array through what `f` was given.
+fn lend<'a, T: 'a, D, R: Operand<'a, T>>(
+    raw: &Strided,
+    f: impl FnOnce(Expr<'a, T, D>) -> R,
+) -> Graph {
+    let lease = Arc::new(Lease::default());
+    let value = graph(f(Expr::new(Graph::held_array(raw.clone(), Holder::Lease(lease.clone())))));
+    lease.end();
+    value
+}
+
+fn combine(name: &'static str, op: Op, target: Target<'_>, other: Graph) -> Result<()> {
+    let other = if other.shape()?.is_empty() {
+        other
+    } else {
+        other.broadcast(name, target.array().shape())
+    };
+    plan::assign(name, target, &Graph::op(op, None, [target.graph(), other]))
 }
 
 macro_rules! in_place {
@@ -78,7 +104,7 @@ macro_rules! in_place {
         {
             #[track_caller]
             fn $assign_method(&mut self, other: R) {
-                or_panic(combine(stringify!($assign_method), Op::$op, &self.raw, graph(other)));
+                or_panic(combine(stringify!($assign_method), Op::$op, self.target(), graph(other)));
             }
         }
     };

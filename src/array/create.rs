@@ -1,14 +1,14 @@
 //! New arrays that hold one value, or a diagonal.
 
 use super::{UsmArray, UsmRef};
+use crate::algorithms::creation;
 use crate::element::{Element, Scalar, dtype};
 use crate::error::Result;
-use crate::expr::rearrange::on_diagonal;
+use crate::graph::Graph;
 use crate::layout::{Layout, shape};
-use crate::plan::{self, Graph, Output, unwritten};
-use crate::runtime::{Place, Placement};
+use crate::plan;
+use crate::runtime::{MemorySpace, Placement};
 use ndarray::{ArrayView, Dimension, Ix1, Ix2, Order, ShapeBuilder};
-use usm_kernels::ops::Op;
 
 /// The shape that a builder holds, and its order.
 fn shape_and_order<D: Dimension>(
@@ -25,19 +25,6 @@ fn shape_and_order<D: Dimension>(
     Ok((dim, Order::row_major(is_row_major)))
 }
 
-/// A new array that holds `value`, broadcast to its shape.
-pub(super) fn computed(
-    op: &'static str,
-    shape: &[usize],
-    order: Order,
-    value: &Graph,
-    place: &Place,
-) -> Result<Output> {
-    let output = unwritten(op, shape, order, value.node()?.dtype, place)?;
-    plan::assign(op, &output.array, value)?;
-    Ok(output)
-}
-
 impl<T: Element, D: Dimension> UsmArray<T, D> {
     fn filled(
         op: &'static str,
@@ -46,7 +33,7 @@ impl<T: Element, D: Dimension> UsmArray<T, D> {
         at: impl Placement,
     ) -> Result<Self> {
         let (shape, order) = shape_and_order(op, shape)?;
-        computed(op, shape.slice(), order, &Graph::scalar(value), &Place::of(at))
+        plan::evaluate_as(op, (shape.slice(), order), &MemorySpace::of(at), &Graph::scalar(value))
             .map(Self::from_output)
     }
 
@@ -108,16 +95,14 @@ impl<T: Element> UsmArray<T, Ix2> {
         k: isize,
         at: impl Placement,
     ) -> Result<Self> {
-        let ((shape, order), place) = (shape_and_order("eye", shape)?, Place::of(at));
-        let ones = on_diagonal("eye", &Graph::place(place.clone()), shape.slice(), Op::Equal, k);
-        computed("eye", shape.slice(), order, &ones.cast(dtype::<T>()), &place)
-            .map(Self::from_output)
+        let ((shape, order), space) = (shape_and_order("eye", shape)?, MemorySpace::of(at));
+        let ones = creation::eye(shape.slice(), k, dtype::<T>(), &space);
+        plan::evaluate_as("eye", (shape.slice(), order), &space, &ones).map(Self::from_output)
     }
 
     /// The square matrix with this diagonal, and zeros elsewhere.
     pub fn from_diag(diagonal: &UsmRef<T, Ix1>) -> Result<Self> {
-        let line = diagonal.expr().graph;
-        let is_on = on_diagonal("from_diag", &line, &[diagonal.len(); 2], Op::Equal, 0);
-        plan::evaluate_one(&is_on.choose(&line, &line.like(0.0)), None).map(Self::from_output)
+        plan::evaluate_one(&creation::from_diagonal(&diagonal.expr().graph)?, None)
+            .map(Self::from_output)
     }
 }

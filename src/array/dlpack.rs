@@ -4,8 +4,9 @@ use super::exchange::{check_bools, wanted};
 use super::{UsmArray, UsmCow, UsmRef};
 use crate::element::Element;
 use crate::error::Result;
+use crate::graph::Graph;
 use crate::interop::{DlpackOptions, DlpackTensor, Wanted};
-use crate::plan::{self, Graph};
+use crate::plan;
 use crate::runtime::{Allocation, Owner, Queue, Strided};
 use ndarray::{Dimension, Order};
 use std::sync::Arc;
@@ -33,7 +34,7 @@ fn export(
     }
     // A copy that was asked for is the consumer's to write.
     let is_read_only = is_read_only && !options.needs_copy(&raw.layout, false);
-    let copy = Graph::array(raw.clone(), None).copy("into_dlpack", Some(Order::RowMajor));
+    let copy = Graph::array(raw.clone()).copy("into_dlpack", Some(Order::RowMajor));
     let copy = plan::evaluate_one(&copy, Some(raw.region.kind))?;
     DlpackTensor::export(&copy.array, Box::new(copy.block), options, is_read_only, true)
 }

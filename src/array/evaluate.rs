@@ -6,7 +6,8 @@ use crate::backend::UsmKind;
 use crate::element::Element;
 use crate::error::{Error, Result};
 use crate::expr::Expr;
-use crate::plan::{self, Graph};
+use crate::graph::Graph;
+use crate::plan;
 use crate::runtime::Strided;
 use ndarray::{Array, Dimension, Ix0, IxDyn, Order};
 
@@ -91,7 +92,7 @@ macro_rules! tuples {
             type Output = ($(UsmArray<$t, $d>,)*);
 
             fn eval(self) -> Result<Self::Output> {
-                let mut outputs = plan::evaluate(&[$(&self.$at.graph),*], None)?.into_iter();
+                let mut outputs = plan::evaluate(&[$(&self.$at.graph),*])?.into_iter();
                 let mut next = || outputs.next().expect("each graph has a result");
                 Ok(($(UsmArray::<$t, $d>::from_output(next()),)*))
             }

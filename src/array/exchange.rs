@@ -5,7 +5,7 @@ use crate::element::{Element, dtype};
 use crate::error::{Error, Result};
 use crate::interop::{Link, UsmInterface, UsmSource, Wanted, find_on_host, get_usm_base};
 use crate::layout::shape;
-use crate::runtime::{Place, Placement, Queue, Strided};
+use crate::runtime::{MemorySpace, Placement, Queue, Strided};
 use ndarray::{ArrayView, AxisDescription, Dimension, IxDyn, Slice};
 use std::any::Any;
 use usm_kernels::DType;
@@ -123,7 +123,7 @@ impl<'a, T: Element, D: Dimension> UsmView<'a, T, D> {
 impl<'a, T: Element, D: Dimension> UsmCow<'a, T, D> {
     /// A view if `view` lies in USM on the queue of `at`, whatever its kind, else a copy at `at`.
     pub fn from_ndarray(view: ArrayView<'a, T, D>, at: impl Placement) -> Result<Self> {
-        let Place { queue, kind } = Place::of(at);
+        let MemorySpace { queue, kind } = MemorySpace::of(at);
         if let Some(raw) = find(&view, Some(&queue)) {
             return Ok(Self::new(raw, None));
         }

@@ -5,9 +5,10 @@ use super::{UsmArray, UsmCow, UsmRef, UsmView, UsmViewMut, dimension};
 use crate::backend::{Route, UsmKind};
 use crate::element::{Element, Scalar, dtype};
 use crate::error::{Error, Result};
+use crate::graph::Graph;
 use crate::layout::{Layout, shape};
-use crate::plan::{self, Graph, Output, unwritten};
-use crate::runtime::{Place, Placement, Strided};
+use crate::plan::{self, Output, Target, uninitialized};
+use crate::runtime::{MemorySpace, Placement, Strided};
 use ndarray::IntoDimension;
 use ndarray::{Array, ArrayRef, ArrayViewMut, Axis, Dimension, Ix0, Ix1, Order};
 use ndarray::{ArrayBase, RawData, ShapeBuilder, StrideShape};
@@ -25,12 +26,12 @@ pub(super) fn with_contiguous<R>(
     if raw.layout.is_contiguous(order) {
         return f(raw);
     }
-    let copy = Graph::array(raw.clone(), None).copy("copy", Some(order));
+    let copy = Graph::array(raw.clone()).copy("copy", Some(order));
     f(&plan::evaluate_one(&copy, Some(UsmKind::Device))?.array)
 }
 
 pub(super) fn own_order(raw: &Strided) -> Order {
-    raw.layout.grain().unwrap_or(Order::RowMajor)
+    raw.layout.memory_order().unwrap_or(Order::RowMajor)
 }
 
 /// The elements of an array of `T`, in this order.
@@ -98,12 +99,13 @@ pub(super) fn host_view<T: Element, D: Dimension, S: RawData<Elem = T>>(
     Ok(view)
 }
 
-fn copy(raw: &Strided, place: &Place) -> Result<Output> {
+fn copy(raw: &Strided, space: &MemorySpace) -> Result<Output> {
     let order = own_order(raw);
-    if place.queue == *raw.queue() && !raw.layout.is_contiguous(order) {
-        return plan::evaluate_one(&Graph::array(raw.clone(), None), Some(place.kind));
+    if space.queue == *raw.queue() && !raw.layout.is_contiguous(order) {
+        return plan::evaluate_one(&Graph::array(raw.clone()), Some(space.kind));
     }
-    let output = unwritten("copy_to", raw.shape(), order, raw.dtype, place)?;
+    // SAFETY: the copy below fills it.
+    let output = unsafe { uninitialized("copy_to", raw.shape(), order, raw.dtype, space) }?;
     let to = &output.array.region;
     // SAFETY: the new block is as long as the contiguous source, and nothing else has it.
     with_contiguous(raw, order, |from| unsafe {
@@ -118,8 +120,11 @@ impl<T: Element, D: Dimension> UsmArray<T, D> {
     pub fn from_ndarray(host: &ArrayRef<T, D>, at: impl Placement) -> Result<Self> {
         let layout =
             Layout { shape: host.shape().into(), strides: host.strides().into(), offset: 0 };
-        let order = layout.grain().unwrap_or(Order::RowMajor);
-        let output = unwritten("from_ndarray", host.shape(), order, dtype::<T>(), &Place::of(at))?;
+        let order = layout.memory_order().unwrap_or(Order::RowMajor);
+        let space = MemorySpace::of(at);
+        // SAFETY: every element is uploaded below, or else the array is dropped.
+        let output =
+            unsafe { uninitialized("from_ndarray", host.shape(), order, dtype::<T>(), &space) }?;
         let source = if order.is_row_major() { host.view() } else { host.t() };
         if let Some(data) = source.as_slice() {
             upload(&output.array, 0, data)?;
@@ -184,7 +189,8 @@ impl<T: Element, D: Dimension> UsmRef<T, D> {
     /// Sets one element.
     pub fn set(&mut self, index: impl IntoDimension<Dim = D>, value: T) -> Result<()> {
         let element = element("set", &self.raw, index.into_dimension().slice())?;
-        plan::assign("set", &element, &Graph::scalar(Scalar::new(value)))
+        // SAFETY: it is one element of a unique borrow.
+        plan::assign("set", unsafe { Target::new(&element) }, &Graph::scalar(Scalar::new(value)))
     }
 
     /// The elements as an ndarray view that can write, with no copy. It waits for queued work, and
@@ -199,7 +205,7 @@ impl<T: Element, D: Dimension> UsmRef<T, D> {
     /// A copy on any queue, in any kind of memory. It comes after the work queued on both.
     #[doc(alias = "to_device")]
     pub fn copy_to(&self, at: impl Placement) -> Result<UsmArray<T, D>> {
-        copy(&self.raw, &Place::of(at)).map(UsmArray::from_output)
+        copy(&self.raw, &MemorySpace::of(at)).map(UsmArray::from_output)
     }
 }
 
@@ -210,7 +216,7 @@ macro_rules! to_owned {
             /// A copy with no gaps, on the same queue and in the same kind of memory.
             #[doc(alias = "copy")]
             pub fn to_owned(&self) -> Result<UsmArray<T, D>> {
-                copy(&self.raw, &self.raw.region.place()).map(UsmArray::from_output)
+                copy(&self.raw, &self.raw.region.space()).map(UsmArray::from_output)
             }
         }
     )* };

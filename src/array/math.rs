@@ -1,21 +1,22 @@
 //! Arrays and views as operands, with every method of [`Expr`] that builds an expression.
 
 use super::{UsmArray, UsmCow, UsmRef, UsmView, UsmViewMut};
+use crate::algorithms::rearrangement::Pad;
 use crate::element::{Element, Float, Inexact, Numeric, Ordered};
 use crate::expr::operand::{Sealed, operands};
-use crate::expr::{Axes, DotDim, Expr, Max, Operand, Pad};
+use crate::expr::{Axes, DotDim, Expr, Max, Operand};
 use crate::expr::{elementwise, order, products, rearrange, reduce};
-use crate::plan::Graph;
+use crate::graph::Graph;
 use ndarray::{Axis, DimMax, Dimension, IntoDimension, Ix0, Ix1, Ix2, IxDyn, RemoveAxis};
 use num_complex::Complex;
 
 operands! {
-    &'a UsmRef<T, D>, |array| Graph::array(array.raw.clone(), None);
-    &'a UsmArray<T, D>, |array| Graph::array(array.raw.clone(), None);
-    UsmView<'a, T, D>, |view| Graph::array(view.raw, None);
-    &UsmView<'a, T, D>, |view| Graph::array(view.raw.clone(), None);
-    &'a UsmViewMut<'_, T, D>, |view| Graph::array(view.raw.clone(), None);
-    &'a UsmCow<'_, T, D>, |array| Graph::array(array.raw.clone(), None);
+    &'a UsmRef<T, D>, |array| Graph::array(array.raw.clone());
+    &'a UsmArray<T, D>, |array| Graph::array(array.raw.clone());
+    UsmView<'a, T, D>, |view| Graph::array(view.raw);
+    &UsmView<'a, T, D>, |view| Graph::array(view.raw.clone());
+    &'a UsmViewMut<'_, T, D>, |view| Graph::array(view.raw.clone());
+    &'a UsmCow<'_, T, D>, |array| Graph::array(array.raw.clone());
 }
 
 impl<T: Element, D: Dimension> Operand<'_, T> for UsmArray<T, D> {

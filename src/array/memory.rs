@@ -7,7 +7,7 @@ use crate::element::Element;
 use crate::error::{Error, Result};
 use crate::interop::{Extent, Link, UsmInterface, UsmSource};
 use crate::layout::Layout;
-use crate::runtime::{Allocation, Context, Place, Placement, Queue, Region, Strided};
+use crate::runtime::{Allocation, Context, MemorySpace, Placement, Queue, Region, Strided};
 use ndarray::{Dimension, IntoDimension, Ix1, IxDyn, Order};
 use std::any::Any;
 use std::fmt;
@@ -32,7 +32,7 @@ pub struct UsmMemory(UsmArray<u8, Ix1>);
 impl UsmMemory {
     /// `nbytes` zeros. Zero bytes is an error.
     pub fn new(nbytes: usize, at: impl Placement) -> Result<Self> {
-        let Place { queue, kind } = Place::of(at);
+        let MemorySpace { queue, kind } = MemorySpace::of(at);
         if nbytes == 0 {
             return Err(Error::ZeroBytes { op: "UsmMemory::new" });
         } else if isize::try_from(nbytes).is_err() {

@@ -6,10 +6,10 @@
 
 pub(crate) mod aliases;
 mod assign;
-mod compact;
 mod compare;
 mod convert;
 mod create;
+mod dependent;
 mod dlpack;
 mod evaluate;
 mod exchange;
@@ -29,7 +29,7 @@ mod scatter;
 mod spaced;
 mod views;
 
-pub use compact::Unique;
+pub use dependent::Unique;
 pub use evaluate::Eval;
 pub use holders::{UsmArray, UsmCow, UsmRef, UsmView, UsmViewMut};
 pub use memory::UsmMemory;

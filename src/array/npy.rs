@@ -8,8 +8,8 @@ use crate::error::Result;
 use crate::interop::NpyHeader;
 use crate::interop::npy::{ErrorContext, Replacement};
 use crate::layout::{Reindex, shape};
-use crate::plan::{Output, unwritten};
-use crate::runtime::{Place, Placement, Strided};
+use crate::plan::{Output, uninitialized};
+use crate::runtime::{MemorySpace, Placement, Strided};
 use ndarray::{Dimension, Order};
 use std::io::{Read, Write};
 use std::path::Path;
@@ -41,7 +41,7 @@ impl<T: Element, D: Dimension> UsmArray<T, D> {
     pub fn read_npy(path: impl AsRef<Path>, at: impl Placement) -> Result<Self> {
         let context = ErrorContext::new("read_npy", path.as_ref());
         let (mut file, len) = context.open()?;
-        load(context, &mut file, len, (dtype::<T>(), D::NDIM), &Place::of(at))
+        load(context, &mut file, len, (dtype::<T>(), D::NDIM), &MemorySpace::of(at))
             .map(Self::from_output)
     }
 }
@@ -84,12 +84,13 @@ pub(super) fn load(
     reader: &mut dyn Read,
     len: u64,
     wanted: (DType, Option<usize>),
-    place: &Place,
+    space: &MemorySpace,
 ) -> Result<Output> {
     let (header, used) = NpyHeader::decode(reader).map_err(|error| context.error(error))?;
     let (bytes, dtype) = (header.check(context, wanted, len.saturating_sub(used))?, wanted.0);
     let order = Order::column_major(header.is_column_major());
-    let output = unwritten(context.op, header.shape(), order, dtype, place)?;
+    // SAFETY: the loop writes every byte, or else the array is dropped.
+    let output = unsafe { uninitialized(context.op, header.shape(), order, dtype, space) }?;
     let mut buffer = vec![0; bytes.min(CHUNK)];
     for at in (0..bytes).step_by(CHUNK) {
         let chunk = &mut buffer[..CHUNK.min(bytes - at)];
@@ -97,7 +98,7 @@ pub(super) fn load(
         normalise(chunk, dtype, header.is_swapped());
         let (to, from) = (output.array.address() + at, chunk.as_ptr() as usize);
         // SAFETY: the range lies in the new array, and the copy is done with the chunk on return.
-        unsafe { place.queue.copy(to, from, chunk.len(), Route::FromHost) }?;
+        unsafe { space.queue.copy(to, from, chunk.len(), Route::FromHost) }?;
     }
     Ok(output)
 }

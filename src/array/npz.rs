@@ -8,7 +8,7 @@ use crate::interop::NpyHeader;
 use crate::interop::npy::archive::{Archive, MemberWriter, SUFFIX, Sink, name_problem};
 use crate::interop::npy::{ErrorContext, Replacement};
 use crate::plan::Output;
-use crate::runtime::{Place, Placement, Strided};
+use crate::runtime::{MemorySpace, Placement, Strided};
 use ndarray::Dimension;
 use std::collections::HashSet;
 use std::fmt;
@@ -137,10 +137,15 @@ impl NpzReader {
         name: &str,
         at: impl Placement,
     ) -> Result<UsmArray<T, D>> {
-        self.read(name, (dtype::<T>(), D::NDIM), &Place::of(at)).map(UsmArray::from_output)
+        self.read(name, (dtype::<T>(), D::NDIM), &MemorySpace::of(at)).map(UsmArray::from_output)
     }
 
-    fn read(&mut self, name: &str, wanted: (DType, Option<usize>), at: &Place) -> Result<Output> {
+    fn read(
+        &mut self,
+        name: &str,
+        wanted: (DType, Option<usize>),
+        at: &MemorySpace,
+    ) -> Result<Output> {
         self.with_member("NpzReader::by_name", name, |context, member, len| {
             let output = load(context, member, len, wanted, at)?;
             // The checksum is compared at the member's end.

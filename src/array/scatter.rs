@@ -1,138 +1,13 @@
-//! Writing at computed positions.
-//!
-//! The positions are sorted first, so that each element is written by one work-item. That makes
-//! the last of several values win, and gives a sum the same bits in every run.
+//! The methods that write at computed positions.
 
 use super::UsmRef;
-use crate::backend::UsmKind;
+use crate::algorithms::compaction;
+use crate::algorithms::scatter::Updates;
 use crate::element::{Element, Numeric};
-use crate::error::{Error, Result};
-use crate::expr::create::{index, index_dtype};
-use crate::expr::operand::{beside, graph};
-use crate::expr::rearrange::line_along;
-use crate::expr::{Expr, Operand};
-use crate::layout::{Shape, shape};
-use crate::plan::{self, Direction, Graph};
-use crate::runtime::Strided;
+use crate::error::Result;
+use crate::expr::Operand;
+use crate::expr::operand::graph;
 use ndarray::{Axis, Dimension, Ix1};
-use usm_kernels::DType;
-use usm_kernels::ops::{Op, Reducer, SUM_SCALE};
-
-/// Values for positions along an axis of a target, with equal positions side by side in their first
-/// order.
-pub(super) struct Sorted<'t> {
-    op: &'static str,
-    target: &'t Strided,
-    axis: usize,
-    /// The target's shape, but with as many places along the axis as there are positions.
-    shape: Shape,
-    positions: Graph,
-    values: Graph,
-    is_last: Graph,
-}
-
-impl<'t> Sorted<'t> {
-    /// `positions` lies within the axis by the time that anything is written.
-    pub fn new(
-        op: &'static str,
-        target: &'t Strided,
-        axis: usize,
-        positions: &Graph,
-        values: &Graph,
-    ) -> Result<Self> {
-        let mut shape = Shape::from_slice(target.shape());
-        shape::expect_rank(op, positions.shape()?, shape.len())?;
-        shape[axis] = positions.shape()?[axis];
-        positions.broadcast(op, &shape).node()?;
-        let values = values.broadcast(op, &shape);
-        plan::place_of(op, &[&Graph::array(target.clone(), None), positions, &values])?;
-
-        let positions = plan::settled(&positions.cast(index_dtype(target.shape()[axis])))?;
-        let order = plan::settled(&positions.sort(op, axis, Direction::Ascending, true))?;
-        let positions = plan::settled(&positions.along(op, axis, &order, None))?;
-        let at = index(op, &positions, positions.shape()?, axis);
-        let next = at.with(Op::Add, &at.int(1));
-        let is_end = next.test(Op::Equal, &at.int(shape[axis]));
-        let after = positions.along(op, axis, &is_end.choose(&at, &next), None);
-        let is_last = is_end.with(Op::BitOr, &positions.test(Op::NotEqual, &after));
-        let values = values.along(op, axis, &order, None);
-        Ok(Self { op, target, axis, shape, positions, values, is_last })
-    }
-
-    /// From a user's indices. Unless `is_checked`, the caller promises that they are in range.
-    fn of_indices(
-        op: &'static str,
-        target: &'t Strided,
-        axis: usize,
-        [indices, values]: [Graph; 2],
-        is_checked: bool,
-    ) -> Result<Self> {
-        let indices = beside(op, &indices, &Graph::array(target.clone(), None));
-        let checked = indices.checked(op, axis, shape::len_of(op, target.shape(), axis)?)?;
-        // The check comes last, so that a shape which is wrong or too large is refused at once.
-        let sorted = Self::new(op, target, axis, &checked.positions, &values)?;
-        if is_checked {
-            checked.verify()?;
-        }
-        Ok(sorted)
-    }
-
-    /// Writes the last value for each position.
-    fn put(self) -> Result<()> {
-        let Self { op, target, axis, shape, positions, values, is_last } = self;
-        plan::scatter(op, target, axis, &shape, [positions, values, is_last])
-    }
-
-    /// Adds all the values for each position.
-    pub fn add(self) -> Result<()> {
-        let Self { op, target, axis, .. } = self;
-        let wide = target.dtype.accumulator();
-        let old = Graph::array(target.clone(), None).along(op, axis, &self.positions, None);
-        let (old, values) = (old.cast(wide), self.values.cast(wide));
-        let updated = |old: &Graph, values: Graph| {
-            let terms = [self.positions.broadcast(op, &self.shape), values];
-            old.with(Op::Add, &Graph::scan(op, Reducer::SumOfLast, terms, axis))
-        };
-        let mut new = updated(&old, values.clone());
-        if wide.is_inexact() {
-            // Large values that cancel may overflow in the scan's order, and not in their own.
-            let [scale, unscale] = [1.0 / SUM_SCALE, SUM_SCALE].map(|divisor| old.like(divisor));
-            let scaled = updated(&old.with(Op::DivReal, &scale), values.with(Op::DivReal, &scale));
-            new = new.is(Op::IsFinite).choose(&new, &scaled.with(Op::DivReal, &unscale));
-        }
-        let new = new.cast(target.dtype);
-        Self { values: plan::evaluate_one(&new, Some(UsmKind::Device))?.into(), ..self }.put()
-    }
-}
-
-/// [`Sorted::of_indices`] for a line of indices.
-fn sorted_line<'t>(
-    op: &'static str,
-    target: &'t Strided,
-    axis: Axis,
-    [line, values]: [Graph; 2],
-    is_checked: bool,
-) -> Result<Sorted<'t>> {
-    let indices = line_along(op, &Graph::array(target.clone(), None), axis.index(), &line);
-    Sorted::of_indices(op, target, axis.index(), [indices, values], is_checked)
-}
-
-fn place(target: &Strided, mask: &Graph, values: &Graph) -> Result<()> {
-    let (op, shape, len) = ("place", target.shape(), values.node()?.len());
-    let old = Graph::array(target.clone(), None);
-    let mask = plan::settled(&beside(op, mask, &old))?.broadcast(op, shape);
-    if len == 0 {
-        let is_needed = Expr::<bool, ndarray::IxDyn>::new(mask).any().item()?;
-        return if is_needed {
-            Err(Error::invalid(op, "there are no values to place"))
-        } else {
-            Ok(())
-        };
-    }
-    let before = mask.flatten(op).cast(DType::I64).sum_before(op).reshape(op, shape);
-    let chosen = values.gather(op, shape, &[(0, before.with(Op::Rem, &before.int(len)))], None);
-    plan::assign(op, target, &mask.choose(&chosen, &old))
-}
 
 /// Indices are checked before anything is written, so an error leaves the array as it was. A
 /// negative index counts from the end.
@@ -155,7 +30,8 @@ impl<T: Element, D: Dimension> UsmRef<T, D> {
         indices: impl Operand<'a, i64, Dim = Ix1>,
         values: impl Operand<'a, T>,
     ) -> Result<()> {
-        sorted_line("put", &self.raw, axis, [graph(indices), graph(values)], true)?.put()
+        Updates::of_slices("put", self.target(), axis.index(), [graph(indices), graph(values)])?
+            .put()
     }
 
     /// As [`put`](Self::put), but it neither checks the indices nor waits for the device.
@@ -168,7 +44,12 @@ impl<T: Element, D: Dimension> UsmRef<T, D> {
         indices: impl Operand<'a, i64, Dim = Ix1>,
         values: impl Operand<'a, T>,
     ) -> Result<()> {
-        sorted_line("put_unchecked", &self.raw, axis, [graph(indices), graph(values)], false)?.put()
+        let operands = [graph(indices), graph(values)];
+        // SAFETY: the caller's promise.
+        unsafe {
+            Updates::of_slices_unchecked("put_unchecked", self.target(), axis.index(), operands)
+        }?
+        .put()
     }
 
     /// The reverse of [`take_along_axis`](Self::take_along_axis). The indices broadcast to this
@@ -180,7 +61,7 @@ impl<T: Element, D: Dimension> UsmRef<T, D> {
         values: impl Operand<'a, T>,
     ) -> Result<()> {
         let operands = [graph(indices), graph(values)];
-        Sorted::of_indices("put_along_axis", &self.raw, axis.index(), operands, true)?.put()
+        Updates::along_axis("put_along_axis", self.target(), axis.index(), operands)?.put()
     }
 
     /// As [`put`](Self::put), but each value is added, however often its index repeats. The sums
@@ -195,7 +76,13 @@ impl<T: Element, D: Dimension> UsmRef<T, D> {
     where
         T: Numeric,
     {
-        sorted_line("scatter_add", &self.raw, axis, [graph(indices), graph(values)], true)?.add()
+        Updates::of_slices(
+            "scatter_add",
+            self.target(),
+            axis.index(),
+            [graph(indices), graph(values)],
+        )?
+        .add()
     }
 
     /// Writes `values` in turn where `mask` is true, in row-major order: the reverse of
@@ -205,6 +92,6 @@ impl<T: Element, D: Dimension> UsmRef<T, D> {
         mask: impl Operand<'a, bool, Dim = D>,
         values: impl Operand<'a, T, Dim = Ix1>,
     ) -> Result<()> {
-        place(&self.raw, &graph(mask), &graph(values))
+        compaction::place(self.target(), &graph(mask), &graph(values))
     }
 }

@@ -4,11 +4,11 @@ use super::{UsmArray, UsmCow, UsmRef, UsmView, UsmViewMut};
 use crate::element::Element;
 use crate::error::{Result, or_panic};
 use crate::expr::Expr;
+use crate::graph::Graph;
 use crate::layout::{Layout, Reindex};
-use crate::plan::{self, Graph};
+use crate::plan::{self, Output};
 use crate::runtime::Strided;
 use ndarray::{ArrayView, Dimension, IntoDimension, Ix1, Order, ShapeArg, SliceArg};
-use std::rc::Rc;
 
 /// The view of an array that `select` picks, given its shape.
 pub(super) fn view(
@@ -41,7 +41,7 @@ fn copy<'a, T, D>(
     to: &[usize],
     order: Order,
 ) -> Result<UsmCow<'a, T, D>> {
-    let copy = plan::evaluate_one(&Graph::array(raw.clone(), None).copy(op, Some(order)), None)?;
+    let copy = plan::evaluate_one(&Graph::array(raw.clone()).copy(op, Some(order)), None)?;
     Ok(UsmCow::new(copy.array.with_layout(Layout::contiguous(to, order)), Some(copy.block)))
 }
 
@@ -114,7 +114,7 @@ macro_rules! reading_views {
 
         /// The array as an expression.
         pub fn expr(&self) -> Expr<$a, T, D> {
-            Expr::new(Graph::array(self.raw.clone(), None))
+            Expr::new(Graph::array(self.raw.clone()))
         }
     };
 }
@@ -157,6 +157,6 @@ impl<'a, T: Element, D: Dimension> UsmView<'a, T, D> {
 impl<T: Element, D: Dimension> UsmArray<T, D> {
     /// An expression that owns the array, and so borrows nothing.
     pub fn into_expr(self) -> Expr<'static, T, D> {
-        Expr::new(Graph::array(self.raw, Some(Rc::new(self.block))))
+        Expr::new(Output { array: self.raw, block: self.block }.into())
     }
 }

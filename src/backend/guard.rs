@@ -73,6 +73,10 @@ impl Platform for Guarded<Arc<dyn Platform>> {
         self.with(|platform| platform.missing_libraries()).unwrap_or_default()
     }
 
+    fn offers(&self, device: usize, job: &library::Job) -> bool {
+        self.with(|platform| platform.offers(device, job)).unwrap_or(false)
+    }
+
     fn shares_managed_memory(&self) -> bool {
         self.inner.shares_managed_memory()
     }
@@ -160,10 +164,9 @@ impl Stream for Guarded<Box<dyn Stream>> {
         self.with(|stream| unsafe { stream.launch(&**program.inner, args, groups, group_size) })?
     }
 
-    unsafe fn run_library(&self, job: &library::Job) -> Option<Outcome> {
+    unsafe fn run_library(&self, job: &library::Job) -> Outcome {
         // SAFETY: the caller's promise.
-        let queued = self.with(|stream| unsafe { stream.run_library(job) });
-        queued.unwrap_or_else(|fault| Some(Err(fault)))
+        self.with(|stream| unsafe { stream.run_library(job) })?
     }
 
     fn wait(&self) -> Outcome {

@@ -77,6 +77,8 @@ pub(crate) struct DeviceInfo {
     /// Whether device memory is the host's own, so that allocations can together pass its size
     /// without an error from the driver.
     pub shares_host_memory: bool,
+    /// Whether library routines may replace our kernels.
+    pub uses_libraries: bool,
     pub profile: Profile,
     /// Why it cannot be used, and what to install.
     pub unusable: Option<String>,

@@ -1,46 +1,74 @@
-//! Whole templates that a back end may replace with a library routine.
+//! The routines that a back end may replace with a library's.
+//!
+//! While it plans, an algorithm describes a [`Job`] and asks `Platform::offers`. If the answer is
+//! yes, the plan has one step that calls `Stream::run_library`, and otherwise our own kernels. `A`
+//! is the type of an address, which in a plan is not known yet.
 
 use usm_kernels::DType;
 
 /// A batch of matrices. The strides count elements: between matrices, rows and columns.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Matrices {
-    pub address: usize,
+pub(crate) struct Matrices<A = usize> {
+    pub address: A,
     pub strides: [isize; 3],
 }
 
 /// `batches` products of an `m` by `k` matrix and a `k` by `n` one. No size is zero. Each operand
 /// has rows or columns with no gaps that do not overlap, and no stride is negative.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Product {
+pub(crate) struct Product<A = usize> {
     pub dtype: DType,
     pub batches: usize,
     pub m: usize,
     pub n: usize,
     pub k: usize,
-    pub left: Matrices,
-    pub right: Matrices,
+    pub left: Matrices<A>,
+    pub right: Matrices<A>,
     /// Row-major with no gaps.
-    pub result: usize,
+    pub result: A,
 }
 
 /// A stable sort of each of some contiguous rows, in place, by `usm_kernels::ops::sort_key`.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Sorting {
+pub(crate) struct Sorting<A = usize> {
     pub dtype: DType,
     pub rows: usize,
     pub len: usize,
     pub flip: u64,
     pub nan: u64,
-    /// The elements, and spare room of the same size.
-    pub values: [usize; 2],
+    /// The elements, and scratch space of the same size.
+    pub values: [A; 2],
     /// Likewise for an `i64` that moves with each. Only these are then a result.
-    pub indices: Option<[usize; 2]>,
+    pub indices: Option<[A; 2]>,
 }
 
 /// Work that is queued like a launch.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Job {
-    Product(Product),
-    Sort(Sorting),
+pub(crate) enum Job<A = usize> {
+    Product(Product<A>),
+    Sort(Sorting<A>),
+}
+
+impl<A: Copy> Job<A> {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Product(_) => "matrix product",
+            Self::Sort(_) => "sort",
+        }
+    }
+
+    /// The same job with other addresses.
+    pub fn map<B>(&self, mut f: impl FnMut(A) -> B) -> Job<B> {
+        match *self {
+            Self::Product(Product { dtype, batches, m, n, k, left, right, result }) => {
+                let [left, right] = [left, right]
+                    .map(|Matrices { address, strides }| Matrices { address: f(address), strides });
+                Job::Product(Product { dtype, batches, m, n, k, left, right, result: f(result) })
+            }
+            Self::Sort(Sorting { dtype, rows, len, flip, nan, values, indices }) => {
+                let (values, indices) = (values.map(&mut f), indices.map(|pair| pair.map(&mut f)));
+                Job::Sort(Sorting { dtype, rows, len, flip, nan, values, indices })
+            }
+        }
+    }
 }

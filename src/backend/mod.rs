@@ -79,6 +79,12 @@ pub(crate) trait Platform: Send + Sync {
         Vec::new()
     }
 
+    /// Whether a device has a library routine for a job, given its addresses modulo 16. The answer
+    /// never changes, since a library rounds otherwise than our kernels.
+    fn offers(&self, _device: usize, _: &library::Job) -> bool {
+        false
+    }
+
     /// Whether the host may touch CUDA's managed memory while its devices run kernels.
     fn shares_managed_memory(&self) -> bool {
         true
@@ -192,12 +198,12 @@ pub(crate) trait Stream: Send + Sync {
         group_size: usize,
     ) -> Outcome;
 
-    /// Queues a job on a library, unless there is none for it.
+    /// Queues a job that its platform [offers](Platform::offers).
     ///
     /// # Safety
     /// Its addresses are valid, as it describes them, until it is done.
-    unsafe fn run_library(&self, _job: &library::Job) -> Option<Outcome> {
-        None
+    unsafe fn run_library(&self, job: &library::Job) -> Outcome {
+        Err(Fault::Unsupported(format!("a library's {}", job.name())))
     }
 
     /// Returns when all queued work is done, with an error if any of it failed.

@@ -1,10 +1,10 @@
 //! The elementwise methods.
 
 use super::operand::graph;
-use super::reduce::reduce;
 use super::{Axes, Expr, Max, Operand, define_methods};
+use crate::algorithms::elementwise::{all_close, is_close, powi, scaled};
 use crate::element::{Element, Float, Inexact, Numeric, Ordered, Scalar, dtype};
-use crate::plan::Graph;
+use crate::graph::Graph;
 use ndarray::{Axis, DimMax, Dimension, Ix0};
 use num_complex::Complex;
 use usm_kernels::ops::Op;
@@ -169,14 +169,14 @@ macro_rules! elementwise_methods {
 
             /// Each element times itself.
             #[doc(alias = "square")]
-            fn pow2[](x) -> Expr<'a, T, D> where [T: Numeric] { x.with(Op::Mul, x) }
+            fn pow2[](x) -> Expr<'a, T, D> where [T: Numeric] { x.binary(Op::Mul, x) }
 
             /// To a whole power, by repeated squaring as in Rust. Each exponent is its own kernel.
             fn powi[](x, n: i32) -> Expr<'a, T, D> where [T: Numeric] { powi(x, n) }
 
             /// One over each element.
             #[doc(alias = "reciprocal")]
-            fn recip[](x) -> Expr<'a, T, D> where [T: Inexact] { x.like(1.0).with(Op::Div, x) }
+            fn recip[](x) -> Expr<'a, T, D> where [T: Inexact] { x.constant(1.0).binary(Op::Div, x) }
 
             /// From radians to degrees.
             fn to_degrees[](x) -> Expr<'a, T, D> where [T: Float] {
@@ -207,7 +207,7 @@ macro_rules! elementwise_methods {
             fn clamp[A: Operand<'a, T>, B: Operand<'a, T>](x, min: A, max: B)
             -> Expr<'a, T, Max<Max<D, A::Dim>, B::Dim>>
             where [T: Ordered, D: DimMax<A::Dim>, Max<D, A::Dim>: DimMax<B::Dim>] {
-                x.with(Op::Maximum, &graph(min)).with(Op::Minimum, &graph(max))
+                x.binary(Op::Maximum, &graph(min)).binary(Op::Minimum, &graph(max))
             }
 
             /// Whether each pair is equal, or finite and within `atol + rtol * |other|`.
@@ -268,64 +268,6 @@ macro_rules! elementwise_methods {
 pub(crate) use elementwise_methods;
 
 elementwise_methods!(define_methods);
-
-/// `x` times a constant, which is not rounded to a 16-bit float first.
-fn scaled(x: &Graph, factor: f64) -> Graph {
-    x.and_then(|node| {
-        let wide = x.cast(node.dtype.accumulator());
-        Ok(wide.with(Op::Mul, &wide.like(factor)).cast(node.dtype))
-    })
-}
-
-/// `x` to the power `n` by repeated squaring, unless `n` is 0.
-fn by_squaring(x: &Graph, n: u32) -> Option<Graph> {
-    let squares = std::iter::successors(Some(x.clone()), |x| Some(x.with(Op::Mul, x)));
-    let factors =
-        squares.zip(0..u32::BITS - n.leading_zeros()).filter(|(_, bit)| n >> bit & 1 == 1);
-    factors.map(|factor| factor.0).reduce(|product, x| product.with(Op::Mul, &x))
-}
-
-fn powi(x: &Graph, n: i32) -> Graph {
-    let recip = |x: &Graph| x.like(1.0).with(Op::Div, x);
-    x.and_then(|node| {
-        Ok(match by_squaring(&x.cast(node.dtype.accumulator()), n.unsigned_abs()) {
-            None => Graph::fill("powi", [x.clone()], &node.shape, Scalar::nearest(node.dtype, 1.0)),
-            Some(power) if n > 0 => power.cast(node.dtype),
-            Some(power) if node.dtype.is_float() => recip(&power).cast(node.dtype),
-            // A complex power that overflowed has NaN for a reciprocal.
-            Some(power) if node.dtype.is_complex() => {
-                let small = by_squaring(&recip(x), n.unsigned_abs()).expect("n is not 0");
-                power.is(Op::IsFinite).choose(&recip(&power), &small)
-            }
-            // An integer power that wraps to 1 would have a reciprocal.
-            Some(_) => powi(&recip(x), 2 - (n & 1)),
-        })
-    })
-}
-
-fn is_close(x: &Graph, y: &Graph, [rtol, atol]: [Scalar; 2]) -> Graph {
-    x.and_then(|node| {
-        let wide = node.dtype.accumulator();
-        let (x, y, size) =
-            (x.cast(wide), y.cast(wide), |x: Graph| Graph::op(Op::Abs, Some(wide.real()), [x]));
-        let [rtol, atol] = [rtol, atol].map(|tolerance| Graph::scalar(tolerance).cast(wide.real()));
-        let bound = size(y.clone()).with(Op::Mul, &rtol).with(Op::Add, &atol);
-        let is_within = size(x.with(Op::Sub, &y)).test(Op::LessEqual, &bound);
-        let is_finite = y.is(Op::IsFinite);
-        Ok(is_within.with(Op::BitAnd, &is_finite).with(Op::BitOr, &x.test(Op::Equal, &y)))
-    })
-}
-
-fn all_close(
-    x: &Graph,
-    y: &Graph,
-    tolerances: [Scalar; 2],
-    axes: Option<&[Axis]>,
-    keep: bool,
-) -> Graph {
-    let each = is_close(x, y, tolerances);
-    reduce("all_close", &each, axes, keep, |over| over.all(&each))
-}
 
 impl<'a, D: Dimension> Expr<'a, bool, D> {
     /// `x` where this is true, and `y` elsewhere. Both are computed everywhere.

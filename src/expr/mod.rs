@@ -1,9 +1,10 @@
-//! [`Expr`], its operators and its methods. They only build a graph. Imports `plan` and `layout`.
+//! [`Expr`], its operators and its methods. Each only builds a graph, with a line or two over
+//! `algorithms` or `graph`.
 //!
 //! Each family of methods is a list in a macro, which this folder turns into methods of `Expr`, and
 //! `array` into methods of arrays and views.
 
-pub(crate) mod create;
+mod create;
 pub(crate) mod elementwise;
 pub(crate) mod operand;
 pub(crate) mod operators;
@@ -13,18 +14,17 @@ mod random;
 pub(crate) mod rearrange;
 pub(crate) mod reduce;
 mod shapes;
-mod statistics;
 
 pub use create::{concatenate, indices, meshgrid, scalar, stack};
 pub use operand::{Max, Operand};
 pub use products::DotDim;
 pub use random::Rng;
-pub use rearrange::Pad;
 pub use reduce::Axes;
 
 use crate::element::Element;
 use crate::error::Result;
-use crate::plan::{self, Graph};
+use crate::graph::Graph;
+use crate::plan;
 use ndarray::Dimension;
 use std::fmt;
 use std::marker::PhantomData;
@@ -36,7 +36,8 @@ use std::marker::PhantomData;
 /// whole of it into as few kernels as they can. Building one never panics: a mistake is kept, and
 /// those calls return it.
 ///
-/// A clone is cheap, and is computed only once however often it is used.
+/// A clone is cheap, and is computed only once however often it is used. An expression is `Send` and
+/// `Sync`, so one thread can build it and another evaluate it.
 ///
 /// ```
 /// # use usm_ndarray::prelude::*;

@@ -2,7 +2,7 @@
 
 use super::Expr;
 use crate::element::{Element, Scalar};
-use crate::plan::{self, Graph};
+use crate::graph::Graph;
 use ndarray::{DimMax, Dimension, Ix0};
 
 /// An array, a view, an expression or a scalar of `T`, which lasts for `'a`. It is sealed.
@@ -27,15 +27,6 @@ pub(crate) trait Sealed<T>: Sized {
 /// The graph of an operand. The caller ties whatever holds it to the operand's lifetime.
 pub(crate) fn graph<T>(operand: impl Sealed<T>) -> Graph {
     operand.into_graph()
-}
-
-/// An operand that is computed ahead of the others. One made of scalars alone has no queue, and so
-/// is given that of `other`.
-pub(crate) fn beside(op: &'static str, operand: &Graph, other: &Graph) -> Graph {
-    if plan::place_of(op, &[operand]).is_ok() {
-        return operand.clone();
-    }
-    Graph::fill(op, [other.clone()], &[], Scalar::new(true)).choose(operand, operand)
 }
 
 impl<T: Element> Operand<'_, T> for T {

@@ -4,7 +4,7 @@ use super::operand::graph;
 use super::{Expr, Operand};
 use crate::element::{Element, Numeric};
 use crate::error::Error;
-use crate::plan::Graph;
+use crate::graph::Graph;
 use ndarray::{DimMax, Dimension};
 use usm_kernels::ops::Op;
 
@@ -52,7 +52,7 @@ macro_rules! operators {
         {
             type Output = Expr<'a, T, $crate::Max<D, R::Dim>>;
             fn $method(self, other: R) -> Self::Output {
-                Expr::new(Graph::binary(Op::$op, graph(self), graph(other)))
+                Expr::new(Graph::op(Op::$op, None, [graph(self), graph(other)]))
             }
         }
         operators!(@scalars $family $type; $op $method);
@@ -76,7 +76,7 @@ macro_rules! operators {
             impl<'a, D: Dimension> std::ops::$op<$type> for T {
                 type Output = Expr<'a, T, D>;
                 fn $method(self, other: $type) -> Self::Output {
-                    Expr::new(Graph::binary(Op::$op, graph::<T>(self), graph::<T>(other)))
+                    Expr::new(Graph::op(Op::$op, None, [graph::<T>(self), graph::<T>(other)]))
                 }
             }
         };
@@ -92,7 +92,7 @@ macro_rules! grow_in_place {
             D: Dimension + DimMax<R::Dim, Output = D>,
         {
             fn $assign_method(&mut self, other: R) {
-                self.graph = Graph::binary(Op::$op, self.graph.clone(), graph(other));
+                self.graph = Graph::op(Op::$op, None, [self.graph.clone(), graph(other)]);
             }
         }
     };
@@ -100,7 +100,8 @@ macro_rules! grow_in_place {
 for_each_operator!(grow_in_place!());
 
 fn chain<'a, T: Element, D>(op: Op, terms: impl Iterator<Item = Expr<'a, T, D>>) -> Expr<'a, T, D> {
-    let whole = terms.map(|term| term.graph).reduce(|left, right| Graph::binary(op, left, right));
+    let whole =
+        terms.map(|term| term.graph).reduce(|left, right| Graph::op(op, None, [left, right]));
     let reason = "an empty iterator of expressions has no shape and no queue";
     Expr::new(whole.ok_or_else(|| Error::invalid(op.name(), reason)).into())
 }

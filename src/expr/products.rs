@@ -1,14 +1,11 @@
 //! Products of vectors, matrices and tensors.
 
 use super::operand::graph;
-use super::reduce::reduce;
 use super::{Expr, Max, Operand, define_methods};
+use crate::algorithms::products::{matmul, outer, tensordot, vecdot};
 use crate::element::{Element, Numeric};
-use crate::error::{Error, Result};
-use crate::layout::{Reindex, Shape, members, shape};
-use crate::plan::Graph;
+use crate::graph::Graph;
 use ndarray::{Axis, DimMax, Dimension, Ix1, Ix2, Ix3, Ix4, Ix5, Ix6, IxDyn};
-use usm_kernels::ops::Op;
 
 /// The rank of a matrix product, for every pair of ranks from 1 up. It is sealed.
 #[expect(private_bounds, reason = "it is sealed")]
@@ -55,7 +52,7 @@ macro_rules! product_methods {
         #[doc(alias = "matmul")]
         fn dot[R: Operand<'a, T>](x, other: R) -> Expr<'a, T, <D as DotDim<R::Dim>>::Output>
         where [T: Numeric, D: DotDim<R::Dim>] {
-            Graph::from(x.matmul("dot", &graph(other)))
+            Graph::from(matmul("dot", x, &graph(other)))
         }
 
         /// The sum along the last axis of this operand's conjugate times the other.
@@ -67,7 +64,7 @@ macro_rules! product_methods {
             Graph::from(vecdot(x, &graph(other)))
         }
 
-        /// Each element of this operand times each of the other, with both taken as lines.
+        /// Each element of this operand times each of the other, with both flattened.
         fn outer[](x, other: impl Operand<'a, T>) -> Expr<'a, T, Ix2> where [T: Numeric] {
             Graph::from(outer(x, &graph(other)))
         }
@@ -84,40 +81,3 @@ macro_rules! product_methods {
 pub(crate) use product_methods;
 
 product_methods!(define_methods);
-
-fn vecdot(x: &Graph, y: &Graph) -> Result<Graph> {
-    let (op, dtype, left, right) = ("vecdot", x.node()?.dtype, x.shape()?, y.shape()?);
-    if left.is_empty() || left.last() != right.last() {
-        return Err(Error::mismatch(op, left, right, "have last axes of one length"));
-    }
-    let last = [Axis(shape::broadcast(op, left, right)?.len() - 1)];
-    let terms =
-        x.cast(dtype.accumulator()).map(Op::Conj).with(Op::Mul, &y.cast(dtype.accumulator()));
-    Ok(reduce(op, &terms, Some(&last), false, |over| over.total(terms.clone())).cast(dtype))
-}
-
-fn outer(x: &Graph, y: &Graph) -> Result<Graph> {
-    Ok(x.reshape("outer", &[x.node()?.len(), 1]).with(Op::Mul, &y.flatten("outer")))
-}
-
-fn tensordot(x: &Graph, y: &Graph, pairs: &[(Axis, Axis)]) -> Result<Graph> {
-    let (op, left, right) = ("tensordot", x.shape()?, y.shape()?);
-    let (own, other): (Shape, Shape) = pairs.iter().map(|(a, b)| (a.index(), b.index())).unzip();
-    let free = |shape: &[usize], summed: &Shape| -> Result<Shape> {
-        Ok(members(!shape::axis_set(op, shape, summed.iter().copied())? & ((1 << shape.len()) - 1))
-            .collect())
-    };
-    let lengths =
-        |shape: &[usize], axes: &Shape| axes.iter().map(|&axis| shape[axis]).collect::<Shape>();
-    let (rows, columns) = (free(left, &own)?, free(right, &other)?);
-    if lengths(left, &own) != lengths(right, &other) {
-        return Err(Error::mismatch(op, left, right, "have one length on each pair of axes"));
-    }
-    let matrix = |x: &Graph, shape: &[usize], axes: [&Shape; 2]| {
-        let turned = x.view(|shape| Reindex::permute(op, shape, &[&axes[0][..], axes[1]].concat()));
-        turned.reshape(op, &axes.map(|axes| shape::count(&lengths(shape, axes))))
-    };
-    let product =
-        matrix(x, left, [&rows, &own]).matmul(op, &matrix(y, right, [&other, &columns]))?;
-    Ok(product.reshape(op, &[&lengths(left, &rows)[..], &lengths(right, &columns)].concat()))
-}

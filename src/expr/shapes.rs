@@ -3,15 +3,7 @@
 use super::Expr;
 use crate::element::Element;
 use crate::layout::Reindex;
-use crate::plan::Graph;
 use ndarray::{Axis, Dimension, IntoDimension, Ix1, Order, RemoveAxis, ShapeArg, Slice, SliceArg};
-
-impl Graph {
-    /// Its elements in row-major order, as a line.
-    pub(crate) fn flatten(&self, op: &'static str) -> Self {
-        self.and_then(|node| Ok(self.reshape(op, &[node.len()])))
-    }
-}
 
 impl<'a, T: Element, D: Dimension> Expr<'a, T, D> {
     /// The part that `s![..]` picks.
@@ -58,7 +50,7 @@ impl<'a, T: Element, D: Dimension> Expr<'a, T, D> {
         Expr::new(self.t().graph.reshape("to_shape", to.slice())).t()
     }
 
-    /// All the elements in row-major order, as a line.
+    /// All the elements in row-major order, as a vector.
     pub fn flatten(&self) -> Expr<'a, T, Ix1> {
         Expr::new(self.graph.flatten("flatten"))
     }

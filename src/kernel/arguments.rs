@@ -85,8 +85,7 @@ impl<'a> Arguments<'a> {
                 ) if (dtype, needs) == (raw.dtype, writable) => {
                     let first = *queue.get_or_insert(raw.queue());
                     if first != raw.queue() {
-                        let (first, second) = (first.to_string(), raw.queue().to_string());
-                        return Err(Error::MixedQueues { op, first, second });
+                        return Err(Error::mixed_queues(op, first, raw.queue()));
                     }
                 }
                 _ => return Err(Error::invalid(op, "the arguments do not fit the parameters")),

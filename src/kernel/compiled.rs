@@ -4,24 +4,15 @@ use super::arguments::Arguments;
 use super::range::{Grid, NdRange};
 use crate::backend::{Fault, Route, UsmKind};
 use crate::error::{Error, Result};
-use crate::runtime::{Compiled, Device, Queue, Shortcut};
-use smallvec::SmallVec;
+use crate::runtime::{Argument, CacheKey, Cached, Compiled, Device, LaunchSize, Queue};
 use std::sync::Arc;
 use usm_kernels::ir::Ty;
 use usm_kernels::lang::syntax::Function;
-use usm_kernels::lang::{CheckSite, Indexed, Lowered, Variant, lower};
+use usm_kernels::lang::{Arg, CheckSite, Indexed, Lowered, Variant, lower};
 use usm_kernels::{DType, Profile};
 
 /// What the kernel writes if a bounds check fails: see [`usm_kernels::lang::Arg::Status`].
 type Status = [u32; 3];
-
-/// IR that is within a device's limits.
-pub(super) struct Build {
-    function: &'static Function,
-    code: Lowered,
-    is_checked: bool,
-    programs: Shortcut,
-}
 
 pub(super) fn lower_for(
     function: &'static Function,
@@ -36,43 +27,45 @@ pub(super) fn lower_for(
     })
 }
 
-impl Build {
-    pub fn new(function: &'static Function, variant: &Variant, device: &Device) -> Result<Self> {
-        let (name, profile) = (function.name, device.profile());
-        let code = lower_for(function, variant, device, profile)?;
+/// A kernel that is ready to launch on any queue of one context and device.
+pub(super) struct CompiledKernel {
+    function: &'static Function,
+    code: Lowered,
+    is_checked: bool,
+    program: Arc<Compiled>,
+}
+
+impl Cached for CompiledKernel {}
+
+impl CompiledKernel {
+    /// It is compiled now unless the context's cache has it.
+    pub fn get(function: &'static Function, variant: &Variant, on: &Queue) -> Result<Arc<Self>> {
+        let key = CacheKey::of(&(std::ptr::from_ref(function), variant.clone()));
+        on.cached(key, || Self::new(function, variant, on))
+    }
+
+    fn new(function: &'static Function, variant: &Variant, queue: &Queue) -> Result<Self> {
+        let (name, device) = (function.name, queue.device());
+        let code = lower_for(function, variant, device, device.profile())?;
         let unsupported = |what: String| Err(device.error(Fault::Unsupported(what)));
         if code.kernel.values.contains(&Ty::F64) {
             device.check_dtype(name, DType::F64)?;
         }
-        if code.kernel.has_wide_atomics() && !profile.wide_atomics {
+        if code.kernel.has_wide_atomics() && !device.profile().wide_atomics {
             return unsupported(format!("atomics of 64 bits, which {name} needs"));
         }
-        if let Some(what) = profile.excess(&code.kernel, name) {
+        if let Some(what) = device.profile().excess(&code.kernel, name) {
             return unsupported(what);
         }
-        Ok(Self { function, code, is_checked: variant.is_checked, programs: Shortcut::default() })
-    }
-}
-
-/// A kernel that is ready to launch on any queue of one context and device.
-#[derive(Clone)]
-pub(super) struct CompiledKernel {
-    build: Arc<Build>,
-    program: Arc<Compiled>,
-}
-
-impl CompiledKernel {
-    /// `build` was made for the queue's device.
-    pub fn new(build: Arc<Build>, queue: &Queue) -> Result<Self> {
-        let program = queue.compile_through(&build.programs, &build.code.kernel)?;
-        Ok(Self { build, program })
+        let program = queue.compile(&code.kernel)?;
+        Ok(Self { function, code, is_checked: variant.is_checked, program })
     }
 
     /// # Safety
     /// It was compiled for the function, the variant, the context and the device of these
     /// arguments. If it is not checked, its indices are in range and it has no data race.
     pub unsafe fn launch(&self, range: &NdRange, args: &Arguments<'_>) -> Result<()> {
-        let (Build { function, code, is_checked, .. }, queue) = (&*self.build, args.queue);
+        let (Self { function, code, is_checked, program }, queue) = (self, args.queue);
         let grid = Grid::new(function.name, range, code, queue.device())?;
         if grid.group_count() == 0 {
             return queue.check();
@@ -88,20 +81,21 @@ impl CompiledKernel {
             (!sites.is_empty()).then(|| queue.allocate(bytes, UsmKind::Device)).transpose()?;
         let (host, device) =
             (&raw mut status as usize, block.as_ref().map_or(0, |b| b.region().start));
-        let words: SmallVec<[u64; 32]> =
-            code.args.iter().map(|&arg| args.word(arg, &grid, device)).collect();
+        let argument = |&arg: &Arg| match (arg, args.word(arg, &grid, device)) {
+            (Arg::Address(_) | Arg::Status, address) => Argument::Address(address as usize),
+            (_, bits) => Argument::Scalar(bits),
+        };
+        let size = LaunchSize { groups: grid.group_count(), group_size: grid.group_size() };
+        let is_borrowed = args.arrays().any(|array| array.region.is_borrowed);
         // SAFETY: both copies are of a whole status buffer. The kernel touches only that and the
-        // elements of the arrays, by its checks or the caller's promise. They belong to the queue's
-        // pool, or else are waited for below.
-        let queued = (|| unsafe {
+        // elements of the arrays, by its checks or the caller's promise.
+        queue.submission(is_borrowed, |submission| unsafe {
             if may_fail {
                 queue.copy(device, host, bytes, Route::FromHost)?;
             }
-            queue.launch(&self.program, &words, grid.group_count(), grid.group_size())?;
+            submission.launch(program, code.args.iter().map(argument), size)?;
             if may_fail { queue.copy(host, device, bytes, Route::ToHost) } else { Ok(()) }
-        })();
-        let is_borrowed = args.arrays().any(|array| array.region.is_borrowed);
-        queued.and(if is_borrowed { queue.wait() } else { Ok(()) })?;
+        })?;
 
         let [site, low, high] = status;
         let Some(site) = site.checked_sub(1).map(|site| &sites[site as usize]) else {

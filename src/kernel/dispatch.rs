@@ -1,12 +1,11 @@
 //! Finds or builds the compiled kernel for some arguments.
 
 use super::arguments::{Argument, Arguments};
-use super::compiled::{Build, CompiledKernel};
+use super::compiled::CompiledKernel;
 use super::instance::Instance;
 use super::range::NdRange;
 use super::signature::{Call, Signature};
 use crate::error::{Error, Result};
-use crate::runtime::Queue;
 use std::fmt;
 use std::ops::Deref;
 use std::sync::Arc;
@@ -15,25 +14,12 @@ use usm_kernels::lang::Variant;
 /// A signature, and every variant that a launch with it can need.
 struct Precompiled {
     call: Call,
-    kernels: Vec<(Variant, CompiledKernel)>,
+    kernels: Vec<(Variant, Arc<CompiledKernel>)>,
 }
 
 /// Chooses the compiled kernel for a launch. With `None` it compiles just in time. With a list it
 /// accepts only those signatures.
 pub struct Dispatcher(Option<Vec<Precompiled>>);
-
-fn compile(instance: &'static Instance, variant: Variant, on: &Queue) -> Result<CompiledKernel> {
-    let (key, mut builds) = ((on.device().clone(), variant), instance.builds.lock());
-    let build = match builds.get(&key) {
-        Some(build) => build.clone(),
-        None => {
-            let build = Arc::new(Build::new(&instance.function, &key.1, &key.0)?);
-            builds.entry(key).or_insert(build).clone()
-        }
-    };
-    drop(builds);
-    CompiledKernel::new(build, on)
-}
 
 #[doc(hidden)]
 impl Dispatcher {
@@ -73,7 +59,7 @@ impl Dispatcher {
         let args = Arguments::new(&instance.function, arguments)?;
         let variant = args.variant(is_checked);
         let kernel = match &self.0 {
-            None => &compile(instance, variant, args.queue)?,
+            None => &CompiledKernel::get(&instance.function, &variant, args.queue)?,
             Some(list) => {
                 let matching =
                     list.iter().filter(|precompiled| precompiled.call.takes(instance, &args));
@@ -183,7 +169,8 @@ fn precompile(call: &Call) -> Result<Precompiled> {
     if let Some(queue) = &call.queue {
         for (is_dense, is_checked) in [(true, true), (true, false), (false, true), (false, false)] {
             let variant = call.variant(is_dense, is_checked)?;
-            kernels.push((variant.clone(), compile(call.instance, variant, queue)?));
+            let kernel = CompiledKernel::get(&call.instance.function, &variant, queue)?;
+            kernels.push((variant, kernel));
         }
     } else {
         call.instance.operator(&call.dtypes())?;

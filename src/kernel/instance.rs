@@ -1,19 +1,17 @@
 //! An instance of a generic function, and how the macros get its types from rustc.
 
-use super::compiled::Build;
 use super::plain::Plain;
 use crate::error::{Error, Result};
-use crate::runtime::Device;
 use foldhash::HashMap;
-use parking_lot::{Mutex, RwLock};
+use parking_lot::RwLock;
 use std::any::TypeId;
 use std::marker::PhantomData;
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::sync::{LazyLock, OnceLock};
 use usm_kernels::DType;
+use usm_kernels::lang::Mapped;
 use usm_kernels::lang::syntax::{Function, Leaf};
-use usm_kernels::lang::{Mapped, Variant};
 
-/// A type that stands for an instance.
+/// A marker type for one instance of a kernel or a device function.
 ///
 /// # Safety
 /// The description is one that the macros could make: each jump stays within the function, and
@@ -23,7 +21,6 @@ use usm_kernels::lang::{Mapped, Variant};
     label = "this function has no `#[device_fn]` attribute",
     note = "add the attribute to it, or write its code here"
 )]
-/// A marker type for one instance of a kernel or a device function.
 #[doc(hidden)]
 pub unsafe trait Source: 'static {
     fn describe() -> Function;
@@ -32,8 +29,6 @@ pub unsafe trait Source: 'static {
 /// A monomorphised function. A program has finitely many, so they are never freed.
 pub struct Instance {
     pub(super) function: Function,
-    /// Its IR as a kernel, for each device and variant.
-    pub(super) builds: Mutex<HashMap<(Device, Variant), Arc<Build>>>,
     /// Its operand types as an elementwise operator, and that operator or the reason why it cannot
     /// be one.
     pub(super) mapped: OnceLock<(Vec<DType>, std::result::Result<Mapped, String>)>,
@@ -63,11 +58,7 @@ fn find(id: TypeId, describe: fn() -> Function) -> &'static Instance {
     let cell = known.unwrap_or_else(|| {
         INSTANCES.write().entry(id).or_insert_with(|| Box::leak(Box::default()))
     });
-    cell.get_or_init(|| Instance {
-        function: describe(),
-        builds: Mutex::default(),
-        mapped: OnceLock::new(),
-    })
+    cell.get_or_init(|| Instance { function: describe(), mapped: OnceLock::new() })
 }
 
 /// A type's name without its module.

@@ -7,7 +7,7 @@ use crate::element::{Element, dtype};
 use crate::error::{Error, Result};
 use crate::expr::operand::graph;
 use crate::expr::{Expr, Max, Operand};
-use crate::plan::Graph;
+use crate::graph::Graph;
 use ndarray::{DimMax, Dimension};
 use smallvec::SmallVec;
 use std::marker::PhantomData;

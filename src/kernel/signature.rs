@@ -6,7 +6,7 @@ use super::instance::Instance;
 use crate::backend::UsmKind;
 use crate::error::{Error, Result};
 use crate::layout::shape;
-use crate::runtime::{Place, Placement, Queue};
+use crate::runtime::{MemorySpace, Placement, Queue};
 use std::fmt;
 use std::marker::PhantomData;
 use usm_kernels::emit::{Dialect, c_source, spirv_assembly};
@@ -138,7 +138,7 @@ pub struct Signature<K> {
 
 #[doc(hidden)]
 pub fn kernel_signature<K>(instance: &'static Instance, at: impl Placement) -> Signature<K> {
-    let Place { queue, kind } = Place::of(at);
+    let MemorySpace { queue, kind } = MemorySpace::of(at);
     let inputs = instance.function.inputs.iter().map(|input| (input.clone(), kind)).collect();
     Signature { call: Call { instance, inputs, queue: Some(queue) }, marker: PhantomData }
 }

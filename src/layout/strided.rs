@@ -60,7 +60,7 @@ impl Layout {
 
     /// The memory order that the strides are nearer to, ignoring gaps and signs. There is none with
     /// fewer than two axes longer than 1, or with a stride of zero.
-    pub fn grain(&self) -> Option<Order> {
+    pub fn memory_order(&self) -> Option<Order> {
         let mut sizes = self.non_unit_axes().map(|(_, stride)| stride.unsigned_abs());
         let (mut last, mut order) = (sizes.next().filter(|&size| size > 0)?, None);
         for size in sizes {

@@ -1,13 +1,13 @@
-//! Simplifies the axes of a draft, and moves them about.
+//! Simplifies the axes of a nest, and moves them about.
 
-use super::draft::{Axis, Draft, Operand, Purpose};
+use super::nest::{Axis, LoopNest, Operand, Purpose};
 use crate::layout::members;
 use usm_kernels::templates::{Role, Term};
 
 /// The longest reduction that is unrolled. Its length is then part of the kernel.
-pub(super) const MAX_FOLD: usize = 8;
+pub(crate) const MAX_FOLD: usize = 8;
 
-impl Draft {
+impl LoopNest {
     /// Makes the axes run forwards through memory, from the slowest to the fastest, and as few as
     /// can be.
     pub fn simplify(&mut self) {

@@ -1,17 +1,15 @@
-//! The two ways to run a graph: into new arrays, and into one that exists.
+//! The ways to run a graph: into new arrays, and into one that exists.
 
-use super::cache;
-use super::graph::Graph;
-use super::linear::Line;
-use super::node::{Kind, Node};
+use super::order::{Memory, TopologicalOrder};
 use super::run::Plan;
-use crate::backend::UsmKind;
-use crate::error::Result;
+use crate::backend::{Route, UsmKind};
+use crate::error::{Error, Result};
+use crate::graph::{Graph, Holder, Kind, Node};
 use crate::layout::{Layout, shape};
-use crate::runtime::{Allocation, Place, Strided};
+use crate::runtime::{Allocation, MemorySpace, Queue, Strided};
 use ndarray::Order;
 use smallvec::SmallVec;
-use std::rc::Rc;
+use std::sync::Arc;
 use usm_kernels::DType;
 
 /// A new array.
@@ -20,98 +18,180 @@ pub(crate) struct Output {
     pub block: Allocation,
 }
 
-/// The graph that reads the array and owns it.
-impl From<Output> for Graph {
-    fn from(Output { array, block }: Output) -> Self {
-        Self::array(array, Some(Rc::new(block)))
-    }
-}
-
-/// Where a result of some graphs belongs.
-pub(crate) fn place_of(op: &'static str, graphs: &[&Graph]) -> Result<Place> {
-    let nodes = graphs.iter().map(|graph| Ok(&**graph.node()?)).collect::<Result<Vec<_>>>()?;
-    Line::new(op, &nodes, None).map(|line| Place { queue: line.queue.clone(), kind: line.kind })
-}
-
-/// A graph that is quick to read again and again, and has the same bits each time.
-pub(crate) fn settled(graph: &Graph) -> Result<Graph> {
-    if graph.node()?.is_plain {
-        Ok(graph.clone())
-    } else {
-        evaluate_one(graph, None).map(Graph::from)
-    }
-}
-
-/// An array whose elements hold anything. All must be written before a user sees it.
-pub(crate) fn unwritten(
-    op: &'static str,
-    shape: &[usize],
-    order: Order,
-    dtype: DType,
-    place: &Place,
-) -> Result<Output> {
-    shape::check(op, shape, dtype.size())?;
-    place.queue.device().check_dtype(op, dtype)?;
-    let block = place.queue.allocate(shape::count(shape) * dtype.size(), place.kind)?;
-    let (region, layout) = (block.region().clone(), Layout::contiguous(shape, order));
-    Ok(Output { array: Strided { region, layout, dtype }, block })
-}
-
-/// The node to store for a graph, which is a copy if it has no memory of its own or is among
-/// `earlier` ones.
-pub(super) fn root(graph: &Graph, earlier: &[Rc<Node>]) -> Result<Rc<Node>> {
-    let mut node = graph.node()?;
-    // A view that only gives all of a row-major result another shape has that result's bytes.
-    if matches!(node.kind, Kind::View(_)) && node.is_dense && node.len() == node.inputs[0].len() {
-        node = &node.inputs[0];
-    }
-    let needs_copy = matches!(node.kind, Kind::Array(..) | Kind::View(_))
-        || earlier.iter().any(|root| Rc::ptr_eq(root, node));
-    if needs_copy { graph.copy("copy", None).node().cloned() } else { Ok(node.clone()) }
-}
-
-/// A new block for each root, of `kind` or else of the kind of their operands.
-fn compute(roots: &[&Node], kind: Option<UsmKind>) -> Result<SmallVec<[Allocation; 1]>> {
-    let line = Line::new("eval", roots, None)?;
-    let plan = cache::plan(&line)?;
-    let Plan::Direct(stages) = &*plan else { unreachable!("new arrays overlap nothing") };
-    stages.run(&line, kind.unwrap_or(line.kind))
-}
-
 impl Output {
     #[inline(always)]
     fn of(node: &Node, block: Allocation) -> Self {
         let (region, layout) = (block.region().clone(), node.layout());
         Self { array: Strided { region, layout, dtype: node.dtype }, block }
     }
+
+    pub fn target(&mut self) -> Target<'_> {
+        Target(&self.array)
+    }
 }
 
-/// Computes graphs together into new arrays, of `kind` or else of the kind of their operands.
-pub(crate) fn evaluate(graphs: &[&Graph], kind: Option<UsmKind>) -> Result<Vec<Output>> {
-    let mut roots = SmallVec::<[Rc<Node>; 4]>::new();
+/// The graph that reads the array and owns it.
+impl From<Output> for Graph {
+    fn from(Output { array, block }: Output) -> Self {
+        Self::held_array(array, Holder::Owner(Arc::new(block)))
+    }
+}
+
+/// The right to write an array.
+#[derive(Clone, Copy)]
+pub(crate) struct Target<'a>(&'a Strided);
+
+impl<'a> Target<'a> {
+    /// # Safety
+    /// The array reaches no element twice, and no other thread uses its elements during `'a`.
+    pub unsafe fn new(array: &'a Strided) -> Self {
+        Self(array)
+    }
+
+    pub fn array(self) -> &'a Strided {
+        self.0
+    }
+
+    /// Reads it.
+    pub fn graph(self) -> Graph {
+        Graph::array(self.0.clone())
+    }
+}
+
+/// A graph that is cheap to read again and again, and has the same bits each time.
+pub(crate) fn materialize(graph: &Graph) -> Result<Graph> {
+    if graph.node()?.is_cheap {
+        Ok(graph.clone())
+    } else {
+        evaluate_one(graph, None).map(Graph::from)
+    }
+}
+
+/// A contiguous array whose elements hold anything.
+///
+/// # Safety
+/// No element is read before it is written.
+pub(crate) unsafe fn uninitialized(
+    op: &'static str,
+    shape: &[usize],
+    order: Order,
+    dtype: DType,
+    space: &MemorySpace,
+) -> Result<Output> {
+    shape::check(op, shape, dtype.size())?;
+    space.queue.device().check_dtype(op, dtype)?;
+    let block = space.queue.allocate(shape::count(shape) * dtype.size(), space.kind)?;
+    let (region, layout) = (block.region().clone(), Layout::contiguous(shape, order));
+    Ok(Output { array: Strided { region, layout, dtype }, block })
+}
+
+/// The node to store for a graph, which is a copy if it has no memory of its own or is among
+/// `earlier` ones.
+pub(super) fn root(graph: &Graph, earlier: &[Arc<Node>]) -> Result<Arc<Node>> {
+    let mut node = graph.node()?;
+    // A view that only gives all of a row-major result another shape has that result's bytes.
+    if matches!(node.kind, Kind::View(_)) && node.is_dense && node.len() == node.inputs[0].len() {
+        node = &node.inputs[0];
+    }
+    let needs_copy = matches!(node.kind, Kind::Array(..) | Kind::View(_))
+        || earlier.iter().any(|root| Arc::ptr_eq(root, node));
+    if needs_copy { graph.copy("copy", None).node().cloned() } else { Ok(node.clone()) }
+}
+
+/// A new block for each root that has a value. They are all on this queue.
+#[inline(always)]
+fn compute(roots: &[&Node], queue: &Queue, kind: UsmKind) -> Result<SmallVec<[Allocation; 1]>> {
+    let order = TopologicalOrder::new(roots, None);
+    // SAFETY: it is the graph's plan, and there is no target.
+    unsafe { Plan::get(&order, queue)?.run(&order, queue, kind) }
+}
+
+/// Computes graphs together into new arrays, of the kind of memory of their operands.
+pub(crate) fn evaluate(graphs: &[&Graph]) -> Result<Vec<Output>> {
+    let (space, mut roots) = (Graph::space_of("eval", graphs)?, SmallVec::<[Arc<Node>; 4]>::new());
     for graph in graphs {
         roots.push(root(graph, &roots)?);
     }
-    let blocks = compute(&roots.iter().map(|root| &**root).collect::<SmallVec<[_; 4]>>(), kind)?;
+    let roots: SmallVec<[_; 4]> = roots.iter().map(|root| &**root).collect();
+    let blocks = compute(&roots, &space.queue, space.kind)?;
     graphs.iter().zip(blocks).map(|(graph, block)| Ok(Output::of(graph.node()?, block))).collect()
 }
 
-/// Likewise for one. This is the path of the smallest calls, so it moves as little as it can.
+/// Computes one graph, into memory of `kind` or else of the kind of its operands. This is the path
+/// of the smallest calls, so it moves as little as it can.
 pub(crate) fn evaluate_one(graph: &Graph, kind: Option<UsmKind>) -> Result<Output> {
-    let block = compute(&[&*root(graph, &[])?], kind)?.pop().expect("one root has one block");
-    Ok(Output::of(graph.node()?, block))
+    let root = root(graph, &[])?;
+    let (queue, own) = root.space().ok_or_else(|| Error::no_queue("eval"))?;
+    let block = compute(&[&root], queue, kind.unwrap_or(own))?.pop();
+    Ok(Output::of(graph.node()?, block.expect("one root has one block")))
 }
 
-/// Computes `value`, broadcast to the shape of `target`, into it, as if every read came first. The
-/// caller has the right to write `target`, which has the type of `value` and no element twice.
-pub(crate) fn assign(op: &'static str, target: &Strided, value: &Graph) -> Result<()> {
-    let root = value.broadcast(op, target.shape()).copy(op, None);
-    let line = Line::new(op, &[root.node()?], Some(target))?;
-    match &*cache::plan(&line)? {
-        Plan::Direct(stages) => stages.run(&line, UsmKind::Device).map(drop),
-        Plan::Overlapping => {
-            let apart = evaluate_one(value, Some(UsmKind::Device))?;
-            assign(op, target, &Graph::array(apart.array.clone(), None))
-        }
+/// A new array of this shape, order and space that holds `value`, broadcast to it.
+pub(crate) fn evaluate_as(
+    op: &'static str,
+    (shape, order): (&[usize], Order),
+    space: &MemorySpace,
+    value: &Graph,
+) -> Result<Output> {
+    // SAFETY: the assignment writes every element, or else the array is dropped.
+    let mut output = unsafe { uninitialized(op, shape, order, value.dtype()?, space) }?;
+    assign(op, output.target(), value).map(|()| output)
+}
+
+/// Computes one integer as an `i64`, and waits for it.
+pub(crate) fn read_index(graph: &Graph) -> Result<i64> {
+    let Output { array, block: _block } =
+        evaluate_one(&graph.cast(DType::I64), Some(UsmKind::Device))?;
+    assert_eq!(array.layout.len(), 1);
+    let mut index = 0i64;
+    // SAFETY: both sides are one `i64`.
+    unsafe { array.queue().copy((&raw mut index) as usize, array.address(), 8, Route::ToHost) }?;
+    Ok(index)
+}
+
+/// Runs the call of a routine that has no results.
+pub(crate) fn check(call: &Graph) -> Result<()> {
+    let node = call.node()?;
+    let (queue, kind) = node.space().ok_or_else(|| Error::no_queue(node.name))?;
+    compute(&[node], queue, kind).map(drop)
+}
+
+/// Runs a graph into a target, unless that would change what it reads.
+#[inline(always)]
+fn write(op: &'static str, Target(target): Target<'_>, root: &Graph) -> Result<bool> {
+    let (root, queue) = (root.node()?, target.queue());
+    assert_eq!(root.dtype, target.dtype);
+    if let Some((other, _)) = root.space().filter(|(other, _)| *other != queue) {
+        return Err(Error::mixed_queues(op, queue, other));
     }
+    let order = TopologicalOrder::new(&[root], Some(Memory::Array(target)));
+    let plan = Plan::get(&order, queue)?;
+    if plan.can_run() {
+        // SAFETY: it is the graph's plan, and `Target` is the right to write.
+        unsafe { plan.run(&order, queue, UsmKind::Device) }?;
+    }
+    Ok(plan.can_run())
+}
+
+/// Computes `value`, which has the target's type and broadcasts to it, as if every read came first.
+pub(crate) fn assign(op: &'static str, target: Target<'_>, value: &Graph) -> Result<()> {
+    let is_done = write(op, target, &value.broadcast(op, target.0.shape()).copy(op, None))?;
+    if is_done { Ok(()) } else { assign(op, target, &value.copy(op, None)) }
+}
+
+/// For each point of `shape` where `is_wanted`, writes `value` to `target` at `positions` along
+/// `axis`.
+///
+/// # Safety
+/// All three broadcast to `shape`, which is the target's along its other axes, and none reads the
+/// target. The wanted positions are inside the axis, and no two reach one element.
+pub(crate) unsafe fn scatter(
+    op: &'static str,
+    target: Target<'_>,
+    axis: usize,
+    shape: &[usize],
+    [positions, value, is_wanted]: [Graph; 3],
+) -> Result<()> {
+    let root = Graph::scatter(op, target.0, axis, shape, [positions, value, is_wanted]);
+    write(op, target, &root).map(drop)
 }

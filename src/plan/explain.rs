@@ -1,34 +1,41 @@
 //! A plan in words.
 
-use super::draft::Purpose;
 use super::evaluate::root;
-use super::fuse::Step;
-use super::graph::Graph;
-use super::linear::Line;
-use super::outline::Outline;
+use super::nest::Purpose;
+use super::order::TopologicalOrder;
+use super::routine::Primitive;
 use super::schedule::Launch;
-use crate::error::Result;
+use super::steps::{Step, Steps};
+use crate::error::{Error, Result};
+use crate::graph::Graph;
+use std::collections::BTreeSet;
 use std::fmt::Write;
 use usm_kernels::templates::{Role, Term};
 
 /// The steps that evaluating a graph would take. It compiles and runs nothing.
 pub(crate) fn explain(graph: &Graph) -> Result<String> {
     let root = root(graph, &[])?;
-    let line = Line::new("explain", &[&root], None)?;
-    let outline = Outline::new(&line)?.expect("new arrays overlap nothing");
-    let temporary =
-        |(slot, bytes): (usize, &Option<usize>)| bytes.filter(|_| slot != line.outputs[0]);
-    let temporaries: usize = outline.buffers.iter().enumerate().filter_map(temporary).sum();
+    let (queue, _) = root.space().ok_or_else(|| Error::no_queue("explain"))?;
+    let order = TopologicalOrder::new(&[&root], None);
+    let Steps { steps, slots } = Steps::new(&order, queue)?.expect("new arrays overlap nothing");
+    let used: BTreeSet<_> = steps.iter().flat_map(Step::slots).collect();
+    let temporaries = used.into_iter().filter(|&slot| slot != order.outputs[0]);
     let mut text = format!(
-        "{} on {}, with {temporaries} bytes of temporaries",
-        counted(outline.steps.len(), "step"),
-        line.queue.device().filter_string(),
+        "{} on {}, with {} bytes of temporaries",
+        counted(steps.len(), "step"),
+        queue.device().filter_string(),
+        temporaries.filter_map(|slot| slots[slot]).sum::<usize>(),
     );
-    for (number, step) in (1..).zip(&outline.steps) {
+    for (number, step) in (1..).zip(&steps) {
         let words = match step {
-            Step::Kernel(launch) => describe(launch),
-            Step::Call(at, _) => {
-                format!("{} giving {:?}", line.nodes[*at].name, line.nodes[*at].shape)
+            Step::Fused(launch) => describe(launch),
+            Step::Primitive(Primitive::Launch { template, size, .. }) => {
+                let groups = counted(size.groups, "group");
+                format!("{} kernel, in {groups} of {}", template.name(), size.group_size)
+            }
+            Step::Primitive(Primitive::Library(job)) => format!("{} by a library", job.name()),
+            Step::Primitive(Primitive::CheckIndex(check)) => {
+                format!("check of the indices in {}, which waits for the device", check.op)
             }
         };
         _ = write!(text, "\n{number}. {words}");
@@ -40,8 +47,8 @@ fn counted(n: usize, noun: &str) -> String {
     format!("{n} {noun}{}", if n == 1 { "" } else { "s" })
 }
 
-fn describe(Launch { spec, geometry, draft }: &Launch) -> String {
-    let names = draft.terms.iter().filter_map(|(term, _)| match term {
+fn describe(Launch { spec, geometry, nest }: &Launch) -> String {
+    let names = nest.terms.iter().filter_map(|(term, _)| match term {
         Term::Op(op, _) => Some(op.name()),
         Term::Custom(f, _) => Some(f.0.name()),
         Term::Reduce(reducer, _) | Term::Fold(reducer, ..) => Some(reducer.name()),
@@ -50,11 +57,11 @@ fn describe(Launch { spec, geometry, draft }: &Launch) -> String {
         _ => None,
     });
     let names = names.collect::<Vec<_>>().join(", ");
-    let points = match draft.points(Purpose::Row) {
-        1 => counted(draft.points(Purpose::Outer), "element"),
-        len => format!("{} of {len}", counted(draft.points(Purpose::Outer), "row")),
+    let points = match nest.points(Purpose::Row) {
+        1 => counted(nest.points(Purpose::Outer), "element"),
+        len => format!("{} of {len}", counted(nest.points(Purpose::Outer), "row")),
     };
-    let reads = draft
+    let reads = nest
         .operands
         .iter()
         .filter(|operand| matches!(operand.role, Role::Read | Role::Gather))
@@ -64,7 +71,7 @@ fn describe(Launch { spec, geometry, draft }: &Launch) -> String {
         spec.schedule.name(),
         if names.is_empty() { "copy" } else { &names },
         counted(reads, "array"),
-        draft.stores.len(),
+        nest.stores.len(),
         counted(geometry.groups, "group"),
         geometry.group_size,
     )

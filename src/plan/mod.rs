@@ -1,31 +1,33 @@
-//! Turns a graph into launches. Imports `runtime` and `layout`.
+//! Turns a graph into launches, and runs them. Imports `graph`, `runtime` and `layout`.
 //!
-//! A [`Graph`] is put in a line, which also gives its key. If the queue has no plan for that key,
-//! `fuse` cuts the graph into drafts of kernels, and `schedule` simplifies the axes of each draft
-//! and picks a kernel shape for the device. Those steps are pure. `run` then only fills in
-//! addresses and scalars.
+//! The first four steps are pure, and are skipped if the context's cache has a plan for the graph.
+//!
+//! 1. `order` sorts the nodes topologically, which also gives the key of the plan.
+//! 2. `fuse` partitions them into fusion groups, each of which becomes a loop `nest`, and calls of
+//!    routines.
+//! 3. `schedule` simplifies the `axes` of each nest and maps it to work-items, which may `split` a
+//!    reduction into several kernels. A `routine` lowers itself to kernels and library calls.
+//! 4. `steps` collects all those, with the temporaries between them.
+//! 5. `run` compiles the steps into a plan, and binds addresses and scalars to it at each run.
+//!
+//! `evaluate` and `explain` are the ways in.
 
 mod axes;
-mod cache;
-mod draft;
 mod evaluate;
 mod explain;
 mod fuse;
-mod graph;
-mod group;
-mod indexing;
-mod linear;
-mod node;
-mod outline;
-mod reductions;
-mod routines;
+mod nest;
+mod order;
+mod routine;
 mod run;
 mod schedule;
 mod split;
-mod views;
+mod steps;
+#[cfg(test)]
+mod tests;
 
-pub(crate) use evaluate::{Output, assign, evaluate, evaluate_one, place_of, settled, unwritten};
+pub(crate) use axes::MAX_FOLD;
+pub(crate) use evaluate::{Output, Target, assign, check, evaluate, evaluate_as, evaluate_one};
+pub(crate) use evaluate::{materialize, read_index, scatter, uninitialized};
 pub(crate) use explain::explain;
-pub use graph::Graph;
-pub(crate) use indexing::scatter;
-pub(crate) use routines::Direction;
+pub(crate) use routine::{Lowering, Routine, SlotAddress, call};

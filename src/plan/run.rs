@@ -1,200 +1,245 @@
-//! A plan with its kernels compiled, and how it is run for a graph with its key.
+//! A plan: steps with their kernels compiled, to which each run binds addresses and scalars.
 
-use super::cache::{self, Built};
-use super::draft::Source;
-use super::fuse::Step;
-use super::linear::Line;
-use super::node::Kind;
-use super::outline::Outline;
+use super::nest::Source;
+use super::order::{Memory, TopologicalOrder};
+use super::routine::{IndexCheck, Primitive, SlotAddress};
 use super::schedule::Launch;
-use crate::backend::UsmKind;
-use crate::error::Result;
-use crate::layout::Layout;
-use crate::runtime::{Allocation, Queue, Strided};
+use super::steps::{Step, Steps};
+use crate::backend::library::Job;
+use crate::backend::{Fault, Route, UsmKind};
+use crate::error::{Error, Result};
+use crate::graph::Kind;
+use crate::runtime::{Allocation, Argument, CacheKey, Cached, Compiled, LaunchSize};
+use crate::runtime::{Queue, Submission};
 use smallvec::SmallVec;
 use std::sync::Arc;
-use usm_kernels::templates::{self, Arg};
+use usm_kernels::templates::{Arg, Template};
 
-/// An argument that differs from one run to the next, or does not.
+/// An argument of a kernel in a plan.
 #[derive(Clone, Copy)]
-enum Value {
-    Fixed(u64),
+enum Binding {
+    Constant(u64),
     /// So many bytes from the address of a slot.
     Address(usize, isize),
-    /// A part of the scalar at this position in the line.
+    /// A part of the scalar node at this position.
     Scalar(usize, usize),
 }
 
-struct Baked {
-    built: Arc<Built>,
-    args: Vec<Value>,
-    groups: usize,
-    group_size: usize,
+enum Command {
+    Launch { kernel: Arc<CompiledTemplate>, args: Vec<Binding>, size: LaunchSize },
+    Library(Box<Job<SlotAddress>>),
+    CheckIndex(IndexCheck),
 }
 
 struct Stage {
     /// The slots and sizes of the temporaries that it is the first to use.
     allocate: Vec<(usize, usize)>,
-    step: Step<Baked>,
+    command: Command,
     /// The slots of those that it is the last to use.
     release: Vec<usize>,
 }
 
-pub(super) enum Plan {
-    Direct(Stages),
-    /// The value must be computed apart, and then copied to the target.
-    Overlapping,
-}
-
-pub(super) struct Stages {
-    stages: Vec<Stage>,
+pub(super) struct Plan {
+    /// `None` if the target cannot be written in place, because that would change what is read.
+    stages: Option<Vec<Stage>>,
     slots: usize,
 }
 
-fn bake(queue: &Queue, Launch { spec, geometry, draft }: Launch) -> Result<Baked> {
-    let built =
-        cache::template(queue, &spec, || templates::build(&spec, queue.device().profile()))?;
-    let value = |&arg: &Arg| match arg {
-        Arg::Address(at) => {
-            let operand = &draft.operands[at];
-            Value::Address(operand.slot, operand.origin * operand.dtype.size() as isize)
+impl Cached for Plan {
+    fn bytes(&self) -> usize {
+        // A typical kernel has a dozen arguments.
+        self.stages.as_ref().map_or(0, Vec::len) * (size_of::<Stage>() + 12 * size_of::<Binding>())
+    }
+}
+
+struct CompiledTemplate {
+    code: Arc<Compiled>,
+    /// The meaning of each argument of a fused kernel.
+    args: Vec<Arg>,
+}
+
+impl Cached for CompiledTemplate {}
+
+fn compile(template: &dyn Template, queue: &Queue) -> Result<Arc<CompiledTemplate>> {
+    let (mut key, device) = (CacheKey::default(), queue.device());
+    template.describe(&mut key);
+    queue.cached(key, || {
+        let (kernel, args) = template.instantiate(device.profile());
+        // `native` would run it all the same, even where it stands in for a smaller device.
+        if let Some(what) = device.profile().excess(&kernel, &kernel.name) {
+            return Err(device.error(Fault::Unsupported(what)));
         }
-        Arg::Scalar(at, part) => match draft.scalars[at] {
-            Source::Node(node) => Value::Scalar(node, part),
-            Source::Constant(bits) => Value::Fixed(bits),
-        },
-        _ => Value::Fixed(geometry.value(&spec, arg).expect("all other arguments are sizes")),
-    };
-    let args = built.args.iter().map(value).collect();
-    Ok(Baked { built, args, groups: geometry.groups, group_size: geometry.group_size })
+        Ok(CompiledTemplate { code: queue.compile(&kernel)?, args })
+    })
+}
+
+impl Command {
+    fn new(step: Step, queue: &Queue) -> Result<Self> {
+        Ok(match step {
+            Step::Fused(launch) => Self::fused(&launch, queue)?,
+            Step::Primitive(Primitive::Launch { template, args, size }) => {
+                let bind = |arg| match arg {
+                    Argument::Address(SlotAddress { slot, bytes, .. }) => {
+                        Binding::Address(slot, bytes)
+                    }
+                    Argument::Scalar(bits) => Binding::Constant(bits),
+                };
+                let args = args.into_iter().map(bind).collect();
+                Self::Launch { kernel: compile(&*template, queue)?, args, size }
+            }
+            Step::Primitive(Primitive::Library(job)) => Self::Library(job.into()),
+            Step::Primitive(Primitive::CheckIndex(check)) => Self::CheckIndex(check),
+        })
+    }
+
+    fn fused(Launch { spec, geometry, nest }: &Launch, queue: &Queue) -> Result<Self> {
+        let kernel = compile(spec, queue)?;
+        let bind = |&arg: &Arg| match arg {
+            Arg::Address(at) => {
+                let operand = &nest.operands[at];
+                Binding::Address(operand.slot, operand.origin * operand.dtype.size() as isize)
+            }
+            Arg::Scalar(at, part) => match nest.scalars[at] {
+                Source::Node(node) => Binding::Scalar(node, part),
+                Source::Constant(parts) => Binding::Constant(parts[part]),
+            },
+            _ => Binding::Constant(geometry.value(spec, arg).expect("all others are sizes")),
+        };
+        let size = LaunchSize { groups: geometry.groups, group_size: geometry.group_size };
+        Ok(Self::Launch { args: kernel.args.iter().map(bind).collect(), kernel, size })
+    }
 }
 
 impl Plan {
-    pub fn new(line: &Line<'_>) -> Result<Self> {
-        let Some(Outline { steps, mut buffers }) = Outline::new(line)? else {
-            return Ok(Self::Overlapping);
+    /// The plan for a graph, made now if the cache has none for its key.
+    #[inline(always)]
+    pub fn get(order: &TopologicalOrder<'_>, queue: &Queue) -> Result<Arc<Self>> {
+        let mut key = CacheKey::default();
+        order.key(&mut key);
+        queue.cached(key, || Self::new(order, queue))
+    }
+
+    fn new(order: &TopologicalOrder<'_>, queue: &Queue) -> Result<Self> {
+        let Some(Steps { steps, mut slots }) = Steps::new(order, queue)? else {
+            return Ok(Self { stages: None, slots: 0 });
         };
-        line.outputs.iter().for_each(|&at| buffers[at] = None);
-        let mut last_use = vec![None; buffers.len()];
+        order.outputs.iter().for_each(|&at| slots[at] = None);
+        let mut last_use = vec![None; slots.len()];
         let mut stages = Vec::with_capacity(steps.len());
         for step in steps {
             let mut allocate = Vec::new();
             for slot in step.slots() {
-                if let Some(bytes) = buffers[slot]
+                if let Some(bytes) = slots[slot]
                     && last_use[slot].replace(stages.len()).is_none()
                 {
                     allocate.push((slot, bytes));
                 }
             }
-            let step = match step {
-                Step::Kernel(launch) => Step::Kernel(bake(line.queue, launch)?),
-                Step::Call(at, inputs) => Step::Call(at, inputs),
-            };
-            stages.push(Stage { allocate, step, release: Vec::new() });
+            stages.push(Stage {
+                allocate,
+                command: Command::new(step, queue)?,
+                release: Vec::new(),
+            });
         }
         for (slot, stage) in last_use.iter().enumerate() {
             stage.iter().for_each(|&stage| stages[stage].release.push(slot));
         }
-        Ok(Self::Direct(Stages { stages, slots: buffers.len() }))
-    }
-}
-
-/// The memory of each slot that is not an operand or the target.
-struct Slots<'a, 'g> {
-    line: &'a Line<'g>,
-    blocks: SmallVec<[Option<Allocation>; 8]>,
-}
-
-impl Slots<'_, '_> {
-    fn address(&self, slot: usize) -> usize {
-        match &self.blocks[slot] {
-            Some(block) => block.region().start,
-            None => self.line.array(slot).expect("a slot with no block is an array").address(),
-        }
+        Ok(Self { stages: Some(stages), slots: slots.len() })
     }
 
-    /// The elements that lie under `layout` from the address of a node's slot.
-    fn strided(&self, slot: usize, layout: &Layout) -> Result<Strided> {
-        let (mut layout, dtype) = (layout.clone(), self.line.nodes[slot].dtype);
-        let region = match (&self.blocks[slot], self.line.array(slot)) {
-            (Some(block), _) => block.region().clone(),
-            (None, Some(array)) => {
-                layout.offset = layout.offset.wrapping_add(array.layout.offset);
-                array.region.clone()
-            }
-            // Nothing computes a node with no elements.
-            (None, None) => self.line.queue.allocate(0, UsmKind::Device)?.region().clone(),
-        };
-        Ok(Strided { region, layout, dtype })
+    pub fn can_run(&self) -> bool {
+        self.stages.is_some()
     }
-}
 
-/// A borrow ends with the call, even if a later step panics while earlier ones are queued.
-struct WaitOnUnwind<'q>(&'q Queue);
-
-impl Drop for WaitOnUnwind<'_> {
-    fn drop(&mut self) {
-        if std::thread::panicking() {
-            _ = self.0.wait();
-        }
-    }
-}
-
-impl Stages {
     /// Queues the work, and gives the block of each new result, in memory of this kind.
-    pub fn run(&self, line: &Line<'_>, kind: UsmKind) -> Result<SmallVec<[Allocation; 1]>> {
-        let mut slots = Slots { line, blocks: SmallVec::new() };
-        (0..self.slots).for_each(|_| slots.blocks.push(None));
-        let results = line.outputs.iter().copied().filter(|_| line.target.is_none());
+    ///
+    /// # Safety
+    /// It is the plan for this graph and queue, and the caller may write the graph's target.
+    #[inline(always)]
+    pub unsafe fn run(
+        &self,
+        order: &TopologicalOrder<'_>,
+        queue: &Queue,
+        kind: UsmKind,
+    ) -> Result<SmallVec<[Allocation; 1]>> {
+        let stages = self.stages.as_ref().expect("only an assignment can overlap its operands");
+        let mut leases = SmallVec::<[_; 1]>::new();
+        order.leases.iter().try_for_each(|lease| lease.read().map(|guard| leases.push(guard)))?;
+        let mut run = Run { order, queue, blocks: SmallVec::new() };
+        (0..self.slots).for_each(|_| run.blocks.push(None));
+        let results = order.outputs.iter().copied().filter(|_| order.target.is_none());
         for at in results.clone() {
-            let node = line.nodes[at];
-            slots.blocks[at] = Some(line.queue.allocate(node.len() * node.dtype.size(), kind)?);
+            let node = order.nodes[at];
+            run.blocks[at] = Some(queue.allocate(node.len() * node.dtype.size(), kind)?);
         }
-        let _borrow = line.is_borrowed.then(|| WaitOnUnwind(line.queue));
-        let queued = self.stages.iter().try_for_each(|stage| stage.run(&mut slots));
-        let finished = if line.is_borrowed { line.queue.wait() } else { line.queue.check() };
-        queued.and(finished)?;
+        queue.submission(order.is_borrowed, |submission| {
+            // SAFETY: the caller's promise.
+            stages.iter().try_for_each(|stage| unsafe { run.stage(stage, submission) })
+        })?;
         let mut blocks = SmallVec::new();
-        results.filter_map(|at| slots.blocks[at].take()).for_each(|block| blocks.push(block));
+        results.filter_map(|at| run.blocks[at].take()).for_each(|block| blocks.push(block));
         Ok(blocks)
     }
 }
 
-impl Stage {
-    fn run(&self, slots: &mut Slots<'_, '_>) -> Result<()> {
-        let line = slots.line;
-        for &(slot, bytes) in &self.allocate {
-            slots.blocks[slot] = Some(line.queue.allocate(bytes, UsmKind::Device)?);
+/// One run of a plan.
+struct Run<'a, 'g> {
+    order: &'a TopologicalOrder<'g>,
+    queue: &'a Queue,
+    /// The memory of each slot that is not an operand or the target.
+    blocks: SmallVec<[Option<Allocation>; 8]>,
+}
+
+impl Run<'_, '_> {
+    fn address(&self, slot: usize, bytes: isize) -> usize {
+        let start = match &self.blocks[slot] {
+            Some(block) => block.region().start,
+            None => match self.order.memory(slot) {
+                Some(Memory::Array(array)) => array.address(),
+                _ => unreachable!("a slot with no block is an array"),
+            },
+        };
+        start.wrapping_add_signed(bytes)
+    }
+
+    fn argument(&self, binding: Binding) -> Argument {
+        match binding {
+            Binding::Constant(bits) => Argument::Scalar(bits),
+            Binding::Address(slot, bytes) => Argument::Address(self.address(slot, bytes)),
+            Binding::Scalar(at, part) => match self.order.nodes[at].kind {
+                Kind::Scalar(scalar) => Argument::Scalar(scalar.parts[part]),
+                _ => unreachable!("the key says that this node is a scalar"),
+            },
         }
-        match &self.step {
-            Step::Kernel(Baked { built, args, groups, group_size }) => {
-                let value = |value: &Value| match *value {
-                    Value::Fixed(bits) => bits,
-                    Value::Address(slot, bytes) => {
-                        slots.address(slot).wrapping_add_signed(bytes) as u64
+    }
+
+    /// # Safety
+    /// As for [`Plan::run`], of which this is the next stage.
+    unsafe fn stage(&mut self, stage: &Stage, submission: &Submission<'_>) -> Result<()> {
+        for &(slot, bytes) in &stage.allocate {
+            self.blocks[slot] = Some(self.queue.allocate(bytes, UsmKind::Device)?);
+        }
+        // SAFETY: the plan was made for a graph with the same key, so each command touches just the
+        // elements of these arrays and blocks.
+        unsafe {
+            match &stage.command {
+                Command::Launch { kernel, args, size } => {
+                    let args = args.iter().map(|&binding| self.argument(binding));
+                    submission.launch(&kernel.code, args, *size)?
+                }
+                Command::Library(job) => {
+                    submission.run_library(&job.map(|at| self.address(at.slot, at.bytes)))?
+                }
+                &Command::CheckIndex(IndexCheck { index: at, op, axis, len }) => {
+                    let (mut index, from) = (0i64, self.address(at.slot, at.bytes));
+                    self.queue.copy((&raw mut index) as usize, from, 8, Route::ToHost)?;
+                    if !(-(len as i64)..len as i64).contains(&index) {
+                        return Err(Error::Index { op, index: index.into(), len, axis });
                     }
-                    Value::Scalar(at, part) => match line.nodes[at].kind {
-                        Kind::Scalar(scalar) => scalar.parts[part],
-                        _ => unreachable!("the key says that this node is a scalar"),
-                    },
-                };
-                let mut values = SmallVec::<[u64; 32]>::new();
-                args.iter().for_each(|arg| values.push(value(arg)));
-                // SAFETY: the plan was made on this queue for a graph with the same key, so the
-                // kernel touches just the elements of these arrays and blocks. They belong to the
-                // queue's pool, or else `Stages::run` waits.
-                unsafe { line.queue.launch(&built.kernel, &values, *groups, *group_size)? };
-            }
-            Step::Call(at, inputs) => {
-                let Kind::Call(routine) = &line.nodes[*at].kind else {
-                    unreachable!("the key says that this node is a call")
-                };
-                let inputs = inputs.iter().map(|(slot, layout)| slots.strided(*slot, layout));
-                let inputs = inputs.collect::<Result<Vec<_>>>()?;
-                routine.run(&inputs, &slots.strided(*at, &line.nodes[*at].layout())?)?;
+                }
             }
         }
-        self.release.iter().for_each(|&slot| slots.blocks[slot] = None);
+        stage.release.iter().for_each(|&slot| self.blocks[slot] = None);
         Ok(())
     }
 }

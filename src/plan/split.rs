@@ -1,7 +1,7 @@
 //! Cuts long rows into pieces. A first kernel reduces each piece, and what follows combines those
 //! totals in a fixed order.
 
-use super::draft::{Axis, Draft, Operand, Purpose, Source};
+use super::nest::{Axis, LoopNest, Operand, Purpose, Source};
 use crate::layout::Strides;
 use smallvec::SmallVec;
 use usm_kernels::DType;
@@ -11,11 +11,11 @@ use usm_kernels::templates::{Role, ScanKind, Term};
 /// With this many rows, the totals are combined across them. With fewer it is along the pieces.
 const MANY_ROWS: usize = 256;
 
-/// A draft that walks its row once and whose last outer axis numbers the pieces, in two halves.
+/// A nest that walks its row once and whose last outer axis numbers the pieces, in two halves.
 pub(super) struct Split {
     /// Writes the totals, and also the stores along the row if it has no scan.
-    pub first: Draft,
-    whole: Draft,
+    pub first: LoopNest,
+    whole: LoopNest,
     totals: Vec<Partials>,
 }
 
@@ -31,7 +31,7 @@ struct Partials {
 
 impl Split {
     /// `buffer` gives a slot of so many bytes.
-    pub fn new(whole: Draft, buffer: &mut dyn FnMut(usize) -> usize) -> Self {
+    pub fn new(whole: LoopNest, buffer: &mut dyn FnMut(usize) -> usize) -> Self {
         let body = whole.body();
         let (piece, points) = (body.outer - 1, whole.points(Purpose::Outer));
         let mut order: Vec<usize> = (0..=piece).collect();
@@ -70,51 +70,51 @@ impl Split {
         Self { first, whole, totals }
     }
 
-    /// The whole draft, with the operands of each reduction or scan changed by `change`.
-    fn with_totals(&self, change: impl Fn(&mut Draft, &Partials, &mut Operands)) -> Draft {
-        let (mut draft, count) = (self.whole.clone(), self.whole.terms.len());
+    /// The whole nest, with the operands of each reduction or scan changed by `change`.
+    fn with_totals(&self, change: impl Fn(&mut LoopNest, &Partials, &mut Operands)) -> LoopNest {
+        let (mut nest, count) = (self.whole.clone(), self.whole.terms.len());
         for partials in &self.totals {
-            let mut term = draft.terms[partials.term].0.clone();
+            let mut term = nest.terms[partials.term].0.clone();
             if let Term::Reduce(_, operands) | Term::Scan(_, operands, _) = &mut term {
-                change(&mut draft, partials, operands);
+                change(&mut nest, partials, operands);
             }
-            draft.terms[partials.term].0 = term;
+            nest.terms[partials.term].0 = term;
         }
-        let order = (count..draft.terms.len()).chain(0..count);
-        let body = draft.body();
-        draft.stores.retain(|store| body.scans() || !body.spans_row(store.0));
-        draft.tidy(order);
-        draft
+        let order = (count..nest.terms.len()).chain(0..count);
+        let body = nest.body();
+        nest.stores.retain(|store| body.scans() || !body.spans_row(store.0));
+        nest.tidy(order);
+        nest
     }
 
-    /// For reductions: the draft that reduces the totals and does all that comes after. So many of
+    /// For reductions: the nest that reduces the totals and does all that comes after. So many of
     /// the last outer axes number the totals of one result.
-    pub fn second(&self, axes: usize) -> Draft {
-        let change = |draft: &mut Draft, partials: &Partials, operands: &mut Operands| {
-            *operands = [draft.load_state(&partials.totals)][..].into();
+    pub fn second(&self, axes: usize) -> LoopNest {
+        let change = |nest: &mut LoopNest, partials: &Partials, operands: &mut Operands| {
+            *operands = [nest.load_state(&partials.totals)][..].into();
         };
         along_pieces(self.with_totals(change), axes)
     }
 
-    /// For scans: the draft that scans the totals.
-    pub fn carries(&self) -> Draft {
-        let mut draft = Draft { axes: self.whole.axes.clone(), ..Draft::default() };
+    /// For scans: the nest that scans the totals.
+    pub fn carries(&self) -> LoopNest {
+        let mut nest = LoopNest { axes: self.whole.axes.clone(), ..LoopNest::default() };
         for Partials { term, reducer, totals, ends } in &self.totals {
-            let totals = [draft.load_state(totals)][..].into();
+            let totals = [nest.load_state(totals)][..].into();
             let scan = Term::Scan(*reducer, totals, ScanKind::Inclusive);
-            let scan = draft.push_term(scan, self.whole.terms[*term].1);
-            draft.store_state(scan, ends);
+            let scan = nest.push_term(scan, self.whole.terms[*term].1);
+            nest.store_state(scan, ends);
         }
-        along_pieces(draft, 1)
+        along_pieces(nest, 1)
     }
 
-    /// For scans: the whole draft, with each piece starting from its carry.
-    pub fn last(&self) -> Draft {
-        self.with_totals(|draft, Partials { term, reducer, totals, ends }, operands| {
+    /// For scans: the whole nest, with each piece starting from its carry.
+    pub fn last(&self) -> LoopNest {
+        self.with_totals(|nest, Partials { term, reducer, totals, ends }, operands| {
             let starts = ends.iter().map(|end| Operand { origin: 0, ..end.clone() });
-            operands.push(draft.load_state(&starts.collect::<Vec<_>>()));
-            if reducer.is_monotonic(draft.terms[*term].1) {
-                operands.extend([totals, ends].map(|state| draft.load_state(state)));
+            operands.push(nest.load_state(&starts.collect::<Vec<_>>()));
+            if reducer.is_monotonic(nest.terms[*term].1) {
+                operands.extend([totals, ends].map(|state| nest.load_state(state)));
             }
         })
     }
@@ -122,7 +122,7 @@ impl Split {
 
 type Operands = SmallVec<[usize; 3]>;
 
-impl Draft {
+impl LoopNest {
     /// Adds the term for a state whose elements are in this memory.
     fn load_state(&mut self, elements: &[Operand]) -> usize {
         let load =
@@ -141,30 +141,28 @@ impl Draft {
     }
 }
 
-/// For a draft whose pieces pass on their totals within one kernel: adds the memory for that, and
-/// gives the draft that must clear it first.
-pub(super) fn add_board(draft: &mut Draft, buffer: &mut dyn FnMut(usize) -> usize) -> Draft {
-    let (extent, dtype) = (draft.body().board_len(draft.points(Purpose::Outer)), DType::U64);
-    let (slot, nowhere) = (buffer(extent * dtype.size()), Strides::from_elem(0, draft.axes.len()));
-    draft
-        .push_operand(Operand { reach: extent, ..Operand::new(slot, nowhere, dtype, Role::Board) });
-    Draft {
+/// For a nest whose pieces pass on their totals within one kernel: adds the memory for that, and
+/// gives the nest that must clear it first.
+pub(super) fn add_board(nest: &mut LoopNest, buffer: &mut dyn FnMut(usize) -> usize) -> LoopNest {
+    let (extent, dtype) = (nest.body().board_len(nest.points(Purpose::Outer)), DType::U64);
+    let (slot, nowhere) = (buffer(extent * dtype.size()), Strides::from_elem(0, nest.axes.len()));
+    nest.push_operand(Operand { reach: extent, ..Operand::new(slot, nowhere, dtype, Role::Board) });
+    LoopNest {
         axes: vec![Axis { extent, purpose: Purpose::Outer }],
         operands: vec![Operand::new(slot, Strides::from_elem(1, 1), dtype, Role::Write)],
-        scalars: vec![Source::Constant(0)],
+        scalars: vec![Source::Constant([0; 2])],
         terms: vec![(Term::Scalar(0), dtype)],
         stores: vec![(0, 0)],
     }
 }
 
-/// Makes the last outer axes the row of a draft that no longer moves along its old one.
-fn along_pieces(mut draft: Draft, axes: usize) -> Draft {
-    let outer = draft.axes_for(Purpose::Outer).count();
-    draft
-        .axes
+/// Makes the last outer axes the row of a nest that no longer moves along its old one.
+fn along_pieces(mut nest: LoopNest, axes: usize) -> LoopNest {
+    let outer = nest.axes_for(Purpose::Outer).count();
+    nest.axes
         .iter_mut()
         .filter(|axis| axis.purpose == Purpose::Row)
         .for_each(|axis| axis.extent = 1);
-    draft.axes[outer - axes..outer].iter_mut().for_each(|axis| axis.purpose = Purpose::Row);
-    draft
+    nest.axes[outer - axes..outer].iter_mut().for_each(|axis| axis.purpose = Purpose::Row);
+    nest
 }

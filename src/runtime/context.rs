@@ -1,6 +1,6 @@
 //! Contexts: the devices that share memory and compiled kernels.
 
-use super::kernels::KernelCache;
+use super::cache::ContextCache;
 use super::queue::WeakQueue;
 use super::{Device, Queue};
 use crate::backend::{Session, UsmKind};
@@ -22,7 +22,7 @@ struct Inner {
     devices: Vec<Device>,
     /// For each device, its default queue while anything uses it. A queue holds its context.
     queues: Vec<Mutex<WeakQueue>>,
-    kernels: KernelCache,
+    cache: ContextCache,
     /// Whether another library has its handle, and so may allocate in it.
     is_exposed: AtomicBool,
 }
@@ -67,7 +67,7 @@ impl Context {
             session,
             queues: devices.iter().map(|_| Mutex::default()).collect(),
             devices,
-            kernels: KernelCache::default(),
+            cache: ContextCache::default(),
             is_exposed: AtomicBool::new(false),
         }))
     }
@@ -104,13 +104,8 @@ impl Context {
         &*self.0.session
     }
 
-    /// No other context of the process has had it.
-    pub(super) fn id(&self) -> u64 {
-        self.0.id
-    }
-
-    pub(super) fn kernels(&self) -> &KernelCache {
-        &self.0.kernels
+    pub(super) fn cache(&self) -> &ContextCache {
+        &self.0.cache
     }
 
     pub(super) fn default_queue(&self, device: &Device) -> Result<Queue> {

@@ -19,11 +19,14 @@ const MAX_SUBGROUP: usize = 128;
 
 /// Changes a device's facts as the variable says. A word that makes no sense makes it unusable.
 pub(super) fn apply(text: &str, backend: Backend, info: &mut DeviceInfo) {
+    let style = info.profile.style;
     for word in text.split(',').map(str::trim).filter(|word| !word.is_empty()) {
         if change(backend, info, word).is_none() {
             info.unusable = Some(format!("USM_PROFILE holds {word:?}, which is not understood"));
         }
     }
+    // A device that acts as another must run that one's kernels.
+    info.uses_libraries &= info.profile.style == style;
 }
 
 fn change(backend: Backend, info: &mut DeviceInfo, word: &str) -> Option<()> {

@@ -1,7 +1,8 @@
 //! Devices, contexts, queues and their memory. Imports `backend` and `layout`.
 //!
-//! A [`Queue`] runs work in order and owns a pool of blocks. Its [`Context`] owns the compiled
-//! kernels, which `disk` keeps between runs. `budget` deals with memory that runs out. Nothing
+//! A [`Queue`] runs work in order and owns a pool of blocks. Its [`Context`] has one `cache` of
+//! plans and compiled kernels, and `disk` keeps the latter between runs. All launches go through
+//! `launch`. `budget` deals with memory that runs out. Nothing
 //! here knows an operator.
 //!
 //! For other libraries' sake, `registry` finds a block by address, `adopt` takes in their queues,
@@ -10,6 +11,7 @@
 mod adopt;
 mod block;
 mod budget;
+mod cache;
 mod context;
 mod device;
 mod disk;
@@ -18,6 +20,7 @@ mod filter;
 mod forced;
 pub(crate) mod gil;
 mod kernels;
+mod launch;
 mod locate;
 mod placement;
 mod pool;
@@ -35,7 +38,9 @@ pub use placement::Placement;
 pub use queue::{Queue, Stats};
 
 pub(crate) use block::{Allocation, Owner};
-pub(crate) use kernels::{Compiled, Shortcut};
+pub(crate) use cache::{CacheKey, Cached};
+pub(crate) use kernels::Compiled;
+pub(crate) use launch::{Argument, LaunchSize, Submission};
 pub(crate) use locate::Location;
-pub(crate) use placement::Place;
+pub(crate) use placement::MemorySpace;
 pub(crate) use region::{Region, Strided};

@@ -10,33 +10,33 @@ use std::str::FromStr;
 pub trait Placement: Sealed {}
 
 pub(crate) trait Sealed: Sized {
-    fn into_place(self) -> Place;
+    fn into_space(self) -> MemorySpace;
 }
 
 /// A queue and a kind of memory.
 #[derive(Clone)]
-pub(crate) struct Place {
+pub(crate) struct MemorySpace {
     pub(crate) queue: Queue,
     pub(crate) kind: UsmKind,
 }
 
-impl Place {
+impl MemorySpace {
     pub(crate) fn of(at: impl Placement) -> Self {
-        at.into_place()
+        at.into_space()
     }
 }
 
 impl Placement for &Queue {}
 impl Sealed for &Queue {
-    fn into_place(self) -> Place {
-        (self, UsmKind::Device).into_place()
+    fn into_space(self) -> MemorySpace {
+        (self, UsmKind::Device).into_space()
     }
 }
 
 impl Placement for (&Queue, UsmKind) {}
 impl Sealed for (&Queue, UsmKind) {
-    fn into_place(self) -> Place {
-        Place { queue: self.0.clone(), kind: self.1 }
+    fn into_space(self) -> MemorySpace {
+        MemorySpace { queue: self.0.clone(), kind: self.1 }
     }
 }
 

@@ -2,16 +2,14 @@
 
 use super::pool::Pool;
 use super::registry::Record;
-use super::{Compiled, Context, Device, Owner, reaper};
-use crate::backend::{Backend, Fault, Outcome, Stream, UsmKind};
+use super::{Context, Device, Owner, reaper};
+use crate::backend::{Fault, Outcome, Stream, UsmKind};
 use crate::error::{Error, Result};
 use parking_lot::Mutex;
-use std::any::Any;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock, Weak};
-use usm_kernels::Style;
 
 /// Runs work on one device, in the order given. Every array belongs to a queue, and an expression
 /// runs on the queue of its operands. Clones are the same queue, and threads may share one.
@@ -22,7 +20,7 @@ use usm_kernels::Style;
 /// ```
 /// # use usm_ndarray::prelude::*;
 /// let queue = Queue::new()?;
-/// let a = UsmArray::from_slice(&[1, 2, 3], &queue)?;
+/// let a = UsmArray::from_slice(&[1i32, 2, 3], &queue)?;
 /// assert_eq!(a.sum().item()?, 6);
 /// # Ok::<(), usm_ndarray::Error>(())
 /// ```
@@ -41,7 +39,6 @@ pub(super) struct Inner {
     launches: AtomicU64,
     pub compiles: AtomicU64,
     pub disk_loads: AtomicU64,
-    attachment: OnceLock<Box<dyn Any + Send + Sync>>,
     pub context: Context,
     /// Keeps another library's stream alive, so it is dropped last.
     pub lender: OnceLock<Owner>,
@@ -105,7 +102,6 @@ impl Queue {
             launches: AtomicU64::new(0),
             compiles: AtomicU64::new(0),
             disk_loads: AtomicU64::new(0),
-            attachment: OnceLock::new(),
             context: context.clone(),
             lender: OnceLock::new(),
         }));
@@ -170,46 +166,8 @@ impl Queue {
         outcome.map_err(|fault| self.0.fail(fault))
     }
 
-    /// Queues a kernel.
-    ///
-    /// # Safety
-    /// `kernel` came from this queue, `args` fit its parameters, and all that it touches is valid
-    /// until it is done. A block of this queue's pool is, even if it is dropped meanwhile.
-    pub(crate) unsafe fn launch(
-        &self,
-        kernel: &Compiled,
-        args: &[u64],
-        groups: usize,
-        group_size: usize,
-    ) -> Result<()> {
-        #[cfg(feature = "tracing")]
-        tracing::trace!(queue = %self, kernel = kernel.name, groups, group_size, "launch");
-        // SAFETY: the caller promises what the stream needs.
-        self.submit(|stream| unsafe { stream.launch(&*kernel.program, args, groups, group_size) })?;
+    pub(super) fn count_launch(&self) {
         self.0.launches.fetch_add(1, Ordering::Relaxed);
-        Ok(())
-    }
-
-    /// Queues a job on a library, and says whether there was one for it.
-    ///
-    /// # Safety
-    /// As for [`Self::launch`], of the memory that the job describes.
-    pub(crate) unsafe fn run_library(&self, job: &crate::backend::library::Job) -> Result<bool> {
-        // A CPU that is made to act as another device must run that device's kernels.
-        let device = self.device();
-        if device.backend() == Backend::Native && device.profile().style != Style::Lockstep {
-            return Ok(false);
-        }
-        // SAFETY: the caller promises what the stream needs.
-        let queued = self.submit(|stream| unsafe { stream.run_library(job) }.transpose())?;
-        self.0.launches.fetch_add(queued.is_some().into(), Ordering::Relaxed);
-        Ok(queued.is_some())
-    }
-
-    /// The one object that a higher layer keeps with the queue. It must not hold the queue.
-    pub(crate) fn attachment<T: Any + Default + Send + Sync>(&self) -> &T {
-        let attachment = self.0.attachment.get_or_init(|| Box::new(T::default()));
-        attachment.downcast_ref().expect("a queue has one type of attachment")
     }
 }
 

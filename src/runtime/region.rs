@@ -1,6 +1,6 @@
 //! Descriptions of memory that own nothing. Whoever makes one keeps the memory alive.
 
-use super::{Place, Queue};
+use super::{MemorySpace, Queue};
 use crate::backend::UsmKind;
 use crate::error::{Error, Result};
 use crate::layout::Layout;
@@ -20,8 +20,8 @@ pub(crate) struct Region {
 }
 
 impl Region {
-    pub fn place(&self) -> Place {
-        Place { queue: self.queue.clone(), kind: self.kind }
+    pub fn space(&self) -> MemorySpace {
+        MemorySpace { queue: self.queue.clone(), kind: self.kind }
     }
 
     /// Waits until the host may touch it, if it ever may.

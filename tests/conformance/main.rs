@@ -7,6 +7,7 @@ mod cases;
 mod elementwise;
 mod errors;
 mod fusion;
+mod graphs;
 mod load;
 mod order;
 mod programs;

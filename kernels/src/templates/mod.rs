@@ -32,6 +32,53 @@ pub use tile::tile_pitch;
 
 use crate::Profile;
 use crate::ir::{Builder, Kernel};
+use std::any::TypeId;
+use std::hash::{Hash, Hasher};
+
+/// The description of a kernel, which is also its key in a cache.
+pub trait Template: 'static {
+    /// A word for it.
+    fn name(&self) -> &'static str;
+
+    /// Writes all that its code depends on, apart from the device.
+    fn describe(&self, key: &mut dyn Hasher);
+
+    /// The kernel, and the meaning of each argument if the template does not fix them.
+    fn instantiate(&self, profile: &Profile) -> (Kernel, Vec<Arg>);
+}
+
+impl Template for Spec {
+    fn name(&self) -> &'static str {
+        self.schedule.name()
+    }
+
+    fn describe(&self, mut key: &mut dyn Hasher) {
+        (TypeId::of::<Self>(), self).hash(&mut key);
+    }
+
+    fn instantiate(&self, profile: &Profile) -> (Kernel, Vec<Arg>) {
+        build(self, profile)
+    }
+}
+
+macro_rules! unfused_templates {
+    ($($type:ty: $name:literal),*) => { $(
+        impl Template for $type {
+            fn name(&self) -> &'static str {
+                $name
+            }
+
+            fn describe(&self, mut key: &mut dyn Hasher) {
+                (TypeId::of::<Self>(), self).hash(&mut key);
+            }
+
+            fn instantiate(&self, profile: &Profile) -> (Kernel, Vec<Arg>) {
+                (self.build(profile), Vec::new())
+            }
+        }
+    )* };
+}
+unfused_templates!(Sort: "merge sort", Radix: "radix sort", Matmul: "matrix product");
 
 /// The kernel for a spec, and what to pass as each of its arguments.
 pub fn build(spec: &Spec, profile: &Profile) -> (Kernel, Vec<Arg>) {

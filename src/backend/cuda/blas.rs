@@ -75,6 +75,8 @@ const PRECISION_OVERRIDES: [&str; 3] =
 pub(super) struct Cublas {
     /// The newest major version that suits the GPU and its driver.
     newest: i32,
+    /// Its products of `bf16` need Ampere or later.
+    has_bf16: bool,
     /// Chosen once, when it is first needed, because it is slow to load.
     library: OnceLock<Result<Api, String>>,
     /// Whether the environment asks for less precision. Only then are the pedantic modes used,
@@ -90,6 +92,7 @@ impl Cublas {
         let (library, is_overridden, idle) = Default::default();
         Self {
             newest: toolkit::newest_for(driver_major, architecture),
+            has_bf16: architecture >= 80,
             library,
             is_overridden,
             idle,
@@ -106,6 +109,12 @@ impl Cublas {
             found.ok_or_else(|| CUBLAS.advice(self.newest, &refused))
         };
         self.library.get_or_init(find).as_ref()
+    }
+
+    pub fn offers(&self, job: &Product) -> bool {
+        (self.has_bf16 || job.dtype != DType::Bf16)
+            && Gemm::new(job).is_some()
+            && self.library().is_ok()
     }
 
     fn open(&self, library: &'static libloading::Library) -> Result<Api, String> {
@@ -169,22 +178,18 @@ fn transposed(matrices: Matrices, columns: usize) -> Option<(c_uint, c_int)> {
     })
 }
 
-impl Blas {
-    pub fn new(cublas: Arc<Cublas>) -> Self {
-        Self { cublas, handle: Mutex::default() }
-    }
+/// A product in cuBLAS's terms.
+struct Gemm {
+    data: c_uint,
+    /// `m`, `n`, `k` and the number of batches.
+    sizes: [c_int; 4],
+    left: (c_uint, c_int),
+    right: (c_uint, c_int),
+}
 
-    /// Queues a product, unless cuBLAS is absent or never does such a one.
-    ///
-    /// # Safety
-    /// `stream` is the same live stream of `context` in every call, and the addresses are valid as
-    /// `job` describes until the work is done.
-    pub unsafe fn multiply(
-        &self,
-        context: Context,
-        stream: CUstream,
-        job: &Product,
-    ) -> Option<Outcome> {
+impl Gemm {
+    /// `None` if cuBLAS cannot express it.
+    fn new(job: &Product) -> Option<Self> {
         let data = match job.dtype {
             DType::F16 => CUDA_R_16F,
             DType::Bf16 => CUDA_R_16BF,
@@ -200,9 +205,26 @@ impl Blas {
             return None;
         }
         let int = |size: usize| c_int::try_from(size).ok();
-        let (m, n, k, batches) = (int(job.m)?, int(job.n)?, int(job.k)?, int(job.batches)?);
+        let sizes = [int(job.m)?, int(job.n)?, int(job.k)?, int(job.batches)?];
         let (left, right) = (transposed(job.left, job.k)?, transposed(job.right, job.n)?);
-        let api = self.cublas.library().ok()?;
+        Some(Self { data, sizes, left, right })
+    }
+}
+
+impl Blas {
+    pub fn new(cublas: Arc<Cublas>) -> Self {
+        Self { cublas, handle: Mutex::default() }
+    }
+
+    /// Queues a product that is [offered](Cublas::offers).
+    ///
+    /// # Safety
+    /// `stream` is the same live stream of `context` in every call, and the addresses are valid as
+    /// `job` describes until the work is done.
+    pub unsafe fn multiply(&self, context: Context, stream: CUstream, job: &Product) -> Outcome {
+        let call = Gemm::new(job).zip(self.cublas.library().ok());
+        let (Gemm { data, sizes: [m, n, k, batches], left, right }, api) =
+            call.expect("the job was offered");
 
         // 16-bit floats lose nothing in TF32, and are added up in `f32`.
         let is_pedantic = job.dtype.size() > 2 && self.cublas.is_overridden();
@@ -239,16 +261,18 @@ impl Blas {
             static ARMED: Once = Once::new();
             ARMED.call_once(exit::arm);
             match status {
-                CUBLAS_STATUS_NOT_SUPPORTED | CUBLAS_STATUS_ARCH_MISMATCH => Ok(false),
-                _ => check("cublasGemmStridedBatchedEx", status).map(|()| true),
+                CUBLAS_STATUS_NOT_SUPPORTED | CUBLAS_STATUS_ARCH_MISMATCH => {
+                    Err(Fault::Unsupported(format!("this product of {} in cuBLAS", job.dtype)))
+                }
+                _ => check("cublasGemmStridedBatchedEx", status),
             }
         };
-        let mut is_queued = Ok(false);
+        let mut queued = Ok(());
         let entered = context.call("cublasGemmStridedBatchedEx", || {
-            is_queued = queue();
+            queued = queue();
             CUDA_SUCCESS
         });
-        entered.and(is_queued).map(|is_queued| is_queued.then_some(())).transpose()
+        entered.and(queued)
     }
 
     /// Leaves the handle, whose work must be done, for another stream.

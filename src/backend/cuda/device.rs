@@ -5,6 +5,7 @@ use super::context::{Context, check};
 use super::driver::*;
 use super::nvrtc::Compiler;
 use super::session::Shared;
+use crate::backend::library::Job;
 use crate::backend::{Adopted, DeviceInfo, DeviceType, Fault, Foreign, Outcome, Platform, Session};
 use parking_lot::Mutex;
 use std::ffi::CStr;
@@ -60,6 +61,7 @@ impl Gpu {
             f16: true,
             f32_subnormals: true,
             shares_host_memory: ask(CU_DEVICE_ATTRIBUTE_INTEGRATED) != 0,
+            uses_libraries: true,
             profile: Profile::cuda(compute_units),
             unusable: compiler.as_ref().err().cloned(),
         };
@@ -125,6 +127,10 @@ impl Platform for Gpu {
     fn missing_libraries(&self) -> Vec<(&'static str, String)> {
         let why = self.cublas.library().err();
         Vec::from_iter(why.map(|why| ("cuBLAS", format!("`dot` is slower without it, and {why}"))))
+    }
+
+    fn offers(&self, _: usize, job: &Job) -> bool {
+        matches!(job, Job::Product(product) if self.cublas.offers(product))
     }
 
     fn shares_managed_memory(&self) -> bool {

@@ -203,11 +203,9 @@ impl Stream for Arc<Queue> {
         unsafe { module.launch(self.raw(), args, groups, group_size) }
     }
 
-    unsafe fn run_library(&self, job: &Job) -> Option<Outcome> {
-        let Job::Product(product) = job else { return None };
-        if let Err(fault) = self.stream.check() {
-            return Some(Err(fault));
-        }
+    unsafe fn run_library(&self, job: &Job) -> Outcome {
+        let Job::Product(product) = job else { unreachable!("only products are offered") };
+        self.stream.check()?;
         // SAFETY: the caller's promise.
         unsafe { self.blas.multiply(self.context, self.raw(), product) }
     }

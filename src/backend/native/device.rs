@@ -55,6 +55,7 @@ fn describe() -> DeviceInfo {
         f16: false,
         f32_subnormals: true,
         shares_host_memory: true,
+        uses_libraries: true,
         profile: PROFILE,
         unusable: None,
     }
@@ -65,6 +66,13 @@ struct Host([DeviceInfo; 1]);
 impl Platform for Host {
     fn devices(&self) -> &[DeviceInfo] {
         &self.0
+    }
+
+    fn offers(&self, _: usize, job: &Job) -> bool {
+        match job {
+            Job::Product(product) => super::product::routine(product.dtype).is_some(),
+            Job::Sort(_) => true,
+        }
     }
 
     fn open(&self, _devices: &[usize]) -> Outcome<Arc<dyn Session>> {
@@ -123,17 +131,15 @@ impl Stream for Cpu {
         unsafe { engine::launch(program, args, groups, group_size) }
     }
 
-    unsafe fn run_library(&self, job: &Job) -> Option<Outcome> {
+    unsafe fn run_library(&self, job: &Job) -> Outcome {
         // SAFETY: the caller says that the memory is valid.
         unsafe {
             match job {
-                Job::Product(product) => super::product::run(product).then_some(Ok(())),
-                Job::Sort(sorting) => {
-                    super::sort::run(sorting);
-                    Some(Ok(()))
-                }
+                Job::Product(product) => super::product::run(product),
+                Job::Sort(sorting) => super::sort::run(sorting),
             }
         }
+        Ok(())
     }
 
     fn wait(&self) -> Outcome {

@@ -8,18 +8,21 @@ use usm_kernels::DType;
 /// A product with fewer multiplications than this is not worth sharing among threads.
 const MIN_SHARED: usize = 1 << 21;
 
-/// Says whether the type is one that it has.
-///
-/// # Safety
-/// The addresses are valid as `job` describes, and nothing else uses the result.
-pub unsafe fn run(job: &Product) -> bool {
-    let run = match job.dtype {
+/// The function that multiplies one batch of this type on so many threads, if there is one.
+pub fn routine(dtype: DType) -> Option<unsafe fn(&Product, usize, usize)> {
+    Some(match dtype {
         DType::F32 => multiply::<f32>,
         DType::F64 => multiply::<f64>,
         DType::Complex32 => multiply::<Complex<f32>>,
         DType::Complex64 => multiply::<Complex<f64>>,
-        _ => return false,
-    };
+        _ => return None,
+    })
+}
+
+/// # Safety
+/// The addresses are valid as `job` describes, and nothing else uses the result.
+pub unsafe fn run(job: &Product) {
+    let run = routine(job.dtype).expect("the job was offered");
     let work = job.m.saturating_mul(job.n).saturating_mul(job.k);
     // SAFETY: the caller's promise. Each batch has its own part of the result.
     let one = |batch, threads| unsafe { run(job, batch, threads) };
@@ -28,7 +31,6 @@ pub unsafe fn run(job: &Product) -> bool {
     } else {
         threads::in_pool(|threads| (0..job.batches).for_each(|batch| one(batch, threads)));
     }
-    true
 }
 
 unsafe fn multiply<T: num_traits::Num + 'static>(job: &Product, batch: usize, threads: usize) {

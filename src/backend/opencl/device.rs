@@ -231,6 +231,7 @@ pub(super) fn describe(id: Id, platform: &str, has_usm: bool) -> (Device, Device
         f16: offers(id, "cl_khr_fp16"),
         f32_subnormals: ask.has(CL_DEVICE_SINGLE_FP_CONFIG, CL_FP_DENORM),
         shares_host_memory: device_type == DeviceType::Cpu || ask.is(CL_DEVICE_HOST_UNIFIED_MEMORY),
+        uses_libraries: true,
         profile: ask.profile(&device),
         unusable: ask.unusable(&device).map(Into::into),
     };

@@ -27,7 +27,7 @@ pub(super) const ONE_API: i32 = 14;
 /// `DLDevice`.
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(C)]
-pub(super) struct Place {
+pub(super) struct MemorySpace {
     pub device_type: i32,
     pub device_id: i32,
 }
@@ -36,7 +36,7 @@ pub(super) struct Place {
 /// Level Zero too, which OpenCL cannot list.
 static SYCL_NUMBERS: Mutex<Vec<(Device, i32)>> = Mutex::new(Vec::new());
 
-impl Place {
+impl MemorySpace {
     pub const HOST: Self = Self { device_type: CPU, device_id: 0 };
 
     /// What the host can reach is CPU memory, except for CUDA's shared memory: `kDLCUDAManaged` is
@@ -97,7 +97,7 @@ impl DataType {
 #[repr(C)]
 pub(super) struct Tensor {
     pub data: *mut c_void,
-    pub device: Place,
+    pub device: MemorySpace,
     pub ndim: i32,
     pub dtype: DataType,
     pub shape: *mut i64,

@@ -1,7 +1,7 @@
 //! From an array to a tensor.
 
 use super::DlpackTensor;
-use super::abi::{self, DataType, Place, Tensor};
+use super::abi::{self, DataType, MemorySpace, Tensor};
 use crate::backend::{Backend, UsmKind};
 use crate::error::{Error, Result};
 use crate::layout::Layout;
@@ -87,11 +87,11 @@ impl DlpackOptions {
             || self.copies_reversed && strides(layout).any(|stride| stride < 0)
     }
 
-    fn place(&self, Region { queue, kind, .. }: &Region) -> Result<Place> {
-        let own = Place::of(queue, *kind);
+    fn place(&self, Region { queue, kind, .. }: &Region) -> Result<MemorySpace> {
+        let own = MemorySpace::of(queue, *kind);
         let Some((device_type, device_id)) = self.device else { return Ok(own) };
         let (asked, on_device) =
-            (Place { device_type, device_id }, Place::of(queue, UsmKind::Device));
+            (MemorySpace { device_type, device_id }, MemorySpace::of(queue, UsmKind::Device));
         let is_open = *kind != UsmKind::Device;
         let is_possible = match (device_type, queue.device().backend()) {
             (abi::CUDA | abi::CUDA_MANAGED, Backend::Cuda) => {
@@ -99,7 +99,7 @@ impl DlpackOptions {
             }
             (abi::CUDA_HOST, Backend::Cuda) => is_open && device_id == 0,
             (abi::ONE_API, _) => on_device.device_type == abi::ONE_API && device_id >= 0,
-            _ => is_open && asked == Place::HOST,
+            _ => is_open && asked == MemorySpace::HOST,
         };
         if asked == own || is_possible {
             return Ok(asked);
@@ -111,7 +111,7 @@ impl DlpackOptions {
         Err(Error::invalid("into_dlpack", reason))
     }
 
-    fn order(&self, queue: &Queue, place: Place) -> Result<()> {
+    fn order(&self, queue: &Queue, place: MemorySpace) -> Result<()> {
         match self.stream.filter(|_| place.device_type == abi::CUDA) {
             None => queue.wait(),
             Some(-1) => queue.check(),
@@ -139,7 +139,7 @@ fn strides(layout: &Layout) -> impl Iterator<Item = i64> {
 impl DlpackTensor {
     /// What `__dlpack_device__` says of a region.
     pub(crate) fn device_of(region: &Region) -> (i32, i32) {
-        let place = Place::of(&region.queue, region.kind);
+        let place = MemorySpace::of(&region.queue, region.kind);
         (place.device_type, place.device_id)
     }
 

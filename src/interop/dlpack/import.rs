@@ -1,7 +1,7 @@
 //! From a tensor to an array.
 
 use super::DlpackTensor;
-use super::abi::{self, DataType, Place, Tensor};
+use super::abi::{self, DataType, MemorySpace, Tensor};
 use crate::backend::{Backend, UsmKind};
 use crate::error::{Error, Result};
 use crate::interop::extent::{Extent, Wanted};
@@ -72,15 +72,15 @@ unsafe fn extent(wanted: Wanted, tensor: &Tensor) -> Result<Extent> {
 }
 
 /// The kind of a tensor's memory, if the queue can use it in place.
-fn kind(op: &'static str, place: Place, extent: &Extent, queue: &Queue) -> Result<UsmKind> {
-    let (device, Place { device_type, device_id }) = (queue.device(), place);
+fn kind(op: &'static str, place: MemorySpace, extent: &Extent, queue: &Queue) -> Result<UsmKind> {
+    let (device, MemorySpace { device_type, device_id }) = (queue.device(), place);
     let claimed = match (device_type, device.backend()) {
         (abi::CPU | abi::CUDA_HOST, _) => UsmKind::Host,
         (abi::CUDA_MANAGED, Backend::Cuda | Backend::Native) => UsmKind::Shared,
-        (abi::CUDA, _) if place == Place::of(queue, UsmKind::Device) => UsmKind::Device,
+        (abi::CUDA, _) if place == MemorySpace::of(queue, UsmKind::Device) => UsmKind::Device,
         // Each library numbers these devices in its own way, so the pointer decides.
         (abi::ONE_API, Backend::OpenCl) => UsmKind::Device,
-        (abi::EXTENSION, _) if place == Place::of(queue, UsmKind::Device) => UsmKind::Device,
+        (abi::EXTENSION, _) if place == MemorySpace::of(queue, UsmKind::Device) => UsmKind::Device,
         (abi::OPENCL, _) => {
             let reason = "a kDLOpenCL tensor holds a cl_mem, which has no address: export USM";
             return Err(Error::malformed(op, "device", reason));

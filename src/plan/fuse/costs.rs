@@ -1,9 +1,9 @@
 //! What a node would cost a kernel.
 
+use super::group::{Budget, State};
+use crate::graph::{Kind, Node};
 use crate::layout::AxisMap;
-use crate::plan::group::{Budget, State};
-use crate::plan::linear::{Line, position};
-use crate::plan::node::{Kind, Node};
+use crate::plan::order::TopologicalOrder;
 
 pub(super) struct Estimate {
     /// The most reductions and routines on a path down from the node.
@@ -13,10 +13,10 @@ pub(super) struct Estimate {
     pub reads_memory: bool,
 }
 
-pub(super) fn survey(line: &Line<'_>) -> Vec<Estimate> {
-    let mut all: Vec<Estimate> = Vec::with_capacity(line.nodes.len());
-    for node in &line.nodes {
-        let inputs = node.inputs.iter().map(|input| &all[position(input)]);
+pub(super) fn estimate(order: &TopologicalOrder<'_>) -> Vec<Estimate> {
+    let mut all: Vec<Estimate> = Vec::with_capacity(order.nodes.len());
+    for (at, node) in order.nodes.iter().enumerate() {
+        let inputs = order.inputs(at).iter().map(|&input| &all[input]);
         let depth = inputs.clone().map(|input| input.depth).max().unwrap_or(0);
         let cost =
             inputs.clone().fold(own_cost(node), |cost, input| cost.saturating_add(input.cost));
@@ -25,8 +25,8 @@ pub(super) fn survey(line: &Line<'_>) -> Vec<Estimate> {
             Kind::Op(_) | Kind::Custom(_) | Kind::View(_) => {
                 (depth, cost, inputs.clone().any(|x| x.reads_memory))
             }
-            Kind::Place(_) | Kind::Scalar(_) | Kind::Count(_) => (depth, 0, false),
-            Kind::Array(..) => (depth, 4, true),
+            Kind::Scalar(_) | Kind::Iota(_) => (depth, 0, false),
+            Kind::Array(..) | Kind::Buffer(_) | Kind::Result(_) => (depth, 4, true),
             Kind::Copy | Kind::Reduce { .. } | Kind::Scan { .. } | Kind::Call(_) => {
                 (depth + 1, 4, true)
             }

@@ -1,20 +1,19 @@
 //! Writes a node into a kernel as terms.
 
 use super::costs::{as_argument, own_cost, state_of, totals_bytes};
-use super::{Fuser, Use, row_of};
+use super::group::{Fusion, Row, row_of};
+use super::state::{Fuser, Use};
+use crate::graph::{Indexing, Kind, Node};
 use crate::layout::{AxisMap, Layout, members};
-use crate::plan::draft::Source;
-use crate::plan::group::{Fusion, Row};
-use crate::plan::node::{Indexing, Kind, Node};
+use crate::plan::nest::Source;
 use smallvec::SmallVec;
 use std::ops::Range;
-use std::rc::Rc;
 use usm_kernels::DType;
 use usm_kernels::ops::Op;
 use usm_kernels::templates::{Role, ScanKind, Term};
 
 /// The map from a node to an input that broadcasts to it.
-fn spread(node: &Node, input: &Node) -> AxisMap {
+fn broadcast_map(node: &Node, input: &Node) -> AxisMap {
     let extra = node.shape.len() - input.shape.len();
     let long = (0..input.shape.len()).filter(|&axis| input.shape[axis] != 1);
     AxisMap::pairing(input.shape.len(), long.map(|axis| (axis + extra, axis)))
@@ -22,29 +21,31 @@ fn spread(node: &Node, input: &Node) -> AxisMap {
 
 impl Fuser<'_, '_> {
     /// The terms of some of a node's inputs, which broadcast to it.
-    fn inputs(&mut self, node: &Node, which: Range<usize>, place: &Use) -> SmallVec<[usize; 3]> {
-        let request = |input: &Rc<Node>| {
-            self.request(input, place.step, place.map.then(&spread(node, input)), place.is_in_row)
+    fn inputs(&mut self, at: usize, which: Range<usize>, usage: &Use) -> SmallVec<[usize; 3]> {
+        let order = self.order;
+        let request = |&input: &usize| {
+            let map = usage.map.then(&broadcast_map(order.nodes[at], order.nodes[input]));
+            self.request(input, usage.step, map, usage.is_in_row)
         };
-        node.inputs[which].iter().map(request).collect()
+        order.inputs(at)[which].iter().map(request).collect()
     }
 
     /// The term for how far computed coordinates lead in memory of this layout. It and the terms
     /// that lead to it are added to `later`, to be filled in after their user.
     fn distance(
         &mut self,
-        node: &Node,
+        at: usize,
         indexing: &Indexing,
         layout: &Layout,
-        place: &Use,
+        usage: &Use,
         later: &mut Vec<(usize, Term)>,
     ) -> usize {
-        let coordinates = self.inputs(node, 0..indexing.axes.len(), place);
-        let group = self.group(place.step);
-        let first = group.draft.scalars.len();
+        let coordinates = self.inputs(at, 0..indexing.axes.len(), usage);
+        let group = self.group(usage.step);
+        let first = group.nest.scalars.len();
         let strides =
-            indexing.axes.iter().map(|&axis| Source::Constant(layout.strides[axis] as u64));
-        group.draft.scalars.extend(strides);
+            indexing.axes.iter().map(|&axis| Source::Constant([layout.strides[axis] as u64, 0]));
+        group.nest.scalars.extend(strides);
         let mut add = |term| {
             later.push((group.reserve(DType::I64), term));
             later[later.len() - 1].0
@@ -61,27 +62,25 @@ impl Fuser<'_, '_> {
     }
 
     /// Computes a node within one of its uses, which makes uses of its inputs.
-    pub(super) fn expand(&mut self, at: usize, place: &Use) {
-        let (node, Use { step, map, is_in_row, .. }) = (self.line.nodes[at], place);
-        let mut later = Vec::new();
+    pub(super) fn expand(&mut self, at: usize, usage: &Use) {
+        let (node, Use { step, map, is_in_row, .. }) = (self.order.nodes[at], usage);
+        let (inputs, mut later) = (self.order.inputs(at), Vec::new());
         let term = match node.kind {
             Kind::Scalar(_) => {
                 let group = self.group(*step);
-                group.draft.scalars.push(Source::Node(at));
-                return group.fill(place.term, Term::Scalar(group.draft.scalars.len() - 1));
+                group.nest.scalars.push(Source::Node(at));
+                return group.fill(usage.term, Term::Scalar(group.nest.scalars.len() - 1));
             }
-            Kind::Count(_) => {
+            Kind::Iota(_) => {
                 let operand = self.operand(at, *step, map, Role::Count);
-                return self.group(*step).fill(place.term, Term::Load(operand));
+                return self.group(*step).fill(usage.term, Term::Load(operand));
             }
-            Kind::Op(op) => Term::Op(op, self.inputs(node, 0..node.inputs.len(), place)),
+            Kind::Op(op) => Term::Op(op, self.inputs(at, 0..node.inputs.len(), usage)),
             Kind::Gather(ref indexing) => {
                 let count = indexing.axes.len();
-                node.inputs[count + 1..]
-                    .iter()
-                    .for_each(|check| _ = self.request_memory(check, *step));
-                let source = self.request_memory(&node.inputs[count], *step);
-                let distance = self.distance(node, indexing, &source.1, place, &mut later);
+                // A check runs before its user, like all else that is visited later.
+                let source = self.request_memory(inputs[count], *step);
+                let distance = self.distance(at, indexing, &source.1, usage, &mut later);
                 Term::Gather(
                     self.indexed(source, indexing, *step, map, Role::Gather),
                     [distance][..].into(),
@@ -89,9 +88,9 @@ impl Fuser<'_, '_> {
             }
             Kind::Scatter(ref indexing) => {
                 self.group(*step).scatters = true;
-                let mut operands = self.inputs(node, indexing.axes.len()..node.inputs.len(), place);
+                let mut operands = self.inputs(at, indexing.axes.len()..node.inputs.len(), usage);
                 operands
-                    .insert(0, self.distance(node, indexing, &self.layout(at), place, &mut later));
+                    .insert(0, self.distance(at, indexing, &self.layout(at), usage, &mut later));
                 Term::Scatter(operands)
             }
             Kind::Scan { reducer, axis, is_exclusive } => {
@@ -103,11 +102,11 @@ impl Fuser<'_, '_> {
                     &Row { extents: [len][..].into(), is_inner: true, is_scanned: true },
                     map,
                 );
-                let inner = Use { is_in_row: true, ..place.clone() };
+                let inner = Use { is_in_row: true, ..usage.clone() };
                 let kind = if is_exclusive { ScanKind::Exclusive } else { ScanKind::Inclusive };
-                Term::Scan(reducer, self.inputs(node, 0..node.inputs.len(), &inner), kind)
+                Term::Scan(reducer, self.inputs(at, 0..node.inputs.len(), &inner), kind)
             }
-            Kind::Custom(f) => Term::Custom(f, self.inputs(node, 0..node.inputs.len(), place)),
+            Kind::Custom(f) => Term::Custom(f, self.inputs(at, 0..node.inputs.len(), usage)),
             Kind::Reduce { reducer, axes, keep } => {
                 let ((long, row), profile, group) =
                     (row_of(node, axes), self.profile, self.group(*step));
@@ -121,10 +120,10 @@ impl Fuser<'_, '_> {
                 let reduced = AxisMap::pairing(rank, own.iter().copied().zip(members(long)));
                 reduced.links.into_iter().for_each(|link| inner.add(link));
                 let is_fold = matches!(fusion, Fusion::Fold);
-                let request = |input: &Rc<Node>| {
+                let request = |&input: &usize| {
                     self.request(input, *step, inner.clone(), *is_in_row || !is_fold)
                 };
-                let operands: SmallVec<_> = node.inputs.iter().map(request).collect();
+                let operands: SmallVec<_> = inputs.iter().map(request).collect();
                 match is_fold {
                     true => Term::Fold(reducer, operands, own.iter().map(|axis| 1 << axis).sum()),
                     false => Term::Reduce(reducer, operands),
@@ -138,7 +137,7 @@ impl Fuser<'_, '_> {
         group.used.bytes += totals_bytes(node, map);
         group.used.cost += own_cost(node) * group.copies(map);
         state_of(node).into_iter().for_each(|state| group.hold(state));
-        group.fill(place.term, term);
+        group.fill(usage.term, term);
         later.into_iter().rev().for_each(|(at, term)| group.fill(at, term));
     }
 }

@@ -1,8 +1,8 @@
 //! Kernel shapes for GPUs: neighbouring work-items touch neighbouring memory, and each has several
 //! loads in flight.
 
-use super::super::draft::{Draft, Operand, Purpose};
-use super::super::group::MAX_STATE_BYTES;
+use super::super::nest::MAX_STATE_BYTES;
+use super::super::nest::{LoopNest, Operand, Purpose};
 use super::tiles::{self, Limits};
 use super::{Choice, MIN_PIECE, RESIDENT_ROW, floor_pow2, is_along_row, pack};
 use usm_kernels::Profile;
@@ -17,47 +17,46 @@ const SECTOR: usize = 32;
 const MAX_CODE: usize = 1024;
 
 /// How many copies of the body a work-item may have, in code and in registers.
-fn max_copies(draft: &Draft) -> usize {
-    floor_pow2((MAX_CODE / draft.body().cost().max(1)).min(64 / draft.large().count().max(1)))
+fn max_copies(nest: &LoopNest) -> usize {
+    floor_pow2((MAX_CODE / nest.body().cost().max(1)).min(64 / nest.large().count().max(1)))
 }
 
-fn widest(draft: &Draft) -> usize {
-    draft.large().map(|operand| operand.dtype.size()).max().unwrap_or(1)
+fn widest(nest: &LoopNest) -> usize {
+    nest.large().map(|operand| operand.dtype.size()).max().unwrap_or(1)
 }
 
 /// `None` if a work-item cannot take its share of a tile.
-fn tile_limits(draft: &Draft, profile: &Profile) -> Option<Limits> {
-    let copies = max_copies(draft);
+fn tile_limits(nest: &LoopNest, profile: &Profile) -> Option<Limits> {
+    let copies = max_copies(nest);
     // A wider tile keeps as many bytes of small elements in flight.
-    let edge = if widest(draft) <= 2 && copies >= 16 { 64 } else { 32 };
+    let edge = if widest(nest) <= 2 && copies >= 16 { 64 } else { 32 };
     let limits = Limits { min_extent: 16, edge, bytes: profile.local_bytes };
     (copies >= 4 && profile.max_group >= GROUP).then_some(limits)
 }
 
-fn tiled_rows(draft: &mut Draft, profile: &Profile) -> Option<Choice> {
-    let limits = tile_limits(draft, profile)?;
+fn tiled_rows(nest: &mut LoopNest, profile: &Profile) -> Option<Choice> {
+    let limits = tile_limits(nest, profile)?;
     let limits = Limits { bytes: limits.bytes.checked_sub(GROUP * MAX_STATE_BYTES)?, ..limits };
-    let tiled = tiles::rows(draft, profile, limits, 4 * profile.resident_items() / GROUP)?;
+    let tiled = tiles::rows(nest, profile, limits, 4 * profile.resident_items() / GROUP)?;
     Some(Choice { group_size: GROUP, team: GROUP / tiled.group_size, ..tiled })
 }
 
-pub(super) fn map(draft: &mut Draft, profile: &Profile) -> Choice {
-    if let Some(limits) = tile_limits(draft, profile)
-        && let Some(tiled) = tiles::map(draft, profile, limits)
+pub(super) fn map(nest: &mut LoopNest, profile: &Profile) -> Choice {
+    if let Some(limits) = tile_limits(nest, profile)
+        && let Some(tiled) = tiles::map(nest, profile, limits)
     {
         return Choice { group_size: GROUP, ..tiled };
     }
-    let (group_size, copies, size) =
-        (GROUP.min(profile.max_group), max_copies(draft), widest(draft));
-    let outer = draft.axes_for(Purpose::Outer).count();
-    let pack = pack(draft, outer - 1, copies.min(group_size), outer == 1);
+    let (group_size, copies, size) = (GROUP.min(profile.max_group), max_copies(nest), widest(nest));
+    let outer = nest.axes_for(Purpose::Outer).count();
+    let pack = pack(nest, outer - 1, copies.min(group_size), outer == 1);
     let width = pack.map_or(1, |(_, width)| width);
     // Each work-item takes 16 bytes of its widest operand, in one load or in several.
     let unroll = (16 / (size * width)).min(copies / width).clamp(1, 8);
-    if outer > 1 && draft.axes[outer - 1].extent >= 64 && draft.axes[outer - 2].extent >= 16 {
+    if outer > 1 && nest.axes[outer - 1].extent >= 64 && nest.axes[outer - 2].extent >= 16 {
         // Going down saves a division for each element, and the loads of what is broadcast down.
         let is_shared = |x: &Operand| x.strides[outer - 2] == 0 && x.strides[outer - 1].abs() > 1;
-        let depth = if draft.memory().any(is_shared) { (copies / width).min(8) } else { unroll };
+        let depth = if nest.memory().any(is_shared) { (copies / width).min(8) } else { unroll };
         if depth > 1 {
             return Choice { pack, ..Choice::new(Schedule::Strips { depth }, group_size) };
         }
@@ -65,26 +64,26 @@ pub(super) fn map(draft: &mut Draft, profile: &Profile) -> Choice {
     Choice { pack, ..Choice::new(Schedule::Flat { unroll }, group_size) }
 }
 
-pub(super) fn reduce(draft: &mut Draft, profile: &Profile, may_split: bool) -> Choice {
-    let (rows, len) = (draft.points(Purpose::Outer), draft.points(Purpose::Row));
+pub(super) fn reduce(nest: &mut LoopNest, profile: &Profile, may_split: bool) -> Choice {
+    let (rows, len) = (nest.points(Purpose::Outer), nest.points(Purpose::Row));
     // A few short columns are done sooner by teams, however badly those read, than in two passes.
     let is_slight = rows < GROUP && rows * len <= 1 << 16;
-    let walks = draft.body().walks();
-    if draft.body().scans() {
-        scan(draft, profile)
+    let walks = nest.body().walks();
+    if nest.body().scans() {
+        scan(nest, profile)
     } else if walks > 1
         && len > RESIDENT_ROW
-        && let Some(relay) = relay(draft, profile)
+        && let Some(relay) = relay(nest, profile)
     {
         relay
-    } else if may_split && let Some(tiled) = tiled_rows(draft, profile) {
+    } else if may_split && let Some(tiled) = tiled_rows(nest, profile) {
         tiled
-    } else if is_along_row(draft) || is_slight {
-        resident(draft, profile).unwrap_or_else(|| teams(draft, profile, may_split))
+    } else if is_along_row(nest) || is_slight {
+        resident(nest, profile).unwrap_or_else(|| teams(nest, profile, may_split))
     } else if walks > 1 {
-        columns(draft, profile)
+        columns(nest, profile)
     } else {
-        items(draft, profile, may_split)
+        items(nest, profile, may_split)
     }
 }
 
@@ -95,8 +94,8 @@ fn largest_group(profile: &Profile) -> usize {
     floor_pow2(most.min(profile.max_group).min(profile.local_bytes / MAX_STATE_BYTES))
 }
 
-fn last_row_axis(draft: &Draft) -> usize {
-    draft.axes_for(Purpose::Row).next_back().expect("a reduction has a row")
+fn last_row_axis(nest: &LoopNest) -> usize {
+    nest.axes_for(Purpose::Row).next_back().expect("a reduction has a row")
 }
 
 /// Few sizes of a resident row then need a kernel of their own.
@@ -105,11 +104,11 @@ fn rounded_unroll(least: usize) -> usize {
 }
 
 /// For a row that is walked several times and fits in the registers of a team.
-fn resident(draft: &Draft, profile: &Profile) -> Option<Choice> {
-    let body = draft.body();
-    let pack = pack(draft, last_row_axis(draft), 8, false);
+fn resident(nest: &LoopNest, profile: &Profile) -> Option<Choice> {
+    let body = nest.body();
+    let pack = pack(nest, last_row_axis(nest), 8, false);
     let width = pack.map_or(1, |(_, width)| width);
-    let packs = draft.points(Purpose::Row) / width;
+    let packs = nest.points(Purpose::Row) / width;
     // Short rows are spread thinner, or neighbours would read too far apart.
     let share = if packs <= 128 { 4 } else { 16 / width };
     let team =
@@ -124,30 +123,30 @@ fn resident(draft: &Draft, profile: &Profile) -> Option<Choice> {
 
 /// For a strided row that is walked several times. A group takes neighbouring rows, as few as fill
 /// a sector of memory if that is what keeps them in registers.
-fn columns(draft: &Draft, profile: &Profile) -> Choice {
-    let (len, last) = (draft.points(Purpose::Row), draft.axes_for(Purpose::Outer).count() - 1);
-    let size = draft.large().map(|operand| operand.dtype.size()).min().unwrap_or(1);
-    let pack = pack(draft, last, 2, false);
+fn columns(nest: &LoopNest, profile: &Profile) -> Choice {
+    let (len, last) = (nest.points(Purpose::Row), nest.axes_for(Purpose::Outer).count() - 1);
+    let size = nest.large().map(|operand| operand.dtype.size()).min().unwrap_or(1);
+    let pack = pack(nest, last, 2, false);
     let width = pack.map_or(1, |(_, width)| width);
     let (largest, teams) = (largest_group(profile), (SECTOR / (size * width)).max(1));
     let team = (len * width).div_ceil(16).next_power_of_two().min(largest / teams).max(1);
     let (least, group_size) = (len.div_ceil(team), (team * teams).max(GROUP).min(largest));
     let unroll = rounded_unroll(least);
-    let fits = unroll * width * bytes_read(draft).max(4) <= 128
-        && unroll * width * draft.body().cost() <= 2 * MAX_CODE;
+    let fits = unroll * width * bytes_read(nest).max(4) <= 128
+        && unroll * width * nest.body().cost() <= 2 * MAX_CODE;
     if fits {
         let schedule = Schedule::Rows { rows: Rows::ResidentColumns, unroll };
         return Choice { pack, team, ..Choice::new(schedule, group_size) };
     }
-    let unroll = (max_copies(draft) / width).clamp(1, 8);
+    let unroll = (max_copies(nest) / width).clamp(1, 8);
     let schedule = Schedule::Rows { rows: Rows::Columns, unroll };
     let team = team.min(group_size / (4 * teams)).max(1);
     Choice { pack, team, ..Choice::new(schedule, group_size) }.cut(len, 1, 1)
 }
 
 /// What a point reads of the large operands.
-fn bytes_read(draft: &Draft) -> usize {
-    let read = draft.large().filter(|operand| operand.role == Role::Read);
+fn bytes_read(nest: &LoopNest) -> usize {
+    let read = nest.large().filter(|operand| operand.role == Role::Read);
     read.map(|operand| operand.dtype.size()).sum()
 }
 
@@ -157,14 +156,14 @@ pub(super) fn can_relay(profile: &Profile) -> bool {
 }
 
 /// For a long row that is scanned, or walked several times.
-fn relay(draft: &Draft, profile: &Profile) -> Option<Choice> {
-    let (team, body) = (profile.subgroup.filter(|_| can_relay(profile))?, draft.body());
+fn relay(nest: &LoopNest, profile: &Profile) -> Option<Choice> {
+    let (team, body) = (profile.subgroup.filter(|_| can_relay(profile))?, nest.body());
     let group_size = (team * team.min(16)).min(largest_group(profile));
-    let copies = max_copies(draft).min(floor_pow2(64 / bytes_read(draft).max(4)));
-    let pack = pack(draft, last_row_axis(draft), copies, false);
+    let copies = max_copies(nest).min(floor_pow2(64 / bytes_read(nest).max(4)));
+    let pack = pack(nest, last_row_axis(nest), copies, false);
     let width = pack.map_or(1, |(_, width)| width);
-    let (packs, unroll) = (draft.points(Purpose::Row) / width, copies / width);
-    let (piece, rows) = (group_size * unroll, draft.points(Purpose::Outer));
+    let (packs, unroll) = (nest.points(Purpose::Row) / width, copies / width);
+    let (piece, rows) = (group_size * unroll, nest.points(Purpose::Outer));
     let pieces = packs.div_ceil(piece);
     // About as many pieces as each stage has running at once.
     let running = profile.resident_items() * 7 / 8 / (group_size * body.stages());
@@ -175,12 +174,12 @@ fn relay(draft: &Draft, profile: &Profile) -> Option<Choice> {
     (pieces > 1 && is_shallow).then_some(Choice { pack, team, piece, pieces, lag, ..relay })
 }
 
-fn teams(draft: &Draft, profile: &Profile, may_split: bool) -> Choice {
-    let copies = max_copies(draft);
-    let has_tail = draft.axes_for(Purpose::Row).count() == 1;
-    let pack = pack(draft, last_row_axis(draft), copies, has_tail);
+fn teams(nest: &LoopNest, profile: &Profile, may_split: bool) -> Choice {
+    let copies = max_copies(nest);
+    let has_tail = nest.axes_for(Purpose::Row).count() == 1;
+    let pack = pack(nest, last_row_axis(nest), copies, has_tail);
     let width = pack.map_or(1, |(_, width)| width);
-    let (rows, packs) = (draft.points(Purpose::Outer), draft.points(Purpose::Row) / width);
+    let (rows, packs) = (nest.points(Purpose::Outer), nest.points(Purpose::Row) / width);
     let unroll = (copies / width).min(if width > 2 { 4 } else { 8 });
 
     let is_starved = !may_split && rows < profile.compute_units && packs > 16 * GROUP;
@@ -195,13 +194,13 @@ fn teams(draft: &Draft, profile: &Profile, may_split: bool) -> Choice {
     Choice { pack, team, ..choice }.cut(packs, pieces, team * unroll)
 }
 
-fn items(draft: &Draft, profile: &Profile, may_split: bool) -> Choice {
-    let copies = max_copies(draft);
-    let last = draft.axes_for(Purpose::Outer).count() - 1;
-    let (rows, len) = (draft.points(Purpose::Outer), draft.points(Purpose::Row));
+fn items(nest: &LoopNest, profile: &Profile, may_split: bool) -> Choice {
+    let copies = max_copies(nest);
+    let last = nest.axes_for(Purpose::Outer).count() - 1;
+    let (rows, len) = (nest.points(Purpose::Outer), nest.points(Purpose::Row));
     let most_pieces = if may_split { (len / MIN_PIECE).clamp(1, 1 << 16) } else { 1 };
     let room = profile.resident_items();
-    let pack = pack(draft, last, copies.min(4), false).filter(|_| rows * most_pieces >= room / 2);
+    let pack = pack(nest, last, copies.min(4), false).filter(|_| rows * most_pieces >= room / 2);
     let width = pack.map_or(1, |(_, width)| width);
     let pieces = (room / (rows / width)).clamp(1, most_pieces);
     let schedule = Schedule::Rows { rows: Rows::Items, unroll: (copies / width).min(8) };
@@ -209,11 +208,11 @@ fn items(draft: &Draft, profile: &Profile, may_split: bool) -> Choice {
 }
 
 /// Teams within a sub-group need no barrier. Without sub-groups, each work-item scans alone.
-fn scan(draft: &Draft, profile: &Profile) -> Choice {
-    let (rows, len) = (draft.points(Purpose::Outer), draft.points(Purpose::Row));
-    let (copies, is_along) = (max_copies(draft), is_along_row(draft));
-    let axis = if is_along { last_row_axis(draft) } else { last_row_axis(draft) - 1 };
-    let pack = pack(draft, axis, copies.min(if is_along { 8 } else { 4 }), false);
+fn scan(nest: &LoopNest, profile: &Profile) -> Choice {
+    let (rows, len) = (nest.points(Purpose::Outer), nest.points(Purpose::Row));
+    let (copies, is_along) = (max_copies(nest), is_along_row(nest));
+    let axis = if is_along { last_row_axis(nest) } else { last_row_axis(nest) - 1 };
+    let pack = pack(nest, axis, copies.min(if is_along { 8 } else { 4 }), false);
     let width = pack.map_or(1, |(_, width)| width);
     let (rows, packs) = if is_along { (rows, len / width) } else { (rows / width, len) };
     let (unroll, group_size) = ((copies / width).min(4), GROUP.min(largest_group(profile)));
@@ -226,7 +225,7 @@ fn scan(draft: &Draft, profile: &Profile) -> Choice {
     let wanted = profile.resident_items() / rows.saturating_mul(team);
     if is_along
         && wanted >= 2
-        && let Some(relay) = relay(draft, profile)
+        && let Some(relay) = relay(nest, profile)
     {
         return relay;
     }

@@ -1,12 +1,12 @@
-//! Picks a kernel shape for a draft, and works out the numbers of its launch.
+//! Picks a kernel shape for a nest, and works out the numbers of its launch.
 
 mod cpu;
 mod gpu;
 mod tiles;
 
-use super::draft::{Draft, Operand, Purpose};
-use super::group::MAX_COST;
-use super::linear::PACK_BYTES;
+use super::nest::MAX_COST;
+use super::nest::{LoopNest, Operand, Purpose};
+use super::order::PACK_BYTES;
 use super::split::{Split, add_board};
 use usm_kernels::templates::{Geometry, Role, Rows, Schedule, Size, Spec};
 use usm_kernels::{Profile, Style};
@@ -24,7 +24,7 @@ pub(super) const RESIDENT_ROW: usize = 16 << 10;
 pub(super) struct Launch {
     pub spec: Spec,
     pub geometry: Geometry,
-    pub draft: Draft,
+    pub nest: LoopNest,
 }
 
 /// The decisions about one kernel. See [`Spec`] and [`Geometry`].
@@ -78,23 +78,23 @@ pub(super) fn longest_resident(profile: &Profile, is_inner: bool) -> usize {
     }
 }
 
-/// The launches of a draft. `buffer` gives a slot of so many bytes.
+/// The launches of a nest. `buffer` gives a slot of so many bytes.
 pub(super) fn schedule(
-    draft: Draft,
+    nest: LoopNest,
     profile: &Profile,
     buffer: &mut dyn FnMut(usize) -> usize,
 ) -> Vec<Launch> {
-    let (mut draft, choice) = choose(draft, profile, true);
+    let (mut nest, choice) = choose(nest, profile, true);
     if matches!(choice.schedule, Schedule::Rows { rows: Rows::Relay, .. }) {
-        let clear = add_board(&mut draft, buffer);
+        let clear = add_board(&mut nest, buffer);
         let mut launches = schedule(clear, profile, buffer);
-        launches.push(launch(draft, &choice, profile));
+        launches.push(launch(nest, &choice, profile));
         return launches;
     }
     if choice.pieces == 1 && !choice.has_lifted_axis {
-        return vec![launch(draft, &choice, profile)];
+        return vec![launch(nest, &choice, profile)];
     }
-    let (scans, split) = (draft.body().scans(), Split::new(draft, buffer));
+    let (scans, split) = (nest.body().scans(), Split::new(nest, buffer));
     let mut launches = vec![launch(split.first.clone(), &choice, profile)];
     if scans {
         launches.extend(schedule(split.carries(), profile, buffer));
@@ -108,38 +108,38 @@ pub(super) fn schedule(
 }
 
 /// Decides, and leaves the axes as the schedule wants them.
-fn choose(mut draft: Draft, profile: &Profile, is_first_pass: bool) -> (Draft, Choice) {
-    draft.simplify();
+fn choose(mut nest: LoopNest, profile: &Profile, is_first_pass: bool) -> (LoopNest, Choice) {
+    nest.simplify();
     if is_first_pass {
-        draft.fold_short_row(MAX_COST);
+        nest.fold_short_row(MAX_COST);
     }
     let is_gpu = profile.style == Style::Gpu;
-    if draft.set_of(Purpose::Row) == 0 {
+    if nest.set_of(Purpose::Row) == 0 {
         // One element then takes the kernel of a contiguous array.
-        if draft.set_of(Purpose::Outer) == 0 {
-            draft.push_outer(1, 1);
+        if nest.set_of(Purpose::Outer) == 0 {
+            nest.push_outer(1, 1);
         }
         let choice =
-            if is_gpu { gpu::map(&mut draft, profile) } else { cpu::map(&mut draft, profile) };
-        return (draft, choice);
+            if is_gpu { gpu::map(&mut nest, profile) } else { cpu::map(&mut nest, profile) };
+        return (nest, choice);
     }
-    let may_split = is_first_pass && draft.body().walks() == 1;
+    let may_split = is_first_pass && nest.body().walks() == 1;
     let reduce = if is_gpu { gpu::reduce } else { cpu::reduce };
-    let has_lifted_axis = may_split && tiles::lift_crossed_axis(&mut draft);
-    let mut choice = Choice { has_lifted_axis, ..reduce(&mut draft, profile, may_split) };
-    let piece_axis = draft.push_outer(choice.pieces, 0);
+    let has_lifted_axis = may_split && tiles::lift_crossed_axis(&mut nest);
+    let mut choice = Choice { has_lifted_axis, ..reduce(&mut nest, profile, may_split) };
+    let piece_axis = nest.push_outer(choice.pieces, 0);
     choice.pack = choice.pack.map(|(axis, width)| (axis + usize::from(axis >= piece_axis), width));
-    (draft, choice)
+    (nest, choice)
 }
 
 /// Whether most of the traffic runs along the row rather than across rows.
-fn is_along_row(draft: &Draft) -> bool {
-    let lean =
-        |operand: &Operand| match draft.fastest_axis(operand).map(|at| draft.axes[at].purpose) {
-            Some(Purpose::Row) => draft.footprint(operand) as i128,
-            _ => -(draft.footprint(operand) as i128),
-        };
-    draft.set_of(Purpose::Outer) == 0 || draft.memory().map(lean).sum::<i128>() > 0
+fn is_along_row(nest: &LoopNest) -> bool {
+    let lean = |operand: &Operand| match nest.fastest_axis(operand).map(|at| nest.axes[at].purpose)
+    {
+        Some(Purpose::Row) => nest.footprint(operand) as i128,
+        _ => -(nest.footprint(operand) as i128),
+    };
+    nest.set_of(Purpose::Outer) == 0 || nest.memory().map(lean).sum::<i128>() > 0
 }
 
 /// Whether every pack of an operand along an axis is contiguous and aligned as a whole.
@@ -160,12 +160,12 @@ fn is_packable(operand: &Operand, axis: usize, width: usize) -> bool {
 
 /// The widest pack along an axis, up to `most`, that all large operands allow. It must divide the
 /// extent unless the kernel deals with a tail.
-fn pack(draft: &Draft, axis: usize, most: usize, has_tail: bool) -> Option<(usize, usize)> {
-    let moving = draft.large().filter(|operand| operand.strides[axis] != 0);
+fn pack(nest: &LoopNest, axis: usize, most: usize, has_tail: bool) -> Option<(usize, usize)> {
+    let moving = nest.large().filter(|operand| operand.strides[axis] != 0);
     moving.clone().next()?;
     let suits = |&width: &usize| {
         width <= most
-            && (has_tail || draft.axes[axis].extent.is_multiple_of(width))
+            && (has_tail || nest.axes[axis].extent.is_multiple_of(width))
             && moving.clone().all(|operand| is_packable(operand, axis, width))
     };
     [16, 8, 4, 2].into_iter().find(suits).map(|width| (axis, width))
@@ -176,23 +176,23 @@ fn floor_pow2(n: usize) -> usize {
     1 << n.max(1).ilog2()
 }
 
-fn needs_wide_indices(draft: &Draft) -> bool {
+fn needs_wide_indices(nest: &LoopNest) -> bool {
     let reach = |operand: &Operand| {
-        let steps = draft.axes.iter().zip(&operand.strides);
+        let steps = nest.axes.iter().zip(&operand.strides);
         let span: usize =
             steps.map(|(axis, stride)| (axis.extent - 1) * stride.unsigned_abs()).sum();
         let origin = if operand.role == Role::Count { operand.origin.unsigned_abs() } else { 0 };
         (span + origin + operand.reach).saturating_mul(operand.dtype.parts())
     };
     // A row may take a whole group, so work-items can outnumber rows.
-    let points = draft.points(Purpose::Outer).max(draft.points(Purpose::Row));
-    points >= NARROW || draft.operands.iter().any(|operand| reach(operand) >= NARROW)
+    let points = nest.points(Purpose::Outer).max(nest.points(Purpose::Row));
+    points >= NARROW || nest.operands.iter().any(|operand| reach(operand) >= NARROW)
 }
 
-fn launch(draft: Draft, choice: &Choice, profile: &Profile) -> Launch {
+fn launch(nest: LoopNest, choice: &Choice, profile: &Profile) -> Launch {
     let &Choice { schedule, group_size, pack, team, piece, lag, .. } = choice;
-    let mut body = draft.body();
-    for (at, (access, operand)) in body.accesses.iter_mut().zip(&draft.operands).enumerate() {
+    let mut body = nest.body();
+    for (at, (access, operand)) in body.accesses.iter_mut().zip(&nest.operands).enumerate() {
         access.staged = choice.staged.contains(&at);
         access.packed = pack.is_some_and(|(axis, width)| is_packable(operand, axis, width));
     }
@@ -202,12 +202,12 @@ fn launch(draft: Draft, choice: &Choice, profile: &Profile) -> Launch {
         schedule,
         group_size: (profile.style != Style::Lockstep).then_some(group_size),
         pack,
-        wide: !is_gpu || needs_wide_indices(&draft),
+        wide: !is_gpu || needs_wide_indices(&nest),
     };
     let mut geometry = Geometry {
-        extents: draft.axes.iter().map(|axis| axis.extent).collect(),
-        strides: draft.operands.iter().map(|operand| operand.strides[..].into()).collect(),
-        origins: draft.operands.iter().map(|operand| operand.origin).collect(),
+        extents: nest.axes.iter().map(|axis| axis.extent).collect(),
+        strides: nest.operands.iter().map(|operand| operand.strides[..].into()).collect(),
+        origins: nest.operands.iter().map(|operand| operand.origin).collect(),
         stretch: match schedule {
             Schedule::Tiles { edge: stretch }
             | Schedule::TiledRows { edge: stretch }
@@ -240,5 +240,5 @@ fn launch(draft: Draft, choice: &Choice, profile: &Profile) -> Launch {
             Rows::Blocks | Rows::ResidentBlock => packs,
         },
     };
-    Launch { spec, geometry, draft }
+    Launch { spec, geometry, nest }
 }

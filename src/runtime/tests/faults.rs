@@ -99,12 +99,9 @@ impl Stream for Faulty<Box<dyn Stream>> {
         if self.1.queue()? { unsafe { self.0.launch(code, args, n, size) } } else { Ok(()) }
     }
 
-    unsafe fn run_library(&self, job: &Job) -> Option<Outcome> {
-        match self.1.queue() {
-            // SAFETY: the caller's promise.
-            Ok(true) => unsafe { self.0.run_library(job) },
-            outcome => Some(outcome.map(drop)),
-        }
+    unsafe fn run_library(&self, job: &Job) -> Outcome {
+        // SAFETY: the caller's promise.
+        if self.1.queue()? { unsafe { self.0.run_library(job) } } else { Ok(()) }
     }
 
     fn wait(&self) -> Outcome {

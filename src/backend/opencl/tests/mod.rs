@@ -117,8 +117,11 @@ fn a_launch_of_over_2_to_the_32_work_items_is_split_and_keeps_its_group_ids() {
         let kernel = b.finish();
         validate(&super::split::with_group_offset(&kernel)).unwrap();
         let (kernel, ids) = (queue.compile(&kernel)?, UsmArray::from_slice(&[0i32; 8], queue)?);
+        let args = [crate::runtime::Argument::Address(ids.as_ptr() as usize)];
+        let size = crate::runtime::LaunchSize { groups: GROUPS, group_size: SIZE };
         // SAFETY: the kernel takes one buffer, and touches its eight elements.
-        let launch = || unsafe { queue.launch(&kernel, &[ids.as_ptr() as u64], GROUPS, SIZE) };
+        let launch =
+            || queue.submission(false, |to| unsafe { to.launch(&kernel, args.into_iter(), size) });
         launch()?;
         assert_eq!(ids.to_vec()?, Vec::from_iter((GROUPS - 8..GROUPS).map(|id| id as i32)));
         assert_eq!(SCRIPT.lock().launches, [(1 << 32) - SIZE, 4 * SIZE]);

@@ -1,0 +1,83 @@
+//! How often each integer occurs.
+
+use super::reductions::reduce;
+use super::scatter::Updates;
+use super::searching::search;
+use super::selection::vector_along;
+use super::sorting::{Direction, sort};
+use crate::backend::UsmKind;
+use crate::element::Scalar;
+use crate::error::{Error, Result};
+use crate::graph::{Graph, index_dtype};
+use crate::layout::{Reindex, shape};
+use crate::plan::{self, Output};
+use usm_kernels::DType;
+use usm_kernels::ops::{Op, Reducer};
+
+/// A vector of integers that must not be negative, which will read the same again, and its greatest.
+fn naturals(op: &'static str, x: &Graph) -> Result<(Graph, Option<u64>)> {
+    let vector = plan::materialize(&x.flatten(op))?;
+    if vector.node()?.len() == 0 {
+        return Ok((vector, None));
+    }
+    let [least, greatest] = [Reducer::Min, Reducer::Max]
+        .map(|reducer| Graph::reduce(reducer, [vector.clone()], 1, false));
+    let extreme = least.compare(Op::Less, &vector.integer(0)).if_else(&least, &greatest);
+    match plan::read_index(&extreme)? {
+        n if n < 0 && vector.node()?.dtype != DType::U64 => {
+            Err(Error::invalid(op, format!("{n} is negative")))
+        }
+        n => Ok((vector, Some(n as u64))),
+    }
+}
+
+/// The bin of each element, and the number of bins.
+fn bins(op: &'static str, x: &Graph, min_len: usize) -> Result<(Graph, usize)> {
+    shape::check(op, &[min_len], size_of::<i64>())?;
+    let (vector, greatest) = naturals(op, x)?;
+    let len = greatest
+        .map_or(0, |n| usize::try_from(n).unwrap_or(usize::MAX).saturating_add(1))
+        .max(min_len);
+    shape::check(op, &[len], size_of::<i64>())?;
+    Ok((vector.cast(index_dtype(len + 1)), len))
+}
+
+pub(crate) fn bincount(x: &Graph, min_len: usize) -> Result<Output> {
+    let op = "bincount";
+    let (bins, len) = bins(op, x, min_len)?;
+    let edges = bins.iota(op, &[len + 1], 1, bins.node()?.dtype);
+    let below = search(op, &sort(op, &bins, 0, Direction::Ascending), &edges, Op::Less)?;
+    let part = |range| below.view(|shape| Ok(Reindex::range(shape, 0, range)));
+    plan::evaluate_one(&part(1..len + 1).binary(Op::Sub, &part(0..len)).cast(DType::I64), None)
+}
+
+pub(crate) fn bincount_weighted(x: &Graph, weights: &Graph, min_len: usize) -> Result<Output> {
+    let op = "bincount_weighted";
+    let (x, weights) = (&x.on_queue_of(op, weights), weights.broadcast(op, x.shape()?).flatten(op));
+    let ((bins, len), zero) = (bins(op, x, min_len)?, Scalar::nearest(weights.node()?.dtype, 0.0));
+    let mut output =
+        plan::evaluate_one(&Graph::fill(op, [bins.clone(), weights.clone()], &[len], zero), None)?;
+    // SAFETY: there is a bin for each number up to the greatest.
+    unsafe { Updates::new(op, output.target(), 0, &bins, &weights) }?.add()?;
+    Ok(output)
+}
+
+/// Run-length decoding, the reverse of counting.
+pub(crate) fn repeat_each(x: &Graph, axis: usize, counts: &Graph) -> Result<Output> {
+    let op = "repeat_each";
+    let len = shape::len_of(op, x.shape()?, axis)?;
+    let (counts, greatest) = naturals(op, &counts.on_queue_of(op, x).broadcast(op, &[len]))?;
+    let too_large = || Error::TooLarge { op, shape: vec![len, greatest.unwrap_or(0) as usize] };
+    i64::try_from(u128::from(greatest.unwrap_or(0)) * len as u128).map_err(|_| too_large())?;
+    let total =
+        plan::read_index(&reduce(op, &counts, None, false, |all| all.sum(&counts)))? as usize;
+    let ends = plan::evaluate_one(
+        &Graph::scan(op, Reducer::Sum, [counts.clone()], 0),
+        Some(UsmKind::Device),
+    )?;
+    let from = search(op, &ends.into(), &counts.iota(op, &[total], 1, DType::I64), Op::LessEqual)?;
+    let kind = Graph::space_of(op, &[x, &counts])?.kind;
+    // SAFETY: the last end is `total`, so fewer than `len` ends are at or below any position.
+    let repeated = unsafe { x.gather_along(op, axis, &vector_along(op, x, axis, &from), None) };
+    plan::evaluate_one(&repeated, Some(kind))
+}

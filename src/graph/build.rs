@@ -1,0 +1,306 @@
+//! Graphs, their leaves and their elementwise nodes. An error is carried along in place of a node.
+
+use super::node::{Buffer, Holder, Inputs, Kind, Node};
+use crate::backend::UsmKind;
+use crate::element::Scalar;
+use crate::error::{Error, Result};
+use crate::layout::{AxisSet, Shape, Strides, copied, members, shape};
+use crate::runtime::{MemorySpace, Queue, Strided};
+use ndarray::Order;
+use std::sync::Arc;
+use usm_kernels::DType;
+use usm_kernels::ops::{Custom, Op};
+
+/// An expression of any element type and rank, or the first error in building it.
+#[derive(Clone)]
+pub struct Graph(Result<Arc<Node>, Arc<Error>>);
+
+impl From<Result<Graph>> for Graph {
+    fn from(result: Result<Graph>) -> Self {
+        result.unwrap_or_else(|error| Self(Err(Arc::new(error))))
+    }
+}
+
+/// Column-major if all of these nodes that have a memory order are.
+fn common_order<'n>(nodes: impl Iterator<Item = &'n Arc<Node>>) -> Option<Order> {
+    let orders = nodes.filter_map(|node| node.order);
+    orders.reduce(|a, b| Order::column_major(a.is_column_major() && b.is_column_major()))
+}
+
+/// The one queue of some nodes, with device memory if any has that, else shared, else host.
+#[inline(always)]
+fn common_space(op: &'static str, nodes: &[Arc<Node>]) -> Result<Option<MemorySpace>> {
+    let mut common: Option<(&Queue, UsmKind)> = None;
+    for (queue, kind) in nodes.iter().filter_map(|node| node.space()) {
+        let (first, least) = common.get_or_insert((queue, kind));
+        if *first != queue {
+            return Err(Error::mixed_queues(op, first, queue));
+        }
+        *least = std::cmp::min_by_key(*least, kind, |kind| *kind as u8);
+    }
+    Ok(common.map(|(queue, kind)| MemorySpace { queue: queue.clone(), kind }))
+}
+
+/// How the operands of a new node lie in memory: see [`Node::order`] and [`Node::is_dense`].
+pub(super) type Contiguity = (Option<Order>, bool);
+
+impl Graph {
+    /// A new node, unless its inputs are on two queues.
+    #[inline(always)]
+    pub(super) fn build(
+        (name, kind): (&'static str, Kind),
+        (dtype, shape): (DType, Shape),
+        mut inputs: Inputs,
+        (order, is_dense): Contiguity,
+    ) -> Result<Self> {
+        let space = common_space(name, &inputs)?;
+        if matches!(kind, Kind::Scalar(_) | Kind::Iota(_)) {
+            inputs.retain(|input| input.has_check);
+        }
+        let are_cheap = || inputs.iter().all(|input| input.is_cheap && !input.dtype.is_complex());
+        let is_cheap = match kind {
+            Kind::Array(..) | Kind::Buffer(_) | Kind::Scalar(_) | Kind::Iota(_) => true,
+            Kind::Op(op) => op.cost() <= 2 && are_cheap(),
+            Kind::View(_) => are_cheap(),
+            _ => false,
+        };
+        let has_check = inputs.iter().any(|input| input.has_check)
+            || matches!(&kind, Kind::Call(call) if call.results.is_empty());
+        let order = order.filter(|_| shape.iter().filter(|&&len| len > 1).count() > 1);
+        let node =
+            Node { name, kind, dtype, shape, inputs, space, order, is_dense, is_cheap, has_check };
+        Ok(Self::from_node(Arc::new(node)))
+    }
+
+    pub(crate) fn from_node(node: Arc<Node>) -> Self {
+        Self(Ok(node))
+    }
+
+    pub(crate) fn node(&self) -> Result<&Arc<Node>> {
+        self.0.as_ref().map_err(|error| Error::clone(error))
+    }
+
+    pub(crate) fn shape(&self) -> Result<&[usize]> {
+        Ok(&self.node()?.shape)
+    }
+
+    pub(crate) fn dtype(&self) -> Result<DType> {
+        Ok(self.node()?.dtype)
+    }
+
+    /// Where a result of some graphs belongs.
+    pub(crate) fn space_of(op: &'static str, graphs: &[&Self]) -> Result<MemorySpace> {
+        let nodes = graphs.iter().map(|graph| graph.node().cloned());
+        common_space(op, &nodes.collect::<Result<Inputs>>()?)?.ok_or_else(|| Error::no_queue(op))
+    }
+
+    /// The array that it is, if it computes nothing and any thread may read it.
+    pub(crate) fn as_array(&self) -> Option<&Strided> {
+        match &self.0.as_ref().ok()?.kind {
+            Kind::Array(array, Holder::Borrow | Holder::Owner(_)) => Some(array),
+            _ => None,
+        }
+    }
+
+    /// The graph that `build` makes from this one's node, unless there is an error already.
+    pub(crate) fn and_then(&self, build: impl FnOnce(&Arc<Node>) -> Result<Self>) -> Self {
+        self.0.as_ref().map_or_else(|_| self.clone(), |node| build(node).into())
+    }
+
+    /// The graph that `build` makes from the nodes of these, unless one has an error.
+    #[inline(always)]
+    pub(super) fn join(
+        graphs: impl IntoIterator<Item = Self>,
+        build: impl FnOnce(Inputs) -> Result<Self>,
+    ) -> Self {
+        let mut inputs = Inputs::new();
+        for graph in graphs {
+            match graph.0 {
+                Ok(node) => inputs.push(node),
+                Err(_) => return graph,
+            }
+        }
+        build(inputs).into()
+    }
+
+    /// Reads an array, which the caller keeps alive and unchanged for as long as the graph is used.
+    pub(crate) fn array(array: Strided) -> Self {
+        Self::held_array(array, Holder::Borrow)
+    }
+
+    pub(crate) fn held_array(array: Strided, holder: Holder) -> Self {
+        let layout = &array.layout;
+        let contiguity = (layout.memory_order(), layout.is_contiguous(Order::RowMajor));
+        let value = (array.dtype, copied(&layout.shape));
+        Self::build(("array", Kind::Array(array, holder)), value, Inputs::new(), contiguity).into()
+    }
+
+    /// Reads a buffer of the plan that is being made.
+    pub(crate) fn buffer(buffer: &Buffer) -> Self {
+        let (layout, kind) = (&buffer.layout, Kind::Buffer(buffer.clone().into()));
+        let contiguity = (layout.memory_order(), layout.is_contiguous(Order::RowMajor));
+        Self::build(
+            ("array", kind),
+            (buffer.dtype, layout.shape.clone()),
+            Inputs::new(),
+            contiguity,
+        )
+        .into()
+    }
+
+    pub(crate) fn scalar(value: Scalar) -> Self {
+        Self::scalar_in(value, None)
+    }
+
+    /// A graph with no operands that runs in this space, for [`Self::fill`] and [`Self::iota`].
+    pub(crate) fn located(space: MemorySpace) -> Self {
+        Self::scalar_in(Scalar::new(true), Some(space))
+    }
+
+    fn scalar_in(value: Scalar, space: Option<MemorySpace>) -> Self {
+        Self::from_node(Arc::new(Node {
+            name: "scalar",
+            kind: Kind::Scalar(value),
+            dtype: value.dtype,
+            shape: Shape::new(),
+            inputs: Inputs::new(),
+            space,
+            order: None,
+            is_dense: true,
+            is_cheap: true,
+            has_check: false,
+        }))
+    }
+
+    /// The same value. If it is made of scalars alone, it takes the queue of `other`.
+    pub(crate) fn on_queue_of(&self, op: &'static str, other: &Self) -> Self {
+        self.and_then(|node| match node.space() {
+            Some(_) => Ok(self.clone()),
+            None => Ok(Self::fill(op, [other.clone()], &[], Scalar::new(true)).if_else(self, self)),
+        })
+    }
+
+    /// `value` all over a shape, on the queue of some graphs. They are not computed.
+    pub(crate) fn fill(
+        op: &'static str,
+        like: impl IntoIterator<Item = Self>,
+        shape: &[usize],
+        value: Scalar,
+    ) -> Self {
+        Self::join(like, |inputs| {
+            shape::check(op, shape, 1)?;
+            let order = common_order(inputs.iter().filter(|input| input.shape[..] == *shape));
+            let contiguity = (order, order != Some(Order::ColumnMajor));
+            Self::build((op, Kind::Scalar(value)), (value.dtype, shape.into()), inputs, contiguity)
+        })
+    }
+
+    /// The row-major position of each element along some axes of a shape, as an integer, on this
+    /// graph's queue. The graph itself is not computed.
+    pub(crate) fn iota(
+        &self,
+        op: &'static str,
+        shape: &[usize],
+        axes: AxisSet,
+        dtype: DType,
+    ) -> Self {
+        Self::join([self.clone()], |inputs| {
+            shape::check(op, shape, 1)?;
+            let (mut strides, mut next) = (Strides::from_elem(0, shape.len()), 1);
+            for axis in members(axes).rev() {
+                (strides[axis], next) = (next, next * shape[axis] as isize);
+            }
+            let is_dense = next as usize == shape::count(shape);
+            Self::build((op, Kind::Iota(strides)), (dtype, shape.into()), inputs, (None, is_dense))
+        })
+    }
+
+    /// An operator, which gives `dtype`, or else the type of its last operand.
+    pub(crate) fn op(
+        op: Op,
+        dtype: Option<DType>,
+        operands: impl IntoIterator<Item = Self>,
+    ) -> Self {
+        Self::elementwise(op.name(), Kind::Op(op), dtype, operands)
+    }
+
+    /// A device function of operands that have the types which it takes.
+    pub(crate) fn custom(
+        f: Custom,
+        dtype: DType,
+        operands: impl IntoIterator<Item = Self>,
+    ) -> Self {
+        Self::elementwise(f.0.name(), Kind::Custom(f), Some(dtype), operands)
+    }
+
+    fn elementwise(
+        name: &'static str,
+        kind: Kind,
+        dtype: Option<DType>,
+        operands: impl IntoIterator<Item = Self>,
+    ) -> Self {
+        Self::join(operands, |inputs| {
+            let mut shape = copied(&inputs[0].shape);
+            for input in &inputs[1..] {
+                if !input.shape.is_empty() && input.shape != shape {
+                    shape = shape::broadcast(name, &shape, &input.shape)?;
+                    shape::check(name, &shape, 1)?;
+                }
+            }
+            let len = shape::count(&shape);
+            let order = common_order(inputs.iter().filter(|input| input.len() == len));
+            let is_dense = inputs.iter().all(|x| x.len() == 1 || x.is_dense && x.shape == shape);
+            let dtype = dtype.unwrap_or(inputs[inputs.len() - 1].dtype);
+            Self::build((name, kind), (dtype, shape), inputs, (order, is_dense))
+        })
+    }
+
+    /// An operator of one operand that keeps its type.
+    pub(crate) fn unary(&self, op: Op) -> Self {
+        Self::op(op, None, [self.clone()])
+    }
+
+    /// An operator of two operands that keeps their type.
+    pub(crate) fn binary(&self, op: Op, other: &Self) -> Self {
+        Self::op(op, None, [self.clone(), other.clone()])
+    }
+
+    /// An operator of one operand that gives `bool`.
+    pub(crate) fn predicate(&self, op: Op) -> Self {
+        Self::op(op, Some(DType::Bool), [self.clone()])
+    }
+
+    /// An operator of two operands that gives `bool`.
+    pub(crate) fn compare(&self, op: Op, other: &Self) -> Self {
+        Self::op(op, Some(DType::Bool), [self.clone(), other.clone()])
+    }
+
+    /// `yes` where this is true, and `no` elsewhere.
+    pub(crate) fn if_else(&self, yes: &Self, no: &Self) -> Self {
+        Self::op(Op::IfElse, None, [self.clone(), yes.clone(), no.clone()])
+    }
+
+    /// A scalar of this graph's type, which for an integer type must be one of its values.
+    pub(crate) fn constant(&self, x: f64) -> Self {
+        self.and_then(|node| Ok(Self::scalar(Scalar::nearest(node.dtype, x))))
+    }
+
+    /// A scalar of this graph's integer type.
+    pub(crate) fn integer(&self, n: usize) -> Self {
+        self.and_then(|node| Ok(Self::scalar(Scalar::integer(node.dtype, n as i128))))
+    }
+
+    /// Rust's `as`.
+    pub(crate) fn cast(&self, dtype: DType) -> Self {
+        match &self.0 {
+            Ok(node) if node.dtype == dtype => self.clone(),
+            _ => Self::op(Op::Cast, Some(dtype), [self.clone()]),
+        }
+    }
+
+    /// Column-major if all of these graphs that have an order are.
+    pub(crate) fn common_order<'g>(graphs: impl IntoIterator<Item = &'g Self>) -> Order {
+        common_order(graphs.into_iter().filter_map(|graph| graph.0.as_ref().ok()))
+            .unwrap_or(Order::RowMajor)
+    }
+}

@@ -1,0 +1,163 @@
+//! The nodes of an expression's graph. Their element types and ranks are run-time values.
+
+use super::Lease;
+use crate::backend::UsmKind;
+use crate::element::Scalar;
+use crate::layout::{AxisMap, AxisSet, Layout, Shape, Strides};
+use crate::runtime::{Allocation, CacheKey, MemorySpace, Queue, Strided};
+use ndarray::Order;
+use smallvec::SmallVec;
+use std::any::Any;
+use std::sync::Arc;
+use usm_kernels::DType;
+use usm_kernels::ops::{Custom, Op, Reducer};
+
+pub(crate) type Inputs = SmallVec<[Arc<Node>; 3]>;
+
+/// What keeps the array of a leaf alive and unchanged.
+#[derive(Clone)]
+pub(crate) enum Holder {
+    /// The lifetime of the expression.
+    Borrow,
+    /// The graph itself.
+    Owner(#[expect(dead_code, reason = "it is only kept")] Arc<Allocation>),
+    /// The lifetime, and a lease against the write that is to come.
+    Lease(Arc<Lease>),
+}
+
+/// An array in a plan that is being made, whose address is bound when the plan runs.
+#[derive(Clone, Debug)]
+pub(crate) struct Buffer {
+    /// Which of the plan's arrays and temporaries it lies in.
+    pub slot: usize,
+    /// The slot's address, modulo the widest vector load.
+    pub misalignment: usize,
+    /// From the slot's address. The offset may be negative, and then wraps.
+    pub layout: Layout,
+    pub dtype: DType,
+}
+
+/// Where in an array each point of a node reads or writes.
+#[derive(Hash)]
+pub(crate) struct Indexing {
+    /// From the node to the array, for the coordinates that are not computed.
+    pub map: AxisMap,
+    /// The axis of the array that each computed coordinate runs along.
+    pub axes: Shape,
+}
+
+/// One result of a routine, which is contiguous.
+#[derive(Clone, Hash)]
+pub(crate) struct Signature {
+    pub dtype: DType,
+    pub shape: Shape,
+    pub is_column_major: bool,
+}
+
+/// Work that does not fuse, such as a sort. To the graph it is only data.
+pub(crate) struct Call {
+    /// What the planner lowers to steps.
+    pub routine: Box<dyn Any + Send + Sync>,
+    /// Equal keys mean equal routines.
+    pub key: CacheKey,
+    /// A routine with none checks its inputs, and runs even if nothing reads from it.
+    pub results: Vec<Signature>,
+}
+
+pub(crate) enum Kind {
+    /// Elements in memory.
+    Array(Strided, Holder),
+    /// Likewise, in a graph that a routine builds.
+    Buffer(Box<Buffer>),
+    /// One value everywhere. Its inputs are only there for their checks.
+    Scalar(Scalar),
+    /// The sum of each coordinate times its stride. Its inputs are as those of a scalar.
+    Iota(Strides),
+    /// An operator on inputs that broadcast to the node's shape.
+    Op(Op),
+    /// A device function, likewise.
+    Custom(Custom),
+    /// Its input, indexed another way. The input is never an array or another view.
+    View(Box<AxisMap>),
+    /// Its input, which must be written to memory here.
+    Copy,
+    /// Combines its inputs, which have one shape, along some axes. Those are removed, or kept with
+    /// length 1.
+    Reduce { reducer: Reducer, axes: AxisSet, keep: bool },
+    /// Combines its inputs, which have its shape, up to each position along an axis that is longer
+    /// than 1.
+    Scan { reducer: Reducer, axis: usize, is_exclusive: bool },
+    /// Its inputs are the computed coordinates, the array to read, and any check of the former.
+    Gather(Box<Indexing>),
+    /// Writes to the target. Its inputs are the computed coordinates, the value and whether to.
+    Scatter(Box<Indexing>),
+    /// Runs a routine on its inputs. It has no value itself.
+    Call(Box<Call>),
+    /// This result of the call that is its input.
+    Result(usize),
+}
+
+/// It never changes, so graphs can share it among threads.
+pub(crate) struct Node {
+    /// The operation, as users know it.
+    pub name: &'static str,
+    pub kind: Kind,
+    pub dtype: DType,
+    pub shape: Shape,
+    pub inputs: Inputs,
+    /// See [`Self::space`]. An array has its own.
+    pub(super) space: Option<MemorySpace>,
+    /// The order that its full-sized operands have in memory, if it has any with an order.
+    pub order: Option<Order>,
+    /// Whether all that it reads is row-major with no gaps, so that its axes can be merged.
+    pub is_dense: bool,
+    /// Whether it is cheap to recompute, and then has the same bits in whatever kernel.
+    pub is_cheap: bool,
+    /// Whether evaluating it may find an error in the data, such as an index out of range.
+    pub has_check: bool,
+}
+
+impl Node {
+    pub fn len(&self) -> usize {
+        self.shape.iter().product()
+    }
+
+    /// How it lies in a new block.
+    pub fn layout(&self) -> Layout {
+        Layout::contiguous(&self.shape, self.order.unwrap_or(Order::RowMajor))
+    }
+
+    /// The queue that it runs on and the kind of memory of its result. Scalars alone have none.
+    #[inline]
+    pub fn space(&self) -> Option<(&Queue, UsmKind)> {
+        match &self.kind {
+            Kind::Array(array, _) => Some((array.queue(), array.region.kind)),
+            _ => self.space.as_ref().map(|space| (&space.queue, space.kind)),
+        }
+    }
+}
+
+/// Takes the graph apart in a loop, since it may be far deeper than the stack.
+impl Drop for Node {
+    fn drop(&mut self) {
+        if self.inputs.iter().all(|input| input.inputs.is_empty()) {
+            return;
+        }
+        let mut orphans = std::mem::take(&mut self.inputs);
+        while let Some(input) = orphans.pop() {
+            if let Some(mut node) = Arc::into_inner(input) {
+                orphans.extend(node.inputs.drain(..));
+            }
+        }
+    }
+}
+
+impl Signature {
+    pub fn row_major(dtype: DType, shape: &[usize]) -> Self {
+        Self { dtype, shape: shape.into(), is_column_major: false }
+    }
+
+    pub fn order(&self) -> Order {
+        Order::column_major(self.is_column_major)
+    }
+}

@@ -1,0 +1,88 @@
+//! What the fuser knows while it works: the kernels so far, and each node's uses in them.
+
+use super::costs::{Estimate, as_argument, estimate};
+use super::group::FusionGroup;
+use crate::graph::Kind;
+use crate::layout::{AxisMap, Layout};
+use crate::plan::nest::LoopNest;
+use crate::plan::order::TopologicalOrder;
+use foldhash::HashMap;
+use usm_kernels::Profile;
+
+/// A part of a graph that runs as one.
+pub(in crate::plan) enum Fused<K = LoopNest> {
+    Kernel(K),
+    /// The call at a position. Each input is a node and a layout from that node's first element.
+    /// Each result is its node, if it is wanted.
+    Call {
+        at: usize,
+        inputs: Vec<(usize, Layout)>,
+        results: Vec<Option<usize>>,
+    },
+}
+
+/// A place where a kernel needs a node's value.
+#[derive(Clone)]
+pub(super) struct Use {
+    pub step: usize,
+    /// From the kernel's axes to the node's.
+    pub map: AxisMap,
+    /// The term of the kernel that is to hold the value.
+    pub term: usize,
+    /// Whether it is needed at each element of the kernel's row.
+    pub is_in_row: bool,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct NodeState {
+    pub uses: Vec<Use>,
+    /// The first step to run that needs the node in memory.
+    pub reader: Option<usize>,
+    /// For a call, the number and the node of each result that is wanted.
+    pub results: Vec<(usize, usize)>,
+}
+
+pub(super) struct Fuser<'a, 'g> {
+    pub order: &'a TopologicalOrder<'g>,
+    pub profile: &'a Profile,
+    pub estimates: Vec<Estimate>,
+    pub states: Vec<NodeState>,
+    /// For a node that is yet to be visited, a step and a map: which of the node's uses that is.
+    requests: HashMap<(usize, usize, AxisMap), usize>,
+    /// From the last to run to the first.
+    pub steps: Vec<Fused<FusionGroup>>,
+}
+
+impl<'a, 'g> Fuser<'a, 'g> {
+    pub fn new(order: &'a TopologicalOrder<'g>, profile: &'a Profile) -> Self {
+        let (estimates, states) = (estimate(order), vec![NodeState::default(); order.nodes.len()]);
+        Self { order, profile, estimates, states, requests: HashMap::default(), steps: Vec::new() }
+    }
+
+    pub fn group(&mut self, step: usize) -> &mut FusionGroup {
+        match &mut self.steps[step] {
+            Fused::Kernel(group) => group,
+            Fused::Call { .. } => unreachable!("only kernels have terms"),
+        }
+    }
+
+    /// The term of a step that will hold a node at `map`.
+    pub fn request(&mut self, at: usize, step: usize, map: AxisMap, is_in_row: bool) -> usize {
+        let node = self.order.nodes[at];
+        if let Kind::View(view) = &node.kind {
+            return self.request(self.order.inputs(at)[0], step, map.then(view), is_in_row);
+        }
+        let uses = &mut self.states[at].uses;
+        let index = *self.requests.entry((at, step, map.clone())).or_insert(uses.len());
+        if let Some(old) = uses.get_mut(index) {
+            old.is_in_row |= is_in_row;
+            return old.term;
+        }
+        let (argument, group) = (as_argument(node, &map), self.group(step));
+        group.used.reads += argument.reads;
+        group.used.bytes += argument.bytes;
+        let term = group.reserve(node.dtype);
+        self.states[at].uses.push(Use { step, map, term, is_in_row });
+        term
+    }
+}

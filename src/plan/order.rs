@@ -1,0 +1,190 @@
+//! Sorts a graph's nodes topologically, inputs first, and gives the key of its plan.
+
+use crate::graph::{Buffer, Holder, Kind, Lease, Node};
+use crate::layout::Layout;
+use crate::runtime::{CacheKey, Strided};
+use foldhash::HashMap;
+use smallvec::SmallVec;
+use std::hash::Hash;
+use std::mem::discriminant;
+
+/// Kernels load at most this many bytes at once, so no more of an address decides a plan.
+pub(super) const PACK_BYTES: usize = 16;
+
+/// How many of the latest arrays are searched for the same one. Missing it only costs a load.
+const RECENT_ARRAYS: usize = 128;
+
+/// Up to so many nodes, a linear search is quicker than a hash table.
+const MAX_SEARCHED: usize = 24;
+
+/// An array that a graph reads or writes.
+#[derive(Clone, Copy)]
+pub(super) enum Memory<'g> {
+    Array(&'g Strided),
+    /// In a graph that a routine builds.
+    Buffer(&'g Buffer),
+}
+
+impl<'g> Memory<'g> {
+    fn of(node: &'g Node) -> Option<Self> {
+        match &node.kind {
+            Kind::Array(array, _) => Some(Self::Array(array)),
+            Kind::Buffer(buffer) => Some(Self::Buffer(buffer)),
+            _ => None,
+        }
+    }
+
+    pub fn layout(self) -> &'g Layout {
+        match self {
+            Self::Array(array) => &array.layout,
+            Self::Buffer(buffer) => &buffer.layout,
+        }
+    }
+
+    /// If the two may overlap: how many bytes after the other's first element its own lies.
+    fn distance_from(self, other: Self) -> Option<isize> {
+        match (self, other) {
+            (Self::Array(own), Self::Array(other)) => {
+                let (a, b) = (own.span(), other.span());
+                (a.start < b.end && b.start < a.end)
+                    .then(|| own.address().wrapping_sub(other.address()) as isize)
+            }
+            (Self::Buffer(own), Self::Buffer(other)) => {
+                let start = |x: &Buffer| x.layout.offset as isize * x.dtype.size() as isize;
+                (own.slot == other.slot).then(|| start(own) - start(other))
+            }
+            _ => None,
+        }
+    }
+}
+
+/// A graph's nodes, each after its inputs. From here on a node is known by its position.
+pub(super) struct TopologicalOrder<'g> {
+    /// Nodes that read the same elements of one array appear once.
+    pub nodes: SmallVec<[&'g Node; 8]>,
+    /// The inputs of all nodes in turn, and where each node's end.
+    edges: SmallVec<[usize; 16]>,
+    edge_ends: SmallVec<[usize; 8]>,
+    /// The results.
+    pub outputs: SmallVec<[usize; 2]>,
+    /// What the only result is written to, unless the results are new.
+    pub target: Option<Memory<'g>>,
+    /// Whether some array is only borrowed from another library.
+    pub is_borrowed: bool,
+    pub leases: SmallVec<[&'g Lease; 1]>,
+}
+
+fn is_same_array(a: &Strided, b: &Node) -> bool {
+    matches!(&b.kind, Kind::Array(b, _) if a.address() == b.address()
+        && (a.dtype, &a.layout.shape, &a.layout.strides) == (b.dtype, &b.layout.shape, &b.layout.strides))
+}
+
+impl<'g> TopologicalOrder<'g> {
+    /// A depth-first search with a stack of its own. A root that is a call gives no output.
+    #[inline(always)]
+    pub fn new(roots: &[&'g Node], target: Option<Memory<'g>>) -> Self {
+        let mut order = Self {
+            nodes: SmallVec::new(),
+            edges: SmallVec::new(),
+            edge_ends: SmallVec::new(),
+            outputs: SmallVec::new(),
+            target,
+            is_borrowed: matches!(target, Some(Memory::Array(it)) if it.region.is_borrowed),
+            leases: SmallVec::new(),
+        };
+        // The positions of the nodes past `MAX_SEARCHED`.
+        let mut visited = HashMap::<*const Node, usize>::default();
+        let mut arrays = SmallVec::<[usize; 16]>::new();
+        // Each node on the path with the number of its inputs that are done, and their positions.
+        let mut stack = SmallVec::<[(&Node, usize); 16]>::new();
+        let mut done = SmallVec::<[usize; 16]>::new();
+        roots.iter().rev().for_each(|&root| stack.push((root, 0)));
+        while let Some((node, inputs)) = stack.pop() {
+            if inputs == 0 {
+                let mut first = order.nodes.iter().take(MAX_SEARCHED);
+                let at = first.position(|&other| std::ptr::eq(other, node));
+                if let Some(at) = at.or_else(|| visited.get(&std::ptr::from_ref(node)).copied()) {
+                    done.push(at);
+                    continue;
+                }
+            }
+            if let Some(input) = node.inputs.get(inputs) {
+                stack.push((node, inputs + 1));
+                stack.push((input, 0));
+                continue;
+            }
+            let at = order.nodes.len();
+            if let Kind::Array(array, holder) = &node.kind {
+                order.is_borrowed |= array.region.is_borrowed;
+                if let Holder::Lease(lease) = holder {
+                    order.leases.push(lease);
+                }
+                let mut recent = arrays.iter().rev().take(RECENT_ARRAYS);
+                if let Some(&twin) = recent.find(|&&at| is_same_array(array, order.nodes[at])) {
+                    done.push(twin);
+                    continue;
+                }
+                arrays.push(at);
+            }
+            if at >= MAX_SEARCHED {
+                visited.insert(node, at);
+            }
+            done[done.len() - inputs..].iter().for_each(|&input| order.edges.push(input));
+            done.truncate(done.len() - inputs);
+            done.push(at);
+            order.edge_ends.push(order.edges.len());
+            order.nodes.push(node);
+        }
+        for at in done.into_iter().filter(|&at| !matches!(order.nodes[at].kind, Kind::Call(_))) {
+            order.outputs.push(at);
+        }
+        order
+    }
+
+    pub fn inputs(&self, at: usize) -> &[usize] {
+        &self.edges[self.edge_ends[at] - self.nodes[at].inputs.len()..self.edge_ends[at]]
+    }
+
+    /// The memory that a node is, if it exists already: an operand, or the target.
+    pub fn memory(&self, at: usize) -> Option<Memory<'g>> {
+        Memory::of(self.nodes[at]).or(self.target.filter(|_| at == self.outputs[0]))
+    }
+
+    /// If an operand may overlap the target: how many bytes after the target's first element its
+    /// own lies.
+    pub fn overlap(&self, at: usize) -> Option<isize> {
+        let target = self.target?;
+        Memory::of(self.nodes[at])?.distance_from(target)
+    }
+
+    /// All that a plan depends on, which leaves out addresses and the values of scalars.
+    #[inline(always)]
+    pub fn key(&self, k: &mut CacheKey) {
+        (self.outputs.as_slice(), self.target.is_some()).hash(k);
+        for (at, node) in self.nodes.iter().enumerate() {
+            let small = node.dtype as usize | node.order.map_or(0, |order| 1 + order as usize) << 8;
+            (discriminant(&node.kind), small | node.inputs.len() << 16, &node.shape[..]).hash(k);
+            self.inputs(at).iter().for_each(|input| input.hash(k));
+            match &node.kind {
+                Kind::Array(..) => self.overlap(at).hash(k),
+                Kind::Iota(strides) => strides.hash(k),
+                Kind::Op(op) => op.hash(k),
+                Kind::Custom(f) => f.hash(k),
+                Kind::View(map) => map.hash(k),
+                Kind::Reduce { reducer, axes, keep } => (reducer, axes, keep).hash(k),
+                Kind::Scan { reducer, axis, is_exclusive } => (reducer, axis, is_exclusive).hash(k),
+                Kind::Gather(indexing) => indexing.hash(k),
+                Kind::Scatter(indexing) => {
+                    (indexing, self.target.map(|target| &target.layout().shape[..])).hash(k)
+                }
+                Kind::Call(call) => (&call.key, &call.results).hash(k),
+                Kind::Result(index) => index.hash(k),
+                Kind::Scalar(_) | Kind::Copy => {}
+                Kind::Buffer(_) => unreachable!("a routine's graphs are part of another plan"),
+            }
+            if let Some(Memory::Array(array)) = self.memory(at) {
+                (&array.layout.strides[..], array.address() % PACK_BYTES).hash(k);
+            }
+        }
+    }
+}

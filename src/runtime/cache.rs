@@ -1,0 +1,122 @@
+//! The one cache of a context: plans, and compiled kernels by description and by code.
+
+use super::Queue;
+use crate::error::Result;
+use quick_cache::sync::Cache;
+use quick_cache::{OptionsBuilder, Weighter};
+use smallvec::SmallVec;
+use std::any::{Any, TypeId};
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
+/// The most bytes of entries. Past that, those that were least used go first.
+const CAPACITY: u64 = 64 << 20;
+
+/// An entry counts as at least this much, for the driver's copy of a kernel, which we cannot measure.
+const MIN_WEIGHT: usize = 16 << 10;
+
+/// Whatever is hashed into it, kept whole so that equal keys mean equal things.
+#[derive(Default)]
+pub(crate) struct CacheKey(SmallVec<[u64; 64]>);
+
+impl CacheKey {
+    /// The key of a description, which differs from that of any value of another type.
+    pub fn of<T: Hash + 'static>(description: &T) -> Self {
+        let mut key = Self::default();
+        (TypeId::of::<T>(), description).hash(&mut key);
+        key
+    }
+}
+
+impl Hash for CacheKey {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.0.hash(state);
+    }
+}
+
+impl Hasher for CacheKey {
+    #[inline]
+    fn write(&mut self, bytes: &[u8]) {
+        let (words, rest) = bytes.as_chunks();
+        words.iter().for_each(|&word| self.0.push(u64::from_ne_bytes(word)));
+        rest.iter().for_each(|&byte| self.0.push(byte.into()));
+    }
+
+    #[inline]
+    fn write_usize(&mut self, word: usize) {
+        self.0.push(word as u64);
+    }
+
+    fn finish(&self) -> u64 {
+        unreachable!("a key is compared, not summed")
+    }
+}
+
+/// What the cache can hold. It must not hold a queue or a context, which would then never be freed.
+pub(crate) trait Cached: Any + Send + Sync {
+    /// Roughly how much memory it takes, if that can be much.
+    fn bytes(&self) -> usize {
+        0
+    }
+}
+
+#[derive(Clone)]
+struct Bytes;
+
+impl Weighter<Vec<u64>, Arc<dyn Cached>> for Bytes {
+    fn weight(&self, key: &Vec<u64>, value: &Arc<dyn Cached>) -> u64 {
+        (size_of_val(&key[..]) + value.bytes()).max(MIN_WEIGHT) as u64
+    }
+}
+
+pub(super) struct ContextCache(Cache<Vec<u64>, Arc<dyn Cached>, Bytes>);
+
+impl Default for ContextCache {
+    fn default() -> Self {
+        let entries = CAPACITY as usize / MIN_WEIGHT;
+        // With one shard, a single entry may take nearly all of the capacity.
+        let mut options = OptionsBuilder::new();
+        options.shards(1).estimated_items_capacity(entries).weight_capacity(CAPACITY);
+        let options = options.build().expect("both capacities are given");
+        Self(Cache::with_options(options, Bytes, Default::default(), Default::default()))
+    }
+}
+
+impl Queue {
+    /// The value of this type for a key and this queue's device, made now if the context has none.
+    /// Other threads that want it meanwhile wait for this one.
+    pub(crate) fn cached<T: Cached>(
+        &self,
+        mut key: CacheKey,
+        make: impl FnOnce() -> Result<T>,
+    ) -> Result<Arc<T>> {
+        // In a forked child, a driver's entry may be waiting for a thread of the parent.
+        self.check()?;
+        (TypeId::of::<T>(), self.device().0.position).hash(&mut key);
+        let make = || make().map(|value| Arc::new(value) as Arc<dyn Cached>);
+        let value: Arc<dyn Any + Send + Sync> =
+            self.context().cache().0.get_or_insert_with(&key.0[..], make)?;
+        Ok(value.downcast().expect("the type is part of the key"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::runtime::{Context, Device};
+
+    impl Cached for usize {}
+
+    #[test]
+    fn an_entry_in_use_outlasts_any_number_that_are_used_once() -> Result<()> {
+        let device = Device::from_filter("native")?;
+        let queue = Queue::in_context(&Context::new(&device)?, &device)?;
+        let get = |key: usize, new: usize| queue.cached(CacheKey::of(&key), || Ok(new));
+        let most = CAPACITY as usize / MIN_WEIGHT;
+        for key in 0..5 * most {
+            assert_eq!([*get(0, key)?, *get(key, key)?], [0, key]);
+        }
+        assert_eq!(queue.context().cache().0.len(), most);
+        Ok(())
+    }
+}
