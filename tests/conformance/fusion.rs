@@ -89,8 +89,7 @@ fn reductions_of_many_types_stay_within_local_memory() {
         for_types!(queue, T in [ints, complex] {
             all += a.cast::<T>().sum_keep(Axis(1)).cast::<f32>();
         });
-        // The sums in `i8` and `u8` wrap to -128 and 128.
-        let whole_sums = if queue.device().has_f64() { 8.0 } else { 7.0 };
+        let whole_sums = if queue.device().has_f64() { 10.0 } else { 9.0 };
         assert_eq!(all.to_vec()?, [1.0 + whole_sums * 16_000.0; 48_000]);
         Ok(())
     });

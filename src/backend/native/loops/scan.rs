@@ -10,6 +10,10 @@ use usm_kernels::ir::Ty;
 /// The floats that are scanned as one tree: an AVX-512 vector of `f32`.
 const RUN: usize = 16;
 
+/// So many lanes share a running total. With 8 runs in each of a group's 8 blocks, no prefix has
+/// been rounded more than 20 times.
+const BLOCK: usize = 8 * RUN;
+
 /// Gives each running lane of a register of its own the sum of an operand up to that lane. Both are
 /// valid under the mask.
 pub type ScanFn = unsafe fn(to: *mut u8, from: Source, mask: &Mask);
@@ -65,14 +69,19 @@ fn level<O: Operator, const HALF: usize>(run: [O::T; RUN]) -> [O::T; RUN] {
     next
 }
 
-/// The prefix sums of a run that follows `total`, which then includes it.
+/// The prefix sums of the run at lane `at`. `totals` are those of its block so far and of the blocks
+/// before, and then include it.
 #[inline(always)]
-fn scan_run<O: Operator>(run: [O::T; RUN], total: &mut O::T) -> [O::T; RUN] {
+fn scan_run<O: Operator>(run: [O::T; RUN], at: usize, totals: &mut [O::T; 2]) -> [O::T; RUN] {
     let mut run = level::<O, 8>(level::<O, 4>(level::<O, 2>(level::<O, 1>(run))));
-    for sum in &mut run {
-        *sum = O::of(*total, *sum);
+    let [in_block, before] = *totals;
+    totals[0] = O::of(in_block, run[RUN - 1]);
+    if (at + RUN) % BLOCK < RUN {
+        *totals = [O::T::from_scalar(0), O::of(before, totals[0])];
     }
-    *total = run[RUN - 1];
+    for sum in &mut run {
+        *sum = O::of(before, O::of(in_block, *sum));
+    }
     run
 }
 
@@ -80,12 +89,12 @@ versions! {
     unsafe fn in_runs<O: Operator>(to: *mut u8, from: Source, mask: &Mask) {
         let (to, zero) = (to.cast::<O::T>(), O::T::from_scalar(0));
         let whole = if mask.is_dense() { mask.end / RUN * RUN } else { mask.start };
-        let (mut at, mut total) = (mask.start, zero);
+        let (mut at, mut totals) = (mask.start, [zero; 2]);
         // SAFETY: every lane is within the mask, under which both registers are valid.
         unsafe {
             while at < whole {
                 let run = from.data.cast::<O::T>().add(at & from.lane_mask).cast::<[O::T; RUN]>();
-                to.add(at).cast::<[O::T; RUN]>().write(scan_run::<O>(run.read(), &mut total));
+                to.add(at).cast::<[O::T; RUN]>().write(scan_run::<O>(run.read(), at, &mut totals));
                 at += RUN;
             }
             while at < mask.end {
@@ -93,7 +102,7 @@ versions! {
                 for lane in lanes.clone().filter(|&lane| is_running(mask, lane)) {
                     run[lane - at] = from.lane(lane);
                 }
-                let run = scan_run::<O>(run, &mut total);
+                let run = scan_run::<O>(run, at, &mut totals);
                 lanes.for_each(|lane| to.add(lane).write(run[lane - at]));
                 at += RUN;
             }
