@@ -139,9 +139,21 @@ impl<'t> Updates<'t> {
                 [1.0 / SUM_SCALE, SUM_SCALE].map(|divisor| old.constant(divisor));
             let scaled =
                 updated(&old.binary(Op::DivReal, &scale), values.binary(Op::DivReal, &scale));
-            new = new.predicate(Op::IsFinite).if_else(&new, &scaled.binary(Op::DivReal, &unscale));
+            new = finite_or(&new, &scaled.binary(Op::DivReal, &unscale));
         }
         let values = plan::evaluate_one(&new.cast(dtype), Some(UsmKind::Device))?.into();
         Self { values, ..self }.put()
     }
+}
+
+/// `x` where it is finite, and `other` elsewhere. The parts of a complex number choose apart.
+fn finite_or(x: &Graph, other: &Graph) -> Graph {
+    x.and_then(|node| {
+        if !node.dtype.is_complex() {
+            return Ok(x.predicate(Op::IsFinite).if_else(x, other));
+        }
+        let part = |op, z: &Graph| Graph::op(op, Some(node.dtype.real()), [z.clone()]);
+        let parts = [Op::Re, Op::Im].map(|op| finite_or(&part(op, x), &part(op, other)));
+        Ok(Graph::op(Op::WithIm, Some(node.dtype), parts))
+    })
 }
