@@ -5,7 +5,7 @@ use super::{UsmArray, UsmCow, UsmRef};
 use crate::element::Element;
 use crate::error::Result;
 use crate::graph::Graph;
-use crate::interop::{DlpackOptions, DlpackTensor, Wanted};
+use crate::interop::{DlpackOptions, DlpackTensor, ImportSpec};
 use crate::plan;
 use crate::runtime::{Allocation, Owner, Queue, Strided};
 use ndarray::{Dimension, Order};
@@ -39,7 +39,11 @@ fn export(
     DlpackTensor::export(&copy.array, Box::new(copy.block), options, is_read_only, true)
 }
 
-fn import(tensor: DlpackTensor, wanted: Wanted, queue: &Queue) -> Result<(Strided, Allocation)> {
+fn import(
+    tensor: DlpackTensor,
+    wanted: ImportSpec,
+    queue: &Queue,
+) -> Result<(Strided, Allocation)> {
     let (raw, block) = tensor.import(wanted, queue)?;
     check_bools(wanted.op, &raw)?;
     Ok((raw, block))

@@ -3,15 +3,15 @@
 use super::{UsmArray, UsmCow, UsmRef, UsmView, UsmViewMut};
 use crate::element::{Element, dtype};
 use crate::error::{Error, Result};
-use crate::interop::{Link, UsmInterface, UsmSource, Wanted, find_on_host, get_usm_base};
+use crate::interop::{ImportSpec, Link, UsmInterface, UsmSource, find_on_host, get_usm_base};
 use crate::layout::shape;
 use crate::runtime::{MemorySpace, Placement, Queue, Strided};
 use ndarray::{ArrayView, AxisDescription, Dimension, IxDyn, Slice};
 use std::any::Any;
 use usm_kernels::DType;
 
-pub(super) fn wanted<T: Element, D: Dimension>(op: &'static str, is_writable: bool) -> Wanted {
-    Wanted { op, dtype: dtype::<T>(), rank: D::NDIM, is_writable }
+pub(super) fn wanted<T: Element, D: Dimension>(op: &'static str, is_writable: bool) -> ImportSpec {
+    ImportSpec { op, dtype: dtype::<T>(), rank: D::NDIM, is_writable }
 }
 
 /// Refuses another library's `bool`s unless all are 0 or 1. Mending them would change its data.
@@ -79,7 +79,8 @@ impl<T: Element, D: Dimension> UsmArray<T, D> {
     ) -> Result<Self> {
         let op = "from_interface";
         let (extent, region) = interface.check(wanted::<T, D>(op, true))?;
-        let (raw, block) = extent.adopt(region.queue, region.kind, Box::new(owner))?;
+        let (raw, block) =
+            extent.adopt(region.queue, region.start, region.kind, Box::new(owner))?;
         check_bools(op, &raw)?;
         Ok(Self::new(raw, block))
     }

@@ -80,12 +80,12 @@ impl<T: Element, D: Dimension> UsmRef<T, D> {
     /// The address of the first element. The host may follow it only in shared or host memory, and
     /// only after [`Queue::wait`].
     pub fn as_ptr(&self) -> *const T {
-        self.raw.address() as *const T
+        self.raw.first().as_ptr().cast()
     }
 
     /// The address of the first element, for writing, under the rules of [`as_ptr`](Self::as_ptr).
     pub fn as_mut_ptr(&mut self) -> *mut T {
-        self.raw.address() as *mut T
+        self.raw.first().as_ptr().cast()
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::parts::element;
 use super::{UsmArray, UsmCow, UsmRef, UsmView, UsmViewMut, dimension};
-use crate::backend::{Route, UsmKind};
+use crate::backend::UsmKind;
 use crate::element::{Element, Scalar, dtype};
 use crate::error::{Error, Result};
 use crate::graph::Graph;
@@ -46,11 +46,9 @@ pub(super) fn download<T: Element>(raw: &Strided, order: Order) -> Result<Vec<T>
         limit: None,
     };
     data.try_reserve_exact(len).map_err(no_room)?;
-    let to = data.as_mut_ptr() as usize;
+    let to = data.as_mut_ptr().cast();
     // SAFETY: the source is `bytes` long, and so is the spare room of `data`.
-    with_contiguous(raw, order, |from| unsafe {
-        raw.queue().copy(to, from.address(), bytes, Route::ToHost)
-    })?;
+    with_contiguous(raw, order, |from| unsafe { raw.queue().download(to, from.address(), bytes) })?;
     // SAFETY: the copy wrote every element. Any bits are a value of any type but `bool`, whose
     // bytes are made 0 or 1 before they are seen as such.
     unsafe {
@@ -72,9 +70,9 @@ pub(super) fn to_ndarray<T: Element, D: Dimension>(raw: &Strided) -> Result<Arra
 /// Writes `data` to a new, contiguous array of `T`, from the element `at` on.
 fn upload<T: Element>(raw: &Strided, at: usize, data: &[T]) -> Result<()> {
     assert!(at + data.len() <= raw.layout.len());
-    let (to, from) = (raw.address() + at * size_of::<T>(), data.as_ptr() as usize);
+    let (to, from) = (raw.address() + at * size_of::<T>(), data.as_ptr().cast());
     // SAFETY: the range lies in the array, and a copy from the host is done with `data` on return.
-    unsafe { raw.queue().copy(to, from, size_of_val(data), Route::FromHost) }
+    unsafe { raw.queue().upload(to, from, size_of_val(data)) }
 }
 
 /// Waits until the host may touch an array of `T`, and gives it as an ndarray view. `view` makes
@@ -87,7 +85,7 @@ pub(super) fn host_view<T: Element, D: Dimension, S: RawData<Elem = T>>(
 ) -> Result<ArrayBase<S, D>> {
     raw.region.wait_for_host(op)?;
     let Layout { shape, strides, .. } = &raw.layout;
-    let (shape, lowest) = (dimension::<D>(shape.iter().copied()), raw.span().start as *mut T);
+    let (shape, lowest) = (dimension::<D>(shape.iter().copied()), raw.lowest().as_ptr().cast());
     if raw.layout.is_empty() {
         return Ok(view(shape.into(), lowest));
     }
@@ -109,7 +107,7 @@ fn copy(raw: &Strided, space: &MemorySpace) -> Result<Output> {
     let to = &output.array.region;
     // SAFETY: the new block is as long as the contiguous source, and nothing else has it.
     with_contiguous(raw, order, |from| unsafe {
-        to.copy_from(to.start, &from.region, from.address(), to.bytes)
+        to.copy_from(&from.region, from.first(), to.bytes)
     })?;
     Ok(output)
 }

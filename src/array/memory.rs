@@ -2,12 +2,12 @@
 
 use super::exchange::wanted;
 use super::{UsmArray, UsmViewMut};
-use crate::backend::{Route, UsmKind};
+use crate::backend::UsmKind;
 use crate::element::Element;
 use crate::error::{Error, Result};
 use crate::interop::{Extent, Link, UsmInterface, UsmSource};
 use crate::layout::Layout;
-use crate::runtime::{Allocation, Context, MemorySpace, Placement, Queue, Region, Strided};
+use crate::runtime::{Allocation, Context, MemorySpace, Placement, Queue, Strided};
 use ndarray::{Dimension, IntoDimension, Ix1, IxDyn, Order};
 use std::any::Any;
 use std::fmt;
@@ -58,7 +58,7 @@ impl UsmMemory {
         owner: impl Any + Send + Sync,
     ) -> Result<Self> {
         let op = "UsmMemory::from_interface";
-        let (extent, region) = interface.check(interface.as_it_is(op)?)?;
+        let (extent, region) = interface.check(interface.writable_spec(op)?)?;
         if extent.is_empty() {
             return Err(Error::ZeroBytes { op });
         } else if !extent.is_contiguous(Order::RowMajor)
@@ -68,8 +68,7 @@ impl UsmMemory {
             let reason = format!("{strides:?} with shape {shape:?} is not contiguous");
             return Err(Error::malformed(op, "strides", reason));
         }
-        let (start, bytes) = (extent.span.start, extent.span.len());
-        let region = Region { start, bytes, is_borrowed: false, ..region };
+        let region = extent.region(region.queue, region.start, region.kind);
         Ok(Self::over(Allocation::adopt(region, Box::new(owner), true)))
     }
 
@@ -136,17 +135,17 @@ impl UsmMemory {
     /// Copies `bytes` to its start. It is an error if they do not fit.
     pub fn copy_from_host(&mut self, bytes: &[u8]) -> Result<()> {
         check_fit("copy_from_host", bytes.len(), self.nbytes())?;
-        let (to, from) = (self.as_mut_ptr() as usize, bytes.as_ptr() as usize);
+        let (to, from) = (self.0.raw.address(), bytes.as_ptr());
         // SAFETY: both ranges are borrowed, and a copy from the host is done with its on return.
-        unsafe { self.queue().copy(to, from, bytes.len(), Route::FromHost) }
+        unsafe { self.queue().upload(to, from, bytes.len()) }
     }
 
     /// Copies all of it to the start of `bytes`, after queued work. Too few are an error.
     pub fn copy_to_host(&self, bytes: &mut [u8]) -> Result<()> {
         check_fit("copy_to_host", self.nbytes(), bytes.len())?;
-        let (to, from) = (bytes.as_mut_ptr() as usize, self.as_ptr() as usize);
+        let (to, from) = (bytes.as_mut_ptr(), self.0.raw.address());
         // SAFETY: both ranges are borrowed, and a copy to the host is over on return.
-        unsafe { self.queue().copy(to, from, self.nbytes(), Route::ToHost) }
+        unsafe { self.queue().download(to, from, self.nbytes()) }
     }
 
     /// Copies all of a block on any queue to its start, after the work queued on both. It is an
@@ -156,7 +155,7 @@ impl UsmMemory {
         check_fit("copy_from", source.nbytes(), self.nbytes())?;
         let (to, from) = (&self.0.raw.region, &source.0.raw.region);
         // SAFETY: the ranges lie in two blocks, and this one is borrowed uniquely.
-        unsafe { to.copy_from(to.start, from, from.start, from.bytes) }
+        unsafe { to.copy_from(from, from.start, from.bytes) }
     }
 
     /// Describes it as an array of `u8` that is not writable. It does not wait.
@@ -209,9 +208,13 @@ impl<T: Element, D: Dimension> UsmArray<T, D> {
     ) -> Result<Self> {
         let (block, shape) = (memory.0.block, shape.into_dimension());
         let (wanted, region) = (wanted::<T, D>("from_memory", true), block.region().clone());
-        let extent =
-            Extent::new(wanted, (region.start, offset as i128), shape.slice(), Some(strides))?;
-        extent.check_within(&(region.start..region.start + region.bytes))?;
+        let extent = Extent::new(
+            wanted,
+            (region.start.as_usize(), offset as i128),
+            shape.slice(),
+            Some(strides),
+        )?;
+        extent.check_within(&region.pointers())?;
         let raw = extent.within(region)?;
         if raw.dtype == DType::Bool {
             let bytes = Strided { dtype: DType::U8, ..raw.clone() };

@@ -2,7 +2,6 @@
 
 use super::host::{CHUNK, own_order, with_contiguous};
 use super::{UsmArray, UsmRef};
-use crate::backend::Route;
 use crate::element::{Element, dtype};
 use crate::error::Result;
 use crate::interop::NpyHeader;
@@ -96,9 +95,9 @@ pub(super) fn load(
         let chunk = &mut buffer[..CHUNK.min(bytes - at)];
         reader.read_exact(chunk).map_err(|error| context.error(error))?;
         normalise(chunk, dtype, header.is_swapped());
-        let (to, from) = (output.array.address() + at, chunk.as_ptr() as usize);
+        let (to, from) = (output.array.address() + at, chunk.as_ptr());
         // SAFETY: the range lies in the new array, and the copy is done with the chunk on return.
-        unsafe { space.queue.copy(to, from, chunk.len(), Route::FromHost) }?;
+        unsafe { space.queue.upload(to, from, chunk.len()) }?;
     }
     Ok(output)
 }
@@ -120,10 +119,10 @@ pub(super) fn store(
     let mut buffer = Vec::new();
     in_pieces(&source, &mut |piece| {
         buffer.resize(piece.layout.len() * raw.dtype.size(), 0);
-        let (to, bytes) = (buffer.as_mut_ptr() as usize, buffer.len());
+        let (to, bytes) = (buffer.as_mut_ptr(), buffer.len());
         // SAFETY: the source is as long as the buffer, which is filled on return.
         with_contiguous(piece, Order::RowMajor, |from| unsafe {
-            raw.queue().copy(to, from.address(), bytes, Route::ToHost)
+            raw.queue().download(to, from.address(), bytes)
         })?;
         normalise(&mut buffer, raw.dtype, false);
         put(&buffer)

@@ -7,9 +7,14 @@
 
 use super::exit::Call;
 use super::fork::Generation;
+use super::library::Job;
 use super::threads::on_large_stack;
-use super::*;
+use super::{Adopted, Block, DeviceInfo, Fault, Foreign, Outcome, Platform, Program, Session};
+use super::{Stream, Transfer, UsmKind, UsmPointer};
+use std::any::Any;
 use std::mem::ManuallyDrop;
+use std::sync::Arc;
+use usm_kernels::ir::Kernel;
 
 const FORKED: &str = "it was loaded before this process was forked, and cannot be used in the \
     child: use the `native` device, fork before the first use, or start a new process";
@@ -73,12 +78,12 @@ impl Platform for Guarded<Arc<dyn Platform>> {
         self.with(|platform| platform.missing_libraries()).unwrap_or_default()
     }
 
-    fn offers(&self, device: usize, job: &library::Job) -> bool {
+    fn offers(&self, device: usize, job: &Job<usize>) -> bool {
         self.with(|platform| platform.offers(device, job)).unwrap_or(false)
     }
 
-    fn shares_managed_memory(&self) -> bool {
-        self.inner.shares_managed_memory()
+    fn source(&self, device: usize, kernel: &Kernel) -> Option<Vec<u8>> {
+        self.inner.source(device, kernel)
     }
 
     fn open(&self, devices: &[usize]) -> Outcome<Arc<dyn Session>> {
@@ -97,7 +102,7 @@ impl Platform for Guarded<Arc<dyn Platform>> {
 }
 
 impl Session for Guarded<Arc<dyn Session>> {
-    fn allocate(&self, device: usize, bytes: usize, kind: UsmKind) -> Outcome<usize> {
+    fn allocate(&self, device: usize, bytes: usize, kind: UsmKind) -> Outcome<UsmPointer> {
         self.with(|session| session.allocate(device, bytes, kind))?
     }
 
@@ -106,12 +111,16 @@ impl Session for Guarded<Arc<dyn Session>> {
         _ = self.with(|session| unsafe { session.free(block) });
     }
 
-    fn locate(&self, address: usize) -> Option<Block> {
-        self.with(|session| session.locate(address)).ok()?
+    fn locate(&self, pointer: *const u8) -> Option<Block> {
+        self.with(|session| session.locate(pointer)).ok()?
     }
 
-    fn can_locate(&self) -> bool {
-        self.inner.can_locate()
+    fn locate_unchecked(&self, pointer: *const u8) -> Option<UsmPointer> {
+        self.inner.locate_unchecked(pointer)
+    }
+
+    fn dlpack_type(&self, kind: UsmKind) -> i32 {
+        self.inner.dlpack_type(kind)
     }
 
     fn handle(&self) -> Option<usize> {
@@ -146,9 +155,9 @@ impl Stream for Guarded<Box<dyn Stream>> {
         self.check_process()
     }
 
-    unsafe fn copy(&self, to: usize, from: usize, bytes: usize, route: Route) -> Outcome {
+    unsafe fn copy(&self, transfer: Transfer, bytes: usize) -> Outcome {
         // SAFETY: the caller's promise.
-        self.with(|stream| unsafe { stream.copy(to, from, bytes, route) })?
+        self.with(|stream| unsafe { stream.copy(transfer, bytes) })?
     }
 
     unsafe fn launch(
@@ -164,7 +173,7 @@ impl Stream for Guarded<Box<dyn Stream>> {
         self.with(|stream| unsafe { stream.launch(&**program.inner, args, groups, group_size) })?
     }
 
-    unsafe fn run_library(&self, job: &library::Job) -> Outcome {
+    unsafe fn run_library(&self, job: &Job) -> Outcome {
         // SAFETY: the caller's promise.
         self.with(|stream| unsafe { stream.run_library(job) })?
     }

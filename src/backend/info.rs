@@ -3,34 +3,6 @@
 use std::fmt;
 use usm_kernels::Profile;
 
-/// The way in which a device is driven.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Backend {
-    /// An NVIDIA GPU, through CUDA and NVRTC.
-    Cuda,
-    /// Any device with an OpenCL driver and unified or shared virtual memory.
-    OpenCl,
-    /// The CPU, through the built-in SIMD engine. It needs no driver.
-    Native,
-}
-
-impl Backend {
-    /// Every back end, in the order in which devices are listed.
-    pub const ALL: &[Self] = &[Self::Cuda, Self::OpenCl, Self::Native];
-}
-
-/// Its word in a filter string.
-impl fmt::Display for Backend {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Cuda => "cuda",
-            Self::OpenCl => "opencl",
-            Self::Native => "native",
-        })
-    }
-}
-
 /// What sort of hardware a device is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -80,6 +52,30 @@ pub(crate) struct DeviceInfo {
     /// Whether library routines may replace our kernels.
     pub uses_libraries: bool,
     pub profile: Profile,
+    pub capabilities: Capabilities,
     /// Why it cannot be used, and what to install.
     pub unusable: Option<String>,
+}
+
+/// The ways in which drivers differ that the runtime must know of. The default claims nothing.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Capabilities {
+    /// Kernels can use any host pointer, as with SYCL's system allocations.
+    pub system_usm: bool,
+    /// Device memory is mapped on the host. Users still may not access it, but copies may.
+    pub maps_device_memory: bool,
+    /// The host may access managed memory while kernels run.
+    pub concurrent_managed_access: bool,
+    /// All sessions on the device are one context of the driver, and so share their memory.
+    pub single_context: bool,
+    /// The host's side of a copy must not be shared or host memory of another of the back end's
+    /// contexts.
+    pub isolates_contexts: bool,
+    /// Copies are much faster with the session's own pinned memory than with any other.
+    pub prefers_pinned_copies: bool,
+    /// Other libraries release imported memory while their work on it is still queued, and only
+    /// the driver's `free` waits for that work.
+    pub asynchronous_consumers: bool,
+    /// It can run the kernels of any profile, with sub-groups of any size.
+    pub emulates_gpus: bool,
 }

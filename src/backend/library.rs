@@ -4,11 +4,12 @@
 //! yes, the plan has one step that calls `Stream::run_library`, and otherwise our own kernels. `A`
 //! is the type of an address, which in a plan is not known yet.
 
+use super::DeviceAddress;
 use usm_kernels::DType;
 
 /// A batch of matrices. The strides count elements: between matrices, rows and columns.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Matrices<A = usize> {
+pub(crate) struct Matrices<A = DeviceAddress> {
     pub address: A,
     pub strides: [isize; 3],
 }
@@ -16,7 +17,7 @@ pub(crate) struct Matrices<A = usize> {
 /// `batches` products of an `m` by `k` matrix and a `k` by `n` one. No size is zero. Each operand
 /// has rows or columns with no gaps that do not overlap, and no stride is negative.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Product<A = usize> {
+pub(crate) struct Product<A = DeviceAddress> {
     pub dtype: DType,
     pub batches: usize,
     pub m: usize,
@@ -30,7 +31,7 @@ pub(crate) struct Product<A = usize> {
 
 /// A stable sort of each of some contiguous rows, in place, by `usm_kernels::ops::sort_key`.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Sorting<A = usize> {
+pub(crate) struct Sorting<A = DeviceAddress> {
     pub dtype: DType,
     pub rows: usize,
     pub len: usize,
@@ -44,7 +45,7 @@ pub(crate) struct Sorting<A = usize> {
 
 /// Work that is queued like a launch.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Job<A = usize> {
+pub(crate) enum Job<A = DeviceAddress> {
     Product(Product<A>),
     Sort(Sorting<A>),
 }

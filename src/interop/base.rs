@@ -1,6 +1,6 @@
 //! Base chasing: from any wrapper, slice or view to the USM behind it.
 
-use super::extent::{Extent, Wanted};
+use super::extent::{Extent, ImportSpec};
 use super::typestr::{self, typestr};
 use super::{UsmInterface, checkers};
 use crate::element::{Element, dtype};
@@ -67,7 +67,7 @@ pub fn get_usm_base(mut source: &dyn UsmSource) -> Option<UsmInterface> {
             Link::Host { first, shape, strides, typestr } => {
                 let op = "get_usm_base";
                 let dtype = typestr::parse(op, &typestr).ok()?;
-                let wanted = Wanted { op, dtype, rank: None, is_writable: false };
+                let wanted = ImportSpec { op, dtype, rank: None, is_writable: false };
                 let array = find_on_host(wanted, first, &shape, &strides, None)?;
                 return Some(UsmInterface::of(&array, false));
             }
@@ -78,7 +78,7 @@ pub fn get_usm_base(mut source: &dyn UsmSource) -> Option<UsmInterface> {
 
 /// Host data as a borrowed array, if it lies in a live block, which must be on `queue` if given.
 pub(crate) fn find_on_host(
-    wanted: Wanted,
+    wanted: ImportSpec,
     first: usize,
     shape: &[usize],
     strides: &[isize],

@@ -1,6 +1,6 @@
 //! The checks on a layout that comes from outside.
 
-use crate::backend::{NOWHERE, UsmKind};
+use crate::backend::{UsmKind, UsmPointer};
 use crate::error::{Error, Result};
 use crate::layout::{Layout, shape};
 use crate::runtime::{Allocation, Owner, Queue, Region, Strided};
@@ -14,7 +14,7 @@ const MAX_IDLE_STRIDE: usize = 1 << 31;
 
 /// What the importer is going to make.
 #[derive(Clone, Copy)]
-pub(crate) struct Wanted {
+pub(crate) struct ImportSpec {
     pub op: &'static str,
     pub dtype: DType,
     pub rank: Option<usize>,
@@ -23,7 +23,7 @@ pub(crate) struct Wanted {
 
 /// Aligned elements at addresses that do not overflow. Whose memory they are in is not yet known.
 pub(crate) struct Extent {
-    wanted: Wanted,
+    wanted: ImportSpec,
     /// Its offset counts from the lowest element.
     layout: Layout,
     /// From the lowest byte to the highest.
@@ -33,12 +33,12 @@ pub(crate) struct Extent {
 impl Extent {
     /// The first element is `offset` elements after the address `data`. No strides is row-major.
     pub fn new(
-        wanted: Wanted,
+        wanted: ImportSpec,
         (data, offset): (usize, i128),
         shape: &[usize],
         strides: Option<&[isize]>,
     ) -> Result<Self> {
-        let (Wanted { op, dtype, .. }, size) = (wanted, wanted.dtype.size());
+        let (ImportSpec { op, dtype, .. }, size) = (wanted, wanted.dtype.size());
         let bad = |field, reason: String| Err(Error::malformed(op, field, reason));
         shape::check(op, shape, size)?;
         shape::expect_rank(op, shape, wanted.rank.unwrap_or(shape.len()))?;
@@ -46,7 +46,8 @@ impl Extent {
         if let Some(strides) = strides.filter(|strides| strides.len() != shape.len()) {
             return bad("strides", format!("{strides:?} has not the rank of shape {shape:?}"));
         } else if layout.is_empty() {
-            return Ok(Self { wanted, layout, span: NOWHERE..NOWHERE });
+            let dangling = UsmPointer::DANGLING.as_usize();
+            return Ok(Self { wanted, layout, span: dangling..dangling });
         } else if data == 0 {
             return bad("data", "the pointer is null".into());
         } else if !data.is_multiple_of(dtype.storage().size()) {
@@ -118,29 +119,42 @@ impl Extent {
 
     /// Its elements, as an array in a region that holds them.
     pub fn within(self, mut region: Region) -> Result<Strided> {
-        let (Wanted { op, dtype, .. }, mut layout) = (self.wanted, self.layout);
+        let (ImportSpec { op, dtype, .. }, mut layout) = (self.wanted, self.layout);
         region.queue.device().check_dtype(op, dtype)?;
         if layout.is_empty() {
             // An empty array still needs an aligned address.
-            if !region.start.is_multiple_of(dtype.storage().size()) {
-                (region.start, region.bytes) = (NOWHERE, 0);
+            if !region.start.as_usize().is_multiple_of(dtype.storage().size()) {
+                (region.start, region.bytes) = (UsmPointer::DANGLING, 0);
             }
         } else {
             // The region need not start a whole number of elements before them.
-            let before = self.span.start - region.start;
-            region.start += before % dtype.size();
+            let before = self.span.start - region.start.as_usize();
+            region.start = region.start + before % dtype.size();
             region.bytes -= before % dtype.size();
             layout.offset += before / dtype.size();
         }
         Ok(Strided { region, layout, dtype })
     }
 
-    /// Its elements, as an array that holds `owner` and claims no more than their span.
-    pub fn adopt(self, queue: Queue, kind: UsmKind, owner: Owner) -> Result<(Strided, Allocation)> {
-        let (start, bytes) = (self.span.start, self.span.len());
+    /// Just its span. `base` is any position in the allocation that holds it.
+    pub fn region(&self, queue: Queue, base: UsmPointer, kind: UsmKind) -> Region {
+        let start =
+            if self.is_empty() { UsmPointer::DANGLING } else { base.with_pointer(self.span.start) };
+        Region { queue, start, bytes: self.span.len(), kind, is_borrowed: false }
+    }
+
+    /// Its elements, as an array that holds `owner` and claims no more than its
+    /// [`region`](Self::region).
+    pub fn adopt(
+        self,
+        queue: Queue,
+        base: UsmPointer,
+        kind: UsmKind,
+        owner: Owner,
+    ) -> Result<(Strided, Allocation)> {
+        let region = self.region(queue, base, kind);
         let is_whole =
-            self.wanted.is_writable && self.layout.len() * self.wanted.dtype.size() == bytes;
-        let region = Region { queue, start, bytes, kind, is_borrowed: false };
+            self.wanted.is_writable && self.layout.len() * self.wanted.dtype.size() == region.bytes;
         Ok((self.within(region.clone())?, Allocation::adopt(region, owner, is_whole)))
     }
 }

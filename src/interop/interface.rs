@@ -1,9 +1,9 @@
 //! The USM array interface, out and in.
 
 use super::capsule::{self, SyclObj};
-use super::extent::{Extent, Wanted};
+use super::extent::{Extent, ImportSpec};
 use super::typestr::{self, typestr};
-use crate::backend::UsmKind;
+use crate::backend::{Block, UsmKind, UsmPointer};
 use crate::error::{Error, Result};
 use crate::runtime::{Location, Queue, Region, Strided};
 use ndarray::Order;
@@ -52,7 +52,7 @@ impl UsmInterface {
         let placeholder = (region.bytes == 0).then(|| region.queue.placeholder(region.kind));
         Self {
             version: VERSION,
-            data: placeholder.flatten().unwrap_or(region.start),
+            data: placeholder.flatten().unwrap_or(region.start).as_usize(),
             writable,
             shape: layout.shape.to_vec(),
             strides: (!layout.is_contiguous(Order::RowMajor)).then(|| layout.strides.to_vec()),
@@ -63,12 +63,17 @@ impl UsmInterface {
     }
 
     /// A request to write its elements, whatever their type and rank.
-    pub(crate) fn as_it_is(&self, op: &'static str) -> Result<Wanted> {
-        Ok(Wanted { op, dtype: typestr::parse(op, &self.typestr)?, rank: None, is_writable: true })
+    pub(crate) fn writable_spec(&self, op: &'static str) -> Result<ImportSpec> {
+        Ok(ImportSpec {
+            op,
+            dtype: typestr::parse(op, &self.typestr)?,
+            rank: None,
+            is_writable: true,
+        })
     }
 
     /// Checks every field, and gives the elements and a borrow of the allocation that holds them.
-    pub(crate) fn check(&self, wanted: Wanted) -> Result<(Extent, Region)> {
+    pub(crate) fn check(&self, wanted: ImportSpec) -> Result<(Extent, Region)> {
         let (op, data) = (wanted.op, self.data);
         let bad = |field, reason: String| Err(Error::malformed(op, field, reason));
         if self.version != VERSION {
@@ -93,15 +98,19 @@ impl UsmInterface {
             Err(context) => return Err(not_usm(context)),
         };
         let location = queue.context().locate(data, &extent.span);
-        let (range, kind) = match (location.allocation(), &location) {
-            (Some(allocation), _) => allocation,
-            // No element is in reach, so the host may as well look.
-            _ if extent.is_empty() => (extent.span.clone(), UsmKind::Shared),
-            // It may be coarse-grained SVM, which the host cannot touch.
-            (None, Location::Unknowable) => (extent.span.clone(), UsmKind::Device),
+        let (start, bytes, kind) = match (location.allocation(), &location) {
+            (Some(block @ Block { start, bytes, kind, .. }), _) => {
+                extent.check_within(&block.pointers())?;
+                (start, bytes, kind)
+            }
+            // There is no element, so host access can do no harm.
+            _ if extent.is_empty() => (UsmPointer::DANGLING, 0, UsmKind::Shared),
+            // It may be coarse-grained SVM, which the host cannot access.
+            (None, Location::Unknowable(at)) => {
+                (at.with_pointer(extent.span.start), extent.span.len(), UsmKind::Device)
+            }
             (None, _) => return Err(not_usm(queue.context().clone())),
         };
-        extent.check_within(&range)?;
         if let Some(reason) = location.refusal(queue.device()) {
             return bad("syclobj", reason);
         }
@@ -110,9 +119,6 @@ impl UsmInterface {
         {
             block.queue.wait()?;
         }
-        Ok((
-            extent,
-            Region { queue, start: range.start, bytes: range.len(), kind, is_borrowed: true },
-        ))
+        Ok((extent, Region { queue, start, bytes, kind, is_borrowed: true }))
     }
 }

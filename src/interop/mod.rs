@@ -22,4 +22,4 @@ pub use interface::UsmInterface;
 pub use npy::NpyHeader;
 
 pub(crate) use base::find_on_host;
-pub(crate) use extent::{Extent, Wanted};
+pub(crate) use extent::{Extent, ImportSpec};

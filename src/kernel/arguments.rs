@@ -3,9 +3,10 @@
 use super::plain::{Bits, Plain};
 use super::range::Grid;
 use crate::array::UsmRef;
+use crate::backend::DeviceAddress;
 use crate::element::{Element, dtype};
 use crate::error::{Error, Result};
-use crate::runtime::{Queue, Strided};
+use crate::runtime::{self, Queue, Strided};
 use ndarray::Dimension;
 use smallvec::SmallVec;
 use usm_kernels::lang::syntax::{Function, Input};
@@ -118,23 +119,26 @@ impl<'a> Arguments<'a> {
         Variant { ranks, is_dense, is_checked }
     }
 
-    /// The word for one argument of the compiled kernel.
-    pub fn word(&self, arg: Arg, grid: &Grid, status: usize) -> u64 {
+    /// The value of one argument of the compiled kernel.
+    pub fn value(&self, arg: Arg, grid: &Grid, status: DeviceAddress) -> runtime::Argument {
+        use runtime::Argument::{Address, Scalar};
         let array = |param| self.array(param).expect("the parameter is an array");
-        (match arg {
+        Scalar(match arg {
             Arg::Scalar(param, part) => match self.passed[param] {
-                Some(Passed::Value(bits)) => return bits[part],
+                Some(Passed::Value(bits)) => bits[part],
                 _ => unreachable!("the parameter is plain data"),
             },
-            Arg::Stride(param, axis) => return array(param).layout.strides[axis] as u64,
+            Arg::Stride(param, axis) => array(param).layout.strides[axis] as u64,
+            Arg::Length(param, axis) => array(param).shape()[axis] as u64,
+            Arg::GlobalSize(axis) => grid.global[axis] as u64,
+            Arg::LocalSize(axis) => grid.local[axis] as u64,
+            Arg::Groups(axis) => grid.groups[axis] as u64,
             // An empty array may have no memory for a driver to recognise.
-            Arg::Address(param) if array(param).layout.is_empty() => 0,
-            Arg::Address(param) => array(param).address(),
-            Arg::Length(param, axis) => array(param).shape()[axis],
-            Arg::GlobalSize(axis) => grid.global[axis],
-            Arg::LocalSize(axis) => grid.local[axis],
-            Arg::Groups(axis) => grid.groups[axis],
-            Arg::Status => status,
-        }) as u64
+            Arg::Address(param) if array(param).layout.is_empty() => {
+                return Address(DeviceAddress::NULL);
+            }
+            Arg::Address(param) => return Address(array(param).address()),
+            Arg::Status => return Address(status),
+        })
     }
 }

@@ -2,9 +2,9 @@
 
 use super::arguments::Arguments;
 use super::range::{Grid, NdRange};
-use crate::backend::{Fault, Route, UsmKind};
+use crate::backend::{DeviceAddress, Fault, UsmKind};
 use crate::error::{Error, Result};
-use crate::runtime::{Argument, CacheKey, Cached, Compiled, Device, LaunchSize, Queue};
+use crate::runtime::{CacheKey, Cached, Compiled, Device, LaunchSize, Queue};
 use std::sync::Arc;
 use usm_kernels::ir::Ty;
 use usm_kernels::lang::syntax::Function;
@@ -72,29 +72,27 @@ impl CompiledKernel {
         }
         let sites = if *is_checked { &code.sites[..] } else { &[] };
         let is_proved = |site: &CheckSite| {
-            site.bound.evaluate(&|arg| args.word(arg, &grid, 0)) < length(site, args) as u64
+            let value = |arg| args.value(arg, &grid, DeviceAddress::NULL).bits();
+            site.bound.evaluate(&value) < length(site, args) as u64
         };
         let may_fail = !sites.iter().all(is_proved);
 
         let (mut status, bytes) = (Status::default(), size_of::<Status>());
         let block =
             (!sites.is_empty()).then(|| queue.allocate(bytes, UsmKind::Device)).transpose()?;
-        let (host, device) =
-            (&raw mut status as usize, block.as_ref().map_or(0, |b| b.region().start));
-        let argument = |&arg: &Arg| match (arg, args.word(arg, &grid, device)) {
-            (Arg::Address(_) | Arg::Status, address) => Argument::Address(address as usize),
-            (_, bits) => Argument::Scalar(bits),
-        };
+        let host = (&raw mut status).cast::<u8>();
+        let device = block.as_ref().map_or(DeviceAddress::NULL, |block| block.region().address());
+        let argument = |&arg: &Arg| args.value(arg, &grid, device);
         let size = LaunchSize { groups: grid.group_count(), group_size: grid.group_size() };
         let is_borrowed = args.arrays().any(|array| array.region.is_borrowed);
         // SAFETY: both copies are of a whole status buffer. The kernel touches only that and the
         // elements of the arrays, by its checks or the caller's promise.
         queue.submission(is_borrowed, |submission| unsafe {
             if may_fail {
-                queue.copy(device, host, bytes, Route::FromHost)?;
+                queue.upload(device, host, bytes)?;
             }
             submission.launch(program, code.args.iter().map(argument), size)?;
-            if may_fail { queue.copy(host, device, bytes, Route::ToHost) } else { Ok(()) }
+            if may_fail { queue.download(host, device, bytes) } else { Ok(()) }
         })?;
 
         let [site, low, high] = status;

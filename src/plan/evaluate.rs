@@ -2,7 +2,7 @@
 
 use super::order::{Memory, TopologicalOrder};
 use super::run::Plan;
-use crate::backend::{Route, UsmKind};
+use crate::backend::UsmKind;
 use crate::error::{Error, Result};
 use crate::graph::{Graph, Holder, Kind, Node};
 use crate::layout::{Layout, shape};
@@ -145,7 +145,7 @@ pub(crate) fn read_index(graph: &Graph) -> Result<i64> {
     assert_eq!(array.layout.len(), 1);
     let mut index = 0i64;
     // SAFETY: both sides are one `i64`.
-    unsafe { array.queue().copy((&raw mut index) as usize, array.address(), 8, Route::ToHost) }?;
+    unsafe { array.queue().download((&raw mut index).cast(), array.address(), 8) }?;
     Ok(index)
 }
 

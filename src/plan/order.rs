@@ -47,7 +47,7 @@ impl<'g> Memory<'g> {
             (Self::Array(own), Self::Array(other)) => {
                 let (a, b) = (own.span(), other.span());
                 (a.start < b.end && b.start < a.end)
-                    .then(|| own.address().wrapping_sub(other.address()) as isize)
+                    .then(|| own.address().offset_from(other.address()))
             }
             (Self::Buffer(own), Self::Buffer(other)) => {
                 let start = |x: &Buffer| x.layout.offset as isize * x.dtype.size() as isize;
@@ -183,7 +183,7 @@ impl<'g> TopologicalOrder<'g> {
                 Kind::Buffer(_) => unreachable!("a routine's graphs are part of another plan"),
             }
             if let Some(Memory::Array(array)) = self.memory(at) {
-                (&array.layout.strides[..], array.address() % PACK_BYTES).hash(k);
+                (&array.layout.strides[..], array.address().misalignment(PACK_BYTES)).hash(k);
             }
         }
     }

@@ -6,7 +6,7 @@ use super::routine::{IndexCheck, Primitive, SlotAddress};
 use super::schedule::Launch;
 use super::steps::{Step, Steps};
 use crate::backend::library::Job;
-use crate::backend::{Fault, Route, UsmKind};
+use crate::backend::{DeviceAddress, Fault, UsmKind};
 use crate::error::{Error, Result};
 use crate::graph::Kind;
 use crate::runtime::{Allocation, Argument, CacheKey, Cached, Compiled, LaunchSize};
@@ -191,15 +191,15 @@ struct Run<'a, 'g> {
 }
 
 impl Run<'_, '_> {
-    fn address(&self, slot: usize, bytes: isize) -> usize {
+    fn address(&self, slot: usize, bytes: isize) -> DeviceAddress {
         let start = match &self.blocks[slot] {
-            Some(block) => block.region().start,
+            Some(block) => block.region().address(),
             None => match self.order.memory(slot) {
                 Some(Memory::Array(array)) => array.address(),
                 _ => unreachable!("a slot with no block is an array"),
             },
         };
-        start.wrapping_add_signed(bytes)
+        start.offset(bytes)
     }
 
     fn argument(&self, binding: Binding) -> Argument {
@@ -232,7 +232,7 @@ impl Run<'_, '_> {
                 }
                 &Command::CheckIndex(IndexCheck { index: at, op, axis, len }) => {
                     let (mut index, from) = (0i64, self.address(at.slot, at.bytes));
-                    self.queue.copy((&raw mut index) as usize, from, 8, Route::ToHost)?;
+                    self.queue.download((&raw mut index).cast(), from, 8)?;
                     if !(-(len as i64)..len as i64).contains(&index) {
                         return Err(Error::Index { op, index: index.into(), len, axis });
                     }

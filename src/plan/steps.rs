@@ -137,7 +137,7 @@ impl Step {
 /// start at `first`.
 fn locate(order: &TopologicalOrder<'_>, first: usize, at: usize) -> (usize, usize, usize) {
     match order.memory(at) {
-        Some(Memory::Array(array)) => (first + at, array.address() % PACK_BYTES, 0),
+        Some(Memory::Array(array)) => (first + at, array.address().misalignment(PACK_BYTES), 0),
         Some(Memory::Buffer(buffer)) => (buffer.slot, buffer.misalignment, buffer.layout.offset),
         None => (first + at, 0, 0),
     }

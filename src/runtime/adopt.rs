@@ -3,7 +3,7 @@
 
 use super::queue::WeakQueue;
 use super::{Context, Device, Owner, Queue};
-use crate::backend::{Adopted, Backend, Foreign};
+use crate::backend::{Adopted, Foreign};
 use crate::error::{Error, Result};
 use parking_lot::ReentrantMutex;
 use std::sync::Arc;
@@ -80,10 +80,10 @@ impl Queue {
         let (position, stream) = adopted.stream.expect("a stream's handle gives a stream");
         let device = devices.iter().find(|device| device.0.position == position).cloned();
         let device = device.expect("a stream's device is in its context");
-        let context = match device.backend() {
-            // All our contexts on a GPU have one handle.
-            Backend::Cuda => device.default_queue()?.context().clone(),
-            _ => Context::adopted(adopted.session, devices),
+        let context = match device.capabilities().single_context {
+            // The handle cannot tell our contexts on this device apart.
+            true => device.default_queue()?.context().clone(),
+            false => Context::adopted(adopted.session, devices),
         };
         let queue = Self::over(stream, &context, &device);
         _ = queue.0.lender.set(lender);

@@ -3,7 +3,7 @@
 use super::queue::Inner;
 use super::registry::{self, Record};
 use super::{Queue, Region, pool};
-use crate::backend::{Block, Fault, NOWHERE, Outcome, UsmKind};
+use crate::backend::{Block, Fault, Outcome, UsmKind, UsmPointer};
 use crate::error::{Error, Result};
 use parking_lot::MutexGuard;
 use std::any::Any;
@@ -82,13 +82,13 @@ impl Queue {
         self.check()?;
         let record = (bytes > 0).then(|| self.block(bytes, kind)).transpose()?;
         record.iter().for_each(|record| record.set_in_use(bytes));
-        let start = record.as_ref().map_or(NOWHERE, |record| record.block.start);
+        let start = record.as_ref().map_or(UsmPointer::DANGLING, |record| record.block.start);
         let region = Region { queue: self.clone(), start, bytes, kind, is_borrowed: false };
         Ok(Allocation { region, record, loan: None })
     }
 
     /// An address in USM of this kind, for an empty array to show. It is valid as long as the queue.
-    pub(crate) fn placeholder(&self, kind: UsmKind) -> Option<usize> {
+    pub(crate) fn placeholder(&self, kind: UsmKind) -> Option<UsmPointer> {
         let mut placeholders = self.0.placeholders.lock();
         if let Some(record) = placeholders.iter().find(|record| record.block.kind == kind) {
             return Some(record.block.start);

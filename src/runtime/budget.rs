@@ -2,7 +2,7 @@
 
 use super::queue::WeakQueue;
 use super::{Device, reaper};
-use crate::backend::{Backend, Fault, Outcome, UsmKind};
+use crate::backend::{Fault, Outcome, UsmKind, host};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// Bytes of the host's memory that the pools of all devices hold.
@@ -16,10 +16,6 @@ fn proc_bytes(file: &str, key: &str) -> Option<usize> {
     let table = cfg!(target_os = "linux").then(|| std::fs::read_to_string(file).ok())??;
     let kib = table.lines().find_map(|line| line.strip_prefix(key)?.strip_suffix("kB"))?;
     kib.trim().parse::<usize>().ok()?.checked_mul(1024)
-}
-
-fn host_bytes() -> usize {
-    Device::of_backend(Backend::Native).next().expect("it is always there").memory_bytes()
 }
 
 fn add_within(held: &AtomicUsize, bytes: usize, limit: usize) -> Outcome {
@@ -41,7 +37,7 @@ impl Device {
         // A driver's figure knows nothing of a container's limit, nor of other devices.
         let own = if self.0.info.shares_host_memory { self.memory_bytes() } else { usize::MAX };
         add_within(&self.0.held_on_host, bytes, own)?;
-        add_within(&HELD_ON_HOST, bytes, host_bytes())
+        add_within(&HELD_ON_HOST, bytes, host::memory_bytes())
             .inspect_err(|_| _ = self.0.held_on_host.fetch_sub(bytes, Relaxed))
     }
 
@@ -52,7 +48,7 @@ impl Device {
             return Ok(());
         }
         let resident = proc_bytes("/proc/self/status", "RssAnon:").unwrap_or(0);
-        let excess = resident.saturating_add(bytes).saturating_sub(host_bytes());
+        let excess = resident.saturating_add(bytes).saturating_sub(host::memory_bytes());
         let swap = || proc_bytes("/proc/meminfo", "SwapFree:").unwrap_or(0);
         if excess > 0 && excess > swap() { Err(Fault::OutOfMemory) } else { Ok(()) }
     }
@@ -101,7 +97,7 @@ mod tests {
         let (queue, kind) = (Queue::from_filter("native").unwrap(), UsmKind::Host);
         let resident = proc_bytes("/proc/self/status", "RssAnon:").unwrap();
         let swap = proc_bytes("/proc/meminfo", "SwapFree:").unwrap();
-        let bytes = host_bytes() + swap - resident - (48 << 20);
+        let bytes = host::memory_bytes() + swap - resident - (48 << 20);
         assert_eq!(queue.device().check_headroom(bytes, kind), Ok(()));
         let _own = std::hint::black_box(vec![1u8; 96 << 20]);
         assert_eq!(queue.device().check_headroom(bytes, kind), Err(Fault::OutOfMemory));

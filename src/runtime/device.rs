@@ -3,7 +3,7 @@
 use super::filter::{self, Filter};
 use super::queue::WeakQueue;
 use super::{Context, Queue, forced};
-use crate::backend::{self, Backend, DeviceInfo, DeviceType, Fault, Platform};
+use crate::backend::{self, Backend, Capabilities, DeviceInfo, DeviceType, Fault, Platform};
 use crate::error::{Error, Result};
 use parking_lot::Mutex;
 use std::fmt;
@@ -29,6 +29,8 @@ pub(super) struct Facts {
     pub position: usize,
     /// Its position among the devices of its back end and type.
     index: usize,
+    /// Its position among the devices of its back end.
+    ordinal: usize,
     pub info: DeviceInfo,
     /// The default queue of its default context. Both last as long as the process.
     default: Mutex<Option<Queue>>,
@@ -42,11 +44,11 @@ impl Facts {
     pub fn new(
         backend: Backend,
         (platform, position): (Arc<dyn Platform>, usize),
-        index: usize,
+        (ordinal, index): (usize, usize),
         info: DeviceInfo,
     ) -> Self {
         let (default, queues, held_on_host) = Default::default();
-        Self { backend, platform, position, index, info, default, queues, held_on_host }
+        Self { backend, platform, position, index, ordinal, info, default, queues, held_on_host }
     }
 }
 
@@ -58,11 +60,16 @@ fn found(backend: Backend) -> &'static Result<Vec<Facts>, String> {
     FOUND[backend as usize].get_or_init(|| {
         let mut all: Vec<Facts> = Vec::new();
         let profile = std::env::var_os("USM_PROFILE").unwrap_or_default();
-        for platform in backend::platforms(backend)? {
+        for platform in backend::platforms(backend).as_ref()? {
             for (position, mut info) in platform.devices().iter().cloned().enumerate() {
-                forced::apply(&profile.to_string_lossy(), backend, &mut info);
+                forced::apply(&profile.to_string_lossy(), &mut info);
                 let index = all.iter().filter(|d| d.info.device_type == info.device_type).count();
-                all.push(Facts::new(backend, (platform.clone(), position), index, info));
+                all.push(Facts::new(
+                    backend,
+                    (platform.clone(), position),
+                    (all.len(), index),
+                    info,
+                ));
             }
         }
         Ok(all)
@@ -340,6 +347,15 @@ impl Device {
 
     pub(crate) fn profile(&self) -> &Profile {
         &self.0.info.profile
+    }
+
+    pub(crate) fn capabilities(&self) -> Capabilities {
+        self.0.info.capabilities
+    }
+
+    /// Its position among the devices of its back end, usable or not.
+    pub(crate) fn ordinal(&self) -> usize {
+        self.0.ordinal
     }
 
     /// Refuses an element type that the device lacks.

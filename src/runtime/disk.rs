@@ -5,7 +5,6 @@
 //! sees a part of one, and it needs no lock. No failure here is an error: it only costs a compile.
 
 use super::Device;
-use crate::backend::Backend;
 use etcetera::BaseStrategy;
 use std::fs::{self, File};
 use std::hash::Hash;
@@ -14,7 +13,6 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::SystemTime;
-use usm_kernels::emit::{Dialect, c_source, spirv};
 use usm_kernels::ir::Kernel;
 use xxhash_rust::xxh3::Xxh3Default;
 
@@ -59,15 +57,11 @@ pub(super) struct Entry<'d> {
 impl Entry<'static> {
     /// There is none if the cache is off, or the device has no binaries.
     pub fn of(device: &Device, kernel: &Kernel) -> Option<Self> {
-        let backend = Some(device.backend()).filter(|&backend| backend != Backend::Native)?;
         let (disk, mut hasher) = (CACHE.as_ref()?, Xxh3Default::new());
-        let facts = [device.name(), device.vendor(), device.driver_version()];
-        (env!("CARGO_PKG_VERSION"), REVISION, backend, facts, kernel).hash(&mut hasher);
         // The emitters can differ between two builds with one version.
-        match backend {
-            Backend::Cuda => c_source(kernel, Dialect::Cuda).hash(&mut hasher),
-            _ => (c_source(kernel, Dialect::OpenCl), spirv(kernel)).hash(&mut hasher),
-        }
+        let source = device.0.platform.source(device.0.position, kernel)?;
+        let identity = (device.backend(), device.name(), device.vendor(), device.driver_version());
+        (env!("CARGO_PKG_VERSION"), REVISION, identity, kernel, source).hash(&mut hasher);
         Some(Self { disk, key: hasher.digest128() })
     }
 }

@@ -25,6 +25,9 @@ fn entry(text: &str) -> Result<Filter, String> {
     fn named<T: Copy + Display>(all: &[T], word: &str) -> Option<T> {
         all.iter().copied().find(|each| each.to_string().eq_ignore_ascii_case(word))
     }
+    fn listed<T: Display>(all: &[T]) -> String {
+        all.iter().map(T::to_string).collect::<Vec<_>>().join(", ")
+    }
     fn set<T>(part: &mut Option<T>, value: T, name: &str) -> Result<(), String> {
         part.replace(value).map_or(Ok(()), |_| Err(format!("it has more than one {name}")))
     }
@@ -43,9 +46,9 @@ fn entry(text: &str) -> Result<Filter, String> {
         } else if word.bytes().all(|byte| byte.is_ascii_digit()) {
             set(&mut filter.index, word.parse().unwrap_or(usize::MAX), "index")?;
         } else {
+            let (backends, types) = (listed(Backend::ALL), listed(DeviceType::ALL));
             return Err(format!(
-                "{word:?} is not a back end (cuda, opencl, native), a type (cpu, gpu, \
-                 accelerator) or an index from 0"
+                "{word:?} is not a back end ({backends}), a type ({types}) or an index from 0"
             ));
         }
     }

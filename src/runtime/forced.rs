@@ -4,7 +4,7 @@
 //! `arguments=BYTES` and `subgroup=N`. A limit can only be lowered, and no further than OpenCL lets
 //! a device go. Only `native` can act out sub-groups that it lacks, so elsewhere `cuda` means `gpu`.
 
-use crate::backend::{Backend, DeviceInfo};
+use crate::backend::DeviceInfo;
 use usm_kernels::{Profile, Style};
 
 /// Enough multiprocessors that the planner cuts rows into pieces as it would on a real GPU.
@@ -18,10 +18,10 @@ const MIN_ARGUMENT_BYTES: usize = 256;
 const MAX_SUBGROUP: usize = 128;
 
 /// Changes a device's facts as the variable says. A word that makes no sense makes it unusable.
-pub(super) fn apply(text: &str, backend: Backend, info: &mut DeviceInfo) {
+pub(super) fn apply(text: &str, info: &mut DeviceInfo) {
     let style = info.profile.style;
     for word in text.split(',').map(str::trim).filter(|word| !word.is_empty()) {
-        if change(backend, info, word).is_none() {
+        if change(info, word).is_none() {
             info.unusable = Some(format!("USM_PROFILE holds {word:?}, which is not understood"));
         }
     }
@@ -29,14 +29,14 @@ pub(super) fn apply(text: &str, backend: Backend, info: &mut DeviceInfo) {
     info.uses_libraries &= info.profile.style == style;
 }
 
-fn change(backend: Backend, info: &mut DeviceInfo, word: &str) -> Option<()> {
+fn change(info: &mut DeviceInfo, word: &str) -> Option<()> {
     let (name, number) = match word.split_once('=') {
         Some((name, number)) => (name, Some(number.parse::<usize>().ok()?)),
         None => (word, None),
     };
-    let (profile, is_native) = (&mut info.profile, backend == Backend::Native);
+    let (profile, emulates) = (&mut info.profile, info.capabilities.emulates_gpus);
     match (name, number) {
-        ("cuda", None) if is_native => {
+        ("cuda", None) if emulates => {
             let cuda = Profile::cuda(PRETENDED_UNITS);
             *profile = Profile {
                 max_group: profile.max_group.min(cuda.max_group),
@@ -61,7 +61,7 @@ fn change(backend: Backend, info: &mut DeviceInfo, word: &str) -> Option<()> {
         }
         ("subgroup", Some(0)) => profile.subgroup = None,
         ("subgroup", Some(n @ ..=MAX_SUBGROUP)) if n.is_power_of_two() => {
-            profile.subgroup = if is_native { Some(n) } else { profile.subgroup.min(Some(n)) };
+            profile.subgroup = if emulates { Some(n) } else { profile.subgroup.min(Some(n)) };
         }
         _ => return None,
     }

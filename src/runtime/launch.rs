@@ -1,6 +1,7 @@
 //! The one way in which kernels and library calls are queued, for operators and user kernels alike.
 
 use super::{Compiled, Queue};
+use crate::backend::DeviceAddress;
 use crate::backend::library::Job;
 use crate::error::Result;
 use smallvec::SmallVec;
@@ -8,10 +9,20 @@ use usm_kernels::ir::Param;
 
 /// An argument of a kernel.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Argument<A = usize> {
+pub(crate) enum Argument<A = DeviceAddress> {
     Address(A),
     /// A number, in the low bits.
     Scalar(u64),
+}
+
+impl Argument {
+    /// Its encoding for a stream.
+    pub fn bits(self) -> u64 {
+        match self {
+            Self::Address(address) => address.bits(),
+            Self::Scalar(bits) => bits,
+        }
+    }
 }
 
 /// How many work-groups a launch has, and how many work-items each. Neither is zero.
@@ -43,7 +54,7 @@ impl Queue {
     }
 
     /// Whether the device has a library routine for a job, given its addresses modulo 16.
-    pub(crate) fn offers(&self, job: &Job) -> bool {
+    pub(crate) fn offers(&self, job: &Job<usize>) -> bool {
         let device = &self.device().0;
         device.info.uses_libraries && device.platform.offers(device.position, job)
     }
@@ -77,7 +88,7 @@ impl Submission<'_> {
         assert_eq!(arguments.len(), kernel.params.len(), "the number of arguments of {name}");
         for pair in arguments.zip(&kernel.params) {
             words.push(match pair {
-                (Argument::Address(address), Param::Buffer { .. }) => address as u64,
+                (Argument::Address(address), Param::Buffer { .. }) => address.bits(),
                 (Argument::Scalar(bits), Param::Scalar(_)) => bits,
                 (argument, param) => panic!("{name} takes {param:?}, not {argument:?}"),
             });

@@ -2,7 +2,7 @@
 //! takes a block in a pool for a live one.
 
 use super::{Context, Device, Queue, Region, registry};
-use crate::backend::{Backend, UsmKind};
+use crate::backend::{Block, UsmKind, UsmPointer};
 use crate::error::Result;
 use std::ops::Range;
 use std::sync::atomic::Ordering;
@@ -12,20 +12,22 @@ pub(crate) enum Location {
     /// It is in this live block of ours, or in one that we have adopted.
     Held(Region),
     /// It is in another library's allocation.
-    Foreign { range: Range<usize>, kind: UsmKind, device: Device },
+    Foreign { block: Block, device: Device },
     /// Another library may have allocated it, and the driver cannot tell.
-    Unknowable,
+    Unknowable(UsmPointer),
     /// It is not USM of this context.
     Outside,
 }
 
 impl Location {
-    /// The addresses and the kind of its allocation.
-    pub fn allocation(&self) -> Option<(Range<usize>, UsmKind)> {
-        match self {
-            Self::Held(region) => Some((region.start..region.start + region.bytes, region.kind)),
-            Self::Foreign { range, kind, .. } => Some((range.clone(), *kind)),
-            Self::Unknowable | Self::Outside => None,
+    /// Its allocation, or as much of that as is in use.
+    pub fn allocation(&self) -> Option<Block> {
+        match *self {
+            Self::Held(Region { start, bytes, kind, .. }) => {
+                Some(Block { start, bytes, kind, device: None })
+            }
+            Self::Foreign { block, .. } => Some(block),
+            Self::Unknowable(_) | Self::Outside => None,
         }
     }
 
@@ -33,13 +35,13 @@ impl Location {
         match self {
             Self::Held(region) => Some(region.queue.device()),
             Self::Foreign { device, .. } => Some(device),
-            Self::Unknowable | Self::Outside => None,
+            Self::Unknowable(_) | Self::Outside => None,
         }
     }
 
     /// Why a device of its context cannot use it. Only host memory is sure to be open to them all.
     pub fn refusal(&self, user: &Device) -> Option<String> {
-        let ((_, kind), owner) = self.allocation().zip(self.device())?;
+        let (Block { kind, .. }, owner) = self.allocation().zip(self.device())?;
         (kind != UsmKind::Host && owner != user)
             .then(|| format!("it is {kind} memory of {owner}, which {user} cannot use in place"))
     }
@@ -47,14 +49,15 @@ impl Location {
 
 impl Region {
     pub fn covers(&self, span: &Range<usize>) -> bool {
-        self.start <= span.start && span.end <= self.start + self.bytes
+        let own = self.pointers();
+        own.start <= span.start && span.end <= own.end
     }
 
     /// Notes that another library has it. A CUDA library lets go of memory with its work on that
     /// still queued, so such a block goes back to the driver, and not to its pool.
     pub fn lend(&self) {
-        if self.queue.device().backend() == Backend::Cuda {
-            for record in registry::holding(self.start) {
+        if self.queue.device().capabilities().asynchronous_consumers {
+            for record in registry::holding(self.start.as_usize()) {
                 record.has_foreign_work.store(true, Ordering::Relaxed);
             }
         }
@@ -83,8 +86,11 @@ impl Context {
         if !is_settled {
             if let Some(foreign) = self.ask_driver(address) {
                 return foreign;
-            } else if self.is_exposed() && !self.session().can_locate() && others.is_empty() {
-                return Location::Unknowable;
+            } else if self.is_exposed()
+                && others.is_empty()
+                && let Some(at) = self.locate_unchecked(address)
+            {
+                return Location::Unknowable(at);
             }
         }
         held.map_or(Location::Outside, Location::Held)
@@ -93,27 +99,28 @@ impl Context {
     /// As `locate`, but all contexts on an NVIDIA GPU reach each other's memory.
     pub(crate) fn reach(&self, address: usize, span: &Range<usize>) -> Location {
         match self.locate(address, span) {
-            Location::Outside if self.devices()[0].backend() == Backend::Cuda => {
+            Location::Outside if self.devices()[0].capabilities().single_context => {
                 self.ask_driver(address).unwrap_or(Location::Outside)
             }
             location => location,
         }
     }
 
-    /// Whether an OpenCL context's memory is USM, rather than SVM.
-    pub(crate) fn has_usm(&self) -> bool {
-        self.session().can_locate()
+    /// Takes a pointer on trust, if kernels can use memory that the driver cannot identify.
+    pub(crate) fn locate_unchecked(&self, pointer: usize) -> Option<UsmPointer> {
+        self.session().locate_unchecked(pointer as *const u8)
+    }
+
+    /// The `DLDeviceType` of this kind of its memory.
+    pub(crate) fn dlpack_type(&self, kind: UsmKind) -> i32 {
+        self.session().dlpack_type(kind)
     }
 
     fn ask_driver(&self, address: usize) -> Option<Location> {
-        let block = self.session().locate(address)?;
+        let block = self.session().locate(address as *const u8)?;
         let owner = self.devices().iter().find(|device| Some(device.0.position) == block.device);
         let device = owner.unwrap_or(&self.devices()[0]).clone();
-        Some(Location::Foreign {
-            range: block.start..block.start + block.bytes,
-            kind: block.kind,
-            device,
-        })
+        Some(Location::Foreign { block, device })
     }
 
     /// The queue for an address: that of its block, else the default one of its device.
@@ -121,7 +128,7 @@ impl Context {
         match (self.locate(address, &(address..address)), self.devices()) {
             (Location::Held(region), _) => Some(Ok(region.queue)),
             (Location::Foreign { device, .. }, _) => Some(self.default_queue(&device)),
-            (Location::Unknowable, [only]) => Some(self.default_queue(only)),
+            (Location::Unknowable(_), [only]) => Some(self.default_queue(only)),
             _ => None,
         }
     }
@@ -143,18 +150,11 @@ impl UsmKind {
     #[doc(alias = "get_usm_type", alias = "get_pointer_type")]
     pub fn of_pointer(ptr: *const u8, context: &Context) -> Option<Self> {
         let address = ptr as usize;
-        Some(context.locate(address, &(address..address)).allocation()?.1)
+        Some(context.locate(address, &(address..address)).allocation()?.kind)
     }
 }
 
 impl Device {
-    /// Whether the host may touch CUDA's managed memory at any time. Without concurrent managed
-    /// access, as on Windows and WSL, that crashes while any kernel runs.
-    pub(crate) fn host_shares_managed_memory() -> bool {
-        cfg!(feature = "cuda")
-            && Self::of_backend(Backend::Cuda).all(|gpu| gpu.0.platform.shares_managed_memory())
-    }
-
     /// The device that an address was allocated for, wherever [`UsmKind::of_pointer`] gives a kind.
     /// Another library's host memory belongs to the context's first device.
     #[doc(alias = "get_pointer_device")]

@@ -85,11 +85,12 @@ impl Pool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::backend::Block;
+    use crate::backend::{Block, UsmPointer};
 
     fn pool_of(sizes: &[usize]) -> Pool {
         let mut pool = Pool::default();
         for (start, &bytes) in sizes.iter().enumerate() {
+            let start = UsmPointer::DANGLING.with_pointer(start);
             let block = Block { start, bytes, kind: UsmKind::Device, device: None };
             pool.put(Record::new(block, Default::default(), true), 0);
         }
@@ -100,7 +101,8 @@ mod tests {
     fn a_request_takes_the_tightest_block_of_its_kind_and_never_a_far_larger_one() {
         let mut pool = pool_of(&[4096, 1024, 1280, 1024]);
         assert!(pool.take(1000, UsmKind::Host).is_none());
-        let starts = [(); 4].map(|()| pool.take(1000, UsmKind::Device).map(|r| r.block.start));
+        let starts =
+            [(); 4].map(|()| pool.take(1000, UsmKind::Device).map(|r| r.block.start.as_usize()));
         assert_eq!(starts, [Some(3), Some(1), None, None]);
         assert_eq!((pool.in_use, pool.cached), (2000, 4096 + 1280));
     }
@@ -108,7 +110,7 @@ mod tests {
     #[test]
     fn the_oldest_blocks_go_first() {
         let mut pool = pool_of(&[512, 256, 1024]);
-        let starts: Vec<_> = pool.evict(1100).iter().map(|r| r.block.start).collect();
+        let starts: Vec<_> = pool.evict(1100).iter().map(|r| r.block.start.as_usize()).collect();
         assert_eq!((starts, pool.cached), (vec![0, 1], 1024));
     }
 }

@@ -1,7 +1,7 @@
 //! Descriptions of memory that own nothing. Whoever makes one keeps the memory alive.
 
 use super::{MemorySpace, Queue};
-use crate::backend::UsmKind;
+use crate::backend::{DeviceAddress, UsmKind, UsmPointer};
 use crate::error::{Error, Result};
 use crate::layout::Layout;
 use std::ops::Range;
@@ -11,7 +11,7 @@ use usm_kernels::DType;
 #[derive(Clone)]
 pub(crate) struct Region {
     pub queue: Queue,
-    pub start: usize,
+    pub start: UsmPointer,
     pub bytes: usize,
     pub kind: UsmKind,
     /// Whether it may be freed or changed, with no regard to the queue, once a borrow ends. Work
@@ -22,6 +22,16 @@ pub(crate) struct Region {
 impl Region {
     pub fn space(&self) -> MemorySpace {
         MemorySpace { queue: self.queue.clone(), kind: self.kind }
+    }
+
+    /// The device address of its first byte.
+    pub fn address(&self) -> DeviceAddress {
+        self.start.address()
+    }
+
+    /// The pointers to its bytes, as integers.
+    pub fn pointers(&self) -> Range<usize> {
+        self.start.as_usize()..self.start.as_usize() + self.bytes
     }
 
     /// Waits until the host may touch it, if it ever may.
@@ -50,15 +60,25 @@ impl Strided {
         &self.layout.shape
     }
 
-    /// The address of the first element.
-    pub fn address(&self) -> usize {
+    /// The position of the first element.
+    pub fn first(&self) -> UsmPointer {
         self.region.start + self.layout.offset * self.dtype.size()
     }
 
-    /// The addresses from its lowest byte to its highest.
-    pub fn span(&self) -> Range<usize> {
-        let (span, size) = (self.layout.span(), self.dtype.size());
-        self.region.start + span.start * size..self.region.start + span.end * size
+    /// The position of the element with the lowest address.
+    pub fn lowest(&self) -> UsmPointer {
+        self.region.start + self.layout.span().start * self.dtype.size()
+    }
+
+    /// The device address of the first element.
+    pub fn address(&self) -> DeviceAddress {
+        self.first().address()
+    }
+
+    /// The device addresses from its lowest byte to its highest.
+    pub fn span(&self) -> Range<DeviceAddress> {
+        let (start, span, size) = (self.region.address(), self.layout.span(), self.dtype.size());
+        start + span.start * size..start + span.end * size
     }
 
     /// The same memory under another layout.

@@ -47,12 +47,12 @@ impl Record {
     /// Its part that is in use, if that holds `address`. Only a borrow can keep it alive.
     pub fn live_region(&self, address: usize) -> Option<Region> {
         let (Block { start, kind, .. }, bytes) = (self.block, self.in_use.load(Ordering::Relaxed));
-        let queue = (address - start < bytes).then(|| self.queue.upgrade()).flatten()?;
+        let queue = (address - start.as_usize() < bytes).then(|| self.queue.upgrade()).flatten()?;
         Some(Region { queue, start, bytes, kind, is_borrowed: true })
     }
 
     fn key(&self) -> Key {
-        (self.block.bytes.ilog2(), self.block.start, self.id)
+        (self.block.bytes.ilog2(), self.block.start.as_usize(), self.id)
     }
 }
 
@@ -71,7 +71,7 @@ pub(super) fn holding(address: usize) -> Vec<Arc<Record>> {
     while let Some((&(class, ..), _)) = records.range((next, 0, 0)..).next() {
         let lowest = address.saturating_sub(usize::MAX >> (usize::BITS - 1 - class));
         let near = records.range((class, lowest, 0)..=(class, address, u64::MAX));
-        let holds = |record: &&Arc<Record>| address - record.block.start < record.block.bytes;
+        let holds = |record: &&Arc<Record>| record.block.pointers().contains(&address);
         found.extend(near.map(|(_, record)| record).filter(holds).cloned());
         next = class + 1;
     }

@@ -1,141 +1,162 @@
 //! Copies of contiguous bytes, to and from the host and between queues.
 
 use super::{Queue, Region};
-use crate::backend::{Backend, Outcome, Route, Stream, UsmKind};
+use crate::backend::{DeviceAddress, Transfer, UsmKind, UsmPointer};
 use crate::error::Result;
 
-/// How much goes through the host at a time, between queues.
+/// How much of a staged copy goes through the host at a time.
 const CHUNK: usize = 8 << 20;
 
+/// The offset and the length of each chunk.
+fn chunks(bytes: usize) -> impl Iterator<Item = (usize, usize)> {
+    (0..bytes).step_by(CHUNK).map(move |at| (at, CHUNK.min(bytes - at)))
+}
+
 impl Queue {
-    /// Copies, in order with the queue's other work.
+    /// Queues a copy, like a launch.
     ///
     /// # Safety
-    /// Both ranges are valid, on the sides that `route` says, and they do not overlap.
-    pub(crate) unsafe fn copy(
-        &self,
-        to: usize,
-        from: usize,
-        bytes: usize,
-        route: Route,
-    ) -> Result<()> {
-        #[cfg(feature = "tracing")]
-        tracing::trace!(queue = %self, bytes, ?route, "copy");
-        let is_forbidden = match route {
-            Route::Within => false,
-            Route::FromHost => self.is_forbidden(from),
-            Route::ToHost => self.is_forbidden(to),
-        };
+    /// The queue can use both ranges until the copy is done, and they do not overlap.
+    unsafe fn copy(&self, to: DeviceAddress, from: DeviceAddress, bytes: usize) -> Result<()> {
         // SAFETY: the caller's promise.
-        self.submit(|stream| unsafe {
-            match bytes {
-                0 => Ok(()),
-                _ if is_forbidden => copy_through_buffer(stream, to, from, bytes, route),
-                _ => stream.copy(to, from, bytes, route),
-            }
+        unsafe { self.transfer(Transfer::DeviceToDevice { to, from }, bytes) }
+    }
+
+    /// Copies from the host, after the work queued so far. The source may be reused on return.
+    ///
+    /// # Safety
+    /// The queue can write the target, the host can read the source, and they do not overlap.
+    pub(crate) unsafe fn upload(
+        &self,
+        to: DeviceAddress,
+        from: *const u8,
+        bytes: usize,
+    ) -> Result<()> {
+        if bytes == 0 || !self.needs_bounce_buffer(from) {
+            // SAFETY: the caller's promise.
+            return unsafe { self.transfer(Transfer::HostToDevice { to, from }, bytes) };
+        }
+        let mut buffer = Vec::<u8>::with_capacity(bytes.min(CHUNK));
+        let chunk = buffer.as_mut_ptr();
+        // SAFETY: the buffer holds a chunk, and each copy is done with it on return.
+        chunks(bytes).try_for_each(|(at, len)| unsafe {
+            chunk.copy_from_nonoverlapping(from.add(at), len);
+            self.transfer(Transfer::HostToDevice { to: to + at, from: chunk }, len)
         })
     }
 
-    /// OpenCL copies to and from any host memory but that of another of its contexts.
-    fn is_forbidden(&self, address: usize) -> bool {
-        let is_opencl = |queue: &Queue| queue.device().backend() == Backend::OpenCl;
-        let is_other = |queue: &Queue| is_opencl(queue) && queue.context() != self.context();
-        is_opencl(self) && Region::open_around(address..address).any(|it| is_other(&it.queue))
-    }
-}
-
-/// A copy to or from the host, whose side there the driver never sees.
-///
-/// # Safety
-/// As for [`Queue::copy`].
-unsafe fn copy_through_buffer(
-    stream: &dyn Stream,
-    to: usize,
-    from: usize,
-    bytes: usize,
-    route: Route,
-) -> Outcome {
-    let mut buffer = Vec::<u8>::with_capacity(bytes.min(CHUNK));
-    let chunk = buffer.as_mut_ptr();
-    for at in (0..bytes).step_by(CHUNK) {
-        let (to, from, len) = (to + at, from + at, CHUNK.min(bytes - at));
-        // SAFETY: the buffer has room, and each copy is done with it on return.
-        unsafe {
-            if route == Route::FromHost {
-                chunk.copy_from_nonoverlapping(from as *const u8, len);
-                stream.copy(to, chunk as usize, len, route)?;
-            } else {
-                stream.copy(chunk as usize, from, len, route)?;
-                chunk.copy_to_nonoverlapping(to as *mut u8, len);
-            }
+    /// Copies to the host, after the work queued so far. The target is filled on return.
+    ///
+    /// # Safety
+    /// The host can write the target, the queue can read the source, and they do not overlap.
+    pub(crate) unsafe fn download(
+        &self,
+        to: *mut u8,
+        from: DeviceAddress,
+        bytes: usize,
+    ) -> Result<()> {
+        if bytes == 0 || !self.needs_bounce_buffer(to) {
+            // SAFETY: the caller's promise.
+            return unsafe { self.transfer(Transfer::DeviceToHost { to, from }, bytes) };
         }
+        let mut buffer = Vec::<u8>::with_capacity(bytes.min(CHUNK));
+        let chunk = buffer.as_mut_ptr();
+        // SAFETY: the buffer holds a chunk, and each copy has filled it on return.
+        chunks(bytes).try_for_each(|(at, len)| unsafe {
+            self.transfer(Transfer::DeviceToHost { to: chunk, from: from + at }, len)?;
+            chunk.copy_to_nonoverlapping(to.add(at), len);
+            Ok(())
+        })
     }
-    Ok(())
+
+    /// # Safety
+    /// As for `Stream::copy`, but `bytes` may be zero.
+    unsafe fn transfer(&self, transfer: Transfer, bytes: usize) -> Result<()> {
+        #[cfg(feature = "tracing")]
+        tracing::trace!(queue = %self, bytes, ?transfer, "copy");
+        if bytes == 0 {
+            return self.check();
+        }
+        // SAFETY: the caller's promise.
+        self.submit(|stream| unsafe { stream.copy(transfer, bytes) })
+    }
+
+    /// Whether the driver must not see a host pointer, because it is into another of its contexts.
+    fn needs_bounce_buffer(&self, host: *const u8) -> bool {
+        let is_other_context = |Region { queue, .. }| {
+            queue.device().backend() == self.device().backend() && queue.context() != self.context()
+        };
+        self.device().capabilities().isolates_contexts
+            && Region::open_around(host.addr()..host.addr()).any(is_other_context)
+    }
 }
 
 impl Region {
-    /// Copies bytes from the address `from` of `source` to the address `to` of this region, in
-    /// order with the work of both queues.
+    /// Whether the host can dereference its pointer.
+    fn is_mapped(&self) -> bool {
+        self.kind != UsmKind::Device || self.queue.device().capabilities().maps_device_memory
+    }
+
+    /// Copies `bytes` bytes at `from` in `source` to the start of this region, in order with the
+    /// work of both queues.
     ///
     /// # Safety
     /// The ranges lie in their regions and do not overlap, and nothing else uses the target's.
     pub(crate) unsafe fn copy_from(
         &self,
-        to: usize,
         source: &Region,
-        from: usize,
+        from: UsmPointer,
         bytes: usize,
     ) -> Result<()> {
-        let (writer, reader) = (&self.queue, &source.queue);
+        let (writer, reader, to) = (&self.queue, &source.queue, self.start);
         if writer == reader {
             // SAFETY: the queue can use both regions, and a borrowed one is waited for.
-            let queued = unsafe { writer.copy(to, from, bytes, Route::Within) };
+            let queued = unsafe { writer.copy(to.address(), from.address(), bytes) };
             return if self.is_borrowed || source.is_borrowed {
                 writer.wait().and(queued)
             } else {
                 queued
             };
         }
-        // The built-in engine's device memory is closed to users, not to us.
-        let is_open = |region: &Region| {
-            region.kind != UsmKind::Device || region.queue.device().backend() == Backend::Native
-        };
+        let handle = |queue: &Queue| queue.context().session().handle();
         let is_direct = writer.device() == reader.device()
-            && writer.context().session().handle() == reader.context().session().handle();
-        // SAFETY: each side is touched by its own queue, or else between two waits: one for its own
-        // queue and one for the copy. A copy from or to the host is done with that side on return.
+            && handle(writer).is_some_and(|own| Some(own) == handle(reader));
+        // SAFETY: each side is accessed by its own queue, or else between two waits: one for its
+        // own queue and one for the copy. An upload or a download is done with the host's side on
+        // return.
         let queued = unsafe {
-            if is_open(source) {
-                reader.wait().and_then(|()| writer.copy(to, from, bytes, Route::FromHost))
-            } else if is_open(self) {
-                writer.wait().and_then(|()| reader.copy(to, from, bytes, Route::ToHost))
-            } else if is_direct {
-                let queued =
-                    reader.wait().and_then(|()| writer.copy(to, from, bytes, Route::Within));
-                writer.wait().and(queued)
+            if source.is_mapped() {
+                reader.wait().and_then(|()| writer.upload(to.address(), from.as_ptr(), bytes))
+            } else if self.is_mapped() {
+                writer.wait().and_then(|()| reader.download(to.as_ptr(), from.address(), bytes))
             } else {
-                Relay { writer, reader, to, from, bytes }.run()
+                let (to, from) = (to.address(), from.address());
+                if is_direct {
+                    let queued = reader.wait().and_then(|()| writer.copy(to, from, bytes));
+                    writer.wait().and(queued)
+                } else {
+                    StagedCopy { writer, reader, to, from, bytes }.run()
+                }
             }
         };
         if self.is_borrowed { writer.wait().and(queued) } else { queued }
     }
 }
 
-/// A copy between two devices that cannot reach each other's memory. It goes through two chunks of
-/// host memory, one of which is filled while the other is emptied.
-struct Relay<'a> {
+/// A copy between two devices that cannot access each other's memory, through a staging buffer in
+/// pinned host memory. It is double-buffered: one chunk is filled while the other is emptied.
+struct StagedCopy<'a> {
     writer: &'a Queue,
     reader: &'a Queue,
-    to: usize,
-    from: usize,
+    to: DeviceAddress,
+    from: DeviceAddress,
     bytes: usize,
 }
 
-impl Relay<'_> {
-    /// Each step: the address of its chunk, its offset and its length.
-    fn steps(&self, stage: usize) -> impl Iterator<Item = (usize, usize, usize)> {
-        let step = move |at| (stage + at % (2 * CHUNK), at, CHUNK.min(self.bytes - at));
-        (0..self.bytes).step_by(CHUNK).map(step)
+impl StagedCopy<'_> {
+    /// Each step: its half of the staging buffer, its offset and its length.
+    fn steps(&self, staging: UsmPointer) -> impl Iterator<Item = (UsmPointer, usize, usize)> {
+        chunks(self.bytes).map(move |(at, len)| (staging + at % (2 * CHUNK), at, len))
     }
 
     /// The reader is done when this returns, but the writer may not be.
@@ -143,72 +164,70 @@ impl Relay<'_> {
     /// # Safety
     /// Each queue can use its range.
     unsafe fn run(&self) -> Result<()> {
-        // Memory is pinned only for the driver that made it, and CUDA gains the most from that.
-        let is_readers = self.reader.device().backend() == Backend::Cuda;
-        let owner = if is_readers { self.reader } else { self.writer };
-        let stage = owner.allocate(self.bytes.min(2 * CHUNK), UsmKind::Host);
-        // SAFETY: the caller's promise. The stage goes back to the pool of the one queue that may
-        // still be using it.
+        // Memory is pinned only for the driver that allocated it.
+        let reader_stages = self.reader.device().capabilities().prefers_pinned_copies;
+        let owner = if reader_stages { self.reader } else { self.writer };
+        let staging = owner.allocate(self.bytes.min(2 * CHUNK), UsmKind::Host);
+        // SAFETY: the caller's promise. The staging buffer goes back to the pool of the one queue
+        // that may still be using it.
         unsafe {
-            match stage {
-                Ok(stage) if is_readers => {
-                    let copied = self.reading_ahead(stage.region().start);
+            match staging {
+                Ok(staging) if reader_stages => {
+                    let copied = self.read_ahead(staging.region().start);
                     self.reader.wait().and(copied)
                 }
-                Ok(stage) => self.writing_behind(stage.region().start),
-                Err(_) => self.in_turns(),
+                Ok(staging) => self.write_behind(staging.region().start),
+                Err(_) => self.through_pageable_memory(),
             }
         }
     }
 
     /// # Safety
-    /// As for `run`, and the stage is host memory of the reader's.
-    unsafe fn reading_ahead(&self, stage: usize) -> Result<()> {
-        let mut ahead = self.steps(stage);
+    /// As for `run`, and the staging buffer is host memory of the reader's.
+    unsafe fn read_ahead(&self, staging: UsmPointer) -> Result<()> {
+        let mut ahead = self.steps(staging);
         let mut fetch = || {
             let Some((chunk, at, len)) = ahead.next() else { return Ok(()) };
             // SAFETY: the writer has emptied this chunk, and the rest is the caller's promise.
-            unsafe { self.reader.copy(chunk, self.from + at, len, Route::Within) }
+            unsafe { self.reader.copy(chunk.address(), self.from + at, len) }
         };
         fetch()?;
-        for (chunk, at, len) in self.steps(stage) {
+        for (chunk, at, len) in self.steps(staging) {
             self.reader.wait()?;
             fetch()?;
             // SAFETY: the reader has filled this chunk, and is busy with the other.
-            unsafe { self.writer.copy(self.to + at, chunk, len, Route::FromHost) }?;
+            unsafe { self.writer.upload(self.to + at, chunk.as_ptr(), len) }?;
         }
         Ok(())
     }
 
     /// # Safety
-    /// As for `run`, and the stage is host memory of the writer's.
-    unsafe fn writing_behind(&self, stage: usize) -> Result<()> {
+    /// As for `run`, and the staging buffer is host memory of the writer's.
+    unsafe fn write_behind(&self, staging: UsmPointer) -> Result<()> {
         self.writer.wait()?;
-        for (chunk, at, len) in self.steps(stage) {
+        for (chunk, at, len) in self.steps(staging) {
             // SAFETY: the last wait saw this chunk emptied, and the writer is busy with the other.
             unsafe {
-                self.reader.copy(chunk, self.from + at, len, Route::ToHost)?;
+                self.reader.download(chunk.as_ptr(), self.from + at, len)?;
                 self.writer.wait()?;
-                self.writer.copy(self.to + at, chunk, len, Route::Within)?;
+                self.writer.copy(self.to + at, chunk.address(), len)?;
             }
         }
         Ok(())
     }
 
-    /// For a device that has no host memory to give.
+    /// For when no pinned memory can be had. The two halves of the copy do not overlap in time.
     ///
     /// # Safety
     /// As for `run`.
-    unsafe fn in_turns(&self) -> Result<()> {
-        let mut buffer = Vec::<u8>::with_capacity(self.bytes.min(2 * CHUNK));
-        for (chunk, at, len) in self.steps(buffer.as_mut_ptr() as usize) {
-            // SAFETY: the chunk lies in the buffer, and each copy is done with it on return.
-            unsafe {
-                self.reader.copy(chunk, self.from + at, len, Route::ToHost)?;
-                self.writer.copy(self.to + at, chunk, len, Route::FromHost)?;
-            }
-        }
-        Ok(())
+    unsafe fn through_pageable_memory(&self) -> Result<()> {
+        let mut buffer = Vec::<u8>::with_capacity(self.bytes.min(CHUNK));
+        let chunk = buffer.as_mut_ptr();
+        // SAFETY: the buffer holds a chunk, and each copy is done with it on return.
+        chunks(self.bytes).try_for_each(|(at, len)| unsafe {
+            self.reader.download(chunk, self.from + at, len)?;
+            self.writer.upload(self.to + at, chunk, len)
+        })
     }
 }
 
@@ -217,32 +236,41 @@ mod tests {
     use super::*;
     use crate::runtime::Context;
 
-    /// A copy picks its way by back end, so without two GPUs some would never run.
-    #[test]
-    fn every_way_through_the_host_carries_the_same_bytes() -> Result<()> {
-        let writer = &Queue::new()?;
+    /// The devices' capabilities pick the strategy, so without two GPUs some would never run.
+    fn check_every_strategy(writer: &Queue) -> Result<()> {
         let reader = &Queue::in_context(&Context::new(writer.device())?, writer.device())?;
         let bytes = 3 * CHUNK + 5;
         let blocks = [writer, reader].map(|queue| queue.allocate(bytes, UsmKind::Device).unwrap());
-        let stages =
+        let staging =
             [writer, reader].map(|queue| queue.allocate(2 * CHUNK, UsmKind::Host).unwrap());
-        let [to, from] = blocks.each_ref().map(|block| block.region().start);
-        let relay = Relay { writer, reader, to, from, bytes };
-        for way in 0..3 {
-            let sent: Vec<u8> = (way..251).cycle().take(bytes).collect();
+        let [to, from] = blocks.each_ref().map(|block| block.region().address());
+        let copy = StagedCopy { writer, reader, to, from, bytes };
+        for strategy in 0..3 {
+            let sent: Vec<u8> = (strategy..251).cycle().take(bytes).collect();
             let mut received = vec![0; bytes];
             // SAFETY: each range is a live block of its queue, or a vector, of `bytes` bytes.
             unsafe {
-                reader.copy(from, sent.as_ptr() as usize, bytes, Route::FromHost)?;
-                match way {
-                    0 => relay.writing_behind(stages[0].region().start)?,
-                    1 => relay.reading_ahead(stages[1].region().start)?,
-                    _ => relay.in_turns()?,
+                reader.upload(from, sent.as_ptr(), bytes)?;
+                match strategy {
+                    0 => copy.write_behind(staging[0].region().start)?,
+                    1 => copy.read_ahead(staging[1].region().start)?,
+                    _ => copy.through_pageable_memory()?,
                 }
-                writer.copy(received.as_mut_ptr() as usize, to, bytes, Route::ToHost)?;
+                writer.download(received.as_mut_ptr(), to, bytes)?;
             }
-            assert!(received == sent, "way {way}");
+            assert!(received == sent, "strategy {strategy}");
         }
         Ok(())
+    }
+
+    #[test]
+    fn every_staged_copy_carries_the_same_bytes() -> Result<()> {
+        check_every_strategy(&Queue::new()?)
+    }
+
+    #[cfg(target_pointer_width = "64")]
+    #[test]
+    fn a_staging_buffer_may_have_an_address_other_than_its_pointer() -> Result<()> {
+        check_every_strategy(&crate::runtime::tests::addresses::disjoint_queue()?)
     }
 }

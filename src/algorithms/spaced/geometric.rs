@@ -6,7 +6,7 @@
 
 use super::double_double::DoubleDouble;
 use super::sequence::Sequence;
-use crate::backend::{Route, UsmKind};
+use crate::backend::UsmKind;
 use crate::element::Scalar;
 use crate::error::Result;
 use crate::graph::Graph;
@@ -93,12 +93,7 @@ impl Sequence<'_> {
         unsafe {
             let output =
                 plan::uninitialized(self.op, &[table.len()], Order::RowMajor, self.dtype, &space)?;
-            space.queue.copy(
-                output.array.address(),
-                bytes.as_ptr() as usize,
-                bytes.len(),
-                Route::FromHost,
-            )?;
+            space.queue.upload(output.array.address(), bytes.as_ptr(), bytes.len())?;
             Ok(output.into())
         }
     }

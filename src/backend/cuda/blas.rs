@@ -111,8 +111,11 @@ impl Cublas {
         self.library.get_or_init(find).as_ref()
     }
 
-    pub fn offers(&self, job: &Product) -> bool {
+    pub fn offers(&self, job: &Product<usize>) -> bool {
+        // A complex number of ours may be aligned only as its parts are.
+        let residues = [job.left.address, job.right.address, job.result];
         (self.has_bf16 || job.dtype != DType::Bf16)
+            && residues.iter().all(|residue| residue.is_multiple_of(job.dtype.size()))
             && Gemm::new(job).is_some()
             && self.library().is_ok()
     }
@@ -170,7 +173,7 @@ fn check(call: &str, status: Status) -> Outcome {
 }
 
 /// How column-major cuBLAS must take the transpose of a matrix with so many columns, and its pitch.
-fn transposed(matrices: Matrices, columns: usize) -> Option<(c_uint, c_int)> {
+fn transposed<A>(matrices: Matrices<A>, columns: usize) -> Option<(c_uint, c_int)> {
     let [_, between_rows, between_columns] = matrices.strides;
     Some(match between_columns == 1 && between_rows >= columns as isize {
         true => (CUBLAS_OP_N, between_rows.try_into().ok()?),
@@ -189,7 +192,7 @@ struct Gemm {
 
 impl Gemm {
     /// `None` if cuBLAS cannot express it.
-    fn new(job: &Product) -> Option<Self> {
+    fn new<A: Copy>(job: &Product<A>) -> Option<Self> {
         let data = match job.dtype {
             DType::F16 => CUDA_R_16F,
             DType::Bf16 => CUDA_R_16BF,
@@ -199,11 +202,6 @@ impl Gemm {
             DType::Complex64 => CUDA_C_64F,
             _ => return None,
         };
-        // A complex number of ours may be aligned only as its parts are.
-        let addresses = [job.left.address, job.right.address, job.result];
-        if !addresses.iter().all(|address| address.is_multiple_of(job.dtype.size())) {
-            return None;
-        }
         let int = |size: usize| c_int::try_from(size).ok();
         let sizes = [int(job.m)?, int(job.n)?, int(job.k)?, int(job.batches)?];
         let (left, right) = (transposed(job.left, job.k)?, transposed(job.right, job.n)?);
@@ -252,9 +250,9 @@ impl Blas {
             #[rustfmt::skip]
             let status = api.cublasGemmStridedBatchedEx(
                 handle.0, right.0, left.0, n, m, k, one,
-                job.right.address as _, data, right.1, job.right.strides[0] as _,
-                job.left.address as _, data, left.1, job.left.strides[0] as _, zero,
-                job.result as _, data, n, (job.m * job.n) as _,
+                job.right.address.as_unified(), data, right.1, job.right.strides[0] as _,
+                job.left.address.as_unified(), data, left.1, job.left.strides[0] as _, zero,
+                job.result.as_unified(), data, n, (job.m * job.n) as _,
                 batches, compute, CUBLAS_GEMM_DEFAULT,
             );
             // cuBLAS registers its clean-up as late as its first product.

@@ -6,11 +6,14 @@ use super::driver::*;
 use super::nvrtc::Compiler;
 use super::session::Shared;
 use crate::backend::library::Job;
-use crate::backend::{Adopted, DeviceInfo, DeviceType, Fault, Foreign, Outcome, Platform, Session};
+use crate::backend::{Adopted, Capabilities, DeviceInfo, DeviceType, Fault, Foreign, Outcome};
+use crate::backend::{Platform, Session};
 use parking_lot::Mutex;
 use std::ffi::CStr;
 use std::sync::Arc;
 use usm_kernels::Profile;
+use usm_kernels::emit::{Dialect, c_source};
+use usm_kernels::ir::Kernel;
 
 /// A platform of one device.
 pub(super) struct Gpu {
@@ -19,8 +22,6 @@ pub(super) struct Gpu {
     info: [DeviceInfo; 1],
     compiler: Result<Compiler, String>,
     cublas: Arc<Cublas>,
-    /// Whether the host may touch managed memory while kernels run.
-    shares_managed: bool,
     /// Made on first use, because a context takes time and memory on the GPU. Every session on the
     /// GPU is this one.
     session: Mutex<Option<Arc<Shared>>>,
@@ -63,6 +64,13 @@ impl Gpu {
             shares_host_memory: ask(CU_DEVICE_ATTRIBUTE_INTEGRATED) != 0,
             uses_libraries: true,
             profile: Profile::cuda(compute_units),
+            capabilities: Capabilities {
+                concurrent_managed_access: ask(CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS) != 0,
+                single_context: true,
+                prefers_pinned_copies: true,
+                asynchronous_consumers: true,
+                ..Capabilities::default()
+            },
             unusable: compiler.as_ref().err().cloned(),
         };
         Self {
@@ -71,7 +79,6 @@ impl Gpu {
             info: [info],
             compiler,
             cublas: Arc::new(Cublas::new(driver.0, architecture)),
-            shares_managed: ask(CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS) != 0,
             session: Mutex::new(None),
         }
     }
@@ -82,7 +89,8 @@ impl Gpu {
             return Ok(session.clone());
         }
         let compiler = self.compiler.clone().map_err(Fault::Driver)?;
-        let context = Context::primary(self.ordinal, self.device, self.shares_managed)?;
+        let is_concurrent = self.info[0].capabilities.concurrent_managed_access;
+        let context = Context::primary(self.ordinal, self.device, is_concurrent)?;
         crate::backend::exit::arm();
         Ok(session.insert(Arc::new(Shared::new(context, compiler, self.cublas.clone()))).clone())
     }
@@ -129,12 +137,12 @@ impl Platform for Gpu {
         Vec::from_iter(why.map(|why| ("cuBLAS", format!("`dot` is slower without it, and {why}"))))
     }
 
-    fn offers(&self, _: usize, job: &Job) -> bool {
+    fn offers(&self, _: usize, job: &Job<usize>) -> bool {
         matches!(job, Job::Product(product) if self.cublas.offers(product))
     }
 
-    fn shares_managed_memory(&self) -> bool {
-        self.shares_managed
+    fn source(&self, _: usize, kernel: &Kernel) -> Option<Vec<u8>> {
+        c_source(kernel, Dialect::Cuda).ok().map(String::into_bytes)
     }
 
     fn open(&self, _: &[usize]) -> Outcome<Arc<dyn Session>> {

@@ -3,11 +3,11 @@
 
 use super::context::{Context, fault};
 use super::driver::*;
-use crate::backend::{Block, Fault, Outcome, UsmKind};
+use crate::backend::{Block, Fault, Outcome, UsmKind, UsmPointer};
 use std::ffi::c_void;
 use std::ptr::null_mut;
 
-pub(super) fn allocate(context: Context, bytes: usize, kind: UsmKind) -> Outcome<usize> {
+pub(super) fn allocate(context: Context, bytes: usize, kind: UsmKind) -> Outcome<UsmPointer> {
     let refusal = |call, code| match code {
         // The size is the only value that can be invalid.
         CUDA_ERROR_INVALID_VALUE => Fault::OutOfMemory,
@@ -18,13 +18,15 @@ pub(super) fn allocate(context: Context, bytes: usize, kind: UsmKind) -> Outcome
         let mut start = 0;
         // SAFETY: `start` is a place for the answer.
         let made = context.enter(|| unsafe { cu().cuMemAlloc_v2(&mut start, bytes) });
-        made.map(|()| start as usize).map_err(|code| refusal("cuMemAlloc", code))
+        made.map_err(|code| refusal("cuMemAlloc", code))?;
+        Ok(UsmPointer::unified(start as *mut u8))
     } else {
         let flags = CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP;
         let mut start = null_mut();
         // SAFETY: `start` is a place for the answer.
         let made = context.enter(|| unsafe { cu().cuMemHostAlloc(&mut start, bytes, flags) });
-        made.map(|()| start as usize).map_err(|code| refusal("cuMemHostAlloc", code))
+        made.map_err(|code| refusal("cuMemHostAlloc", code))?;
+        Ok(UsmPointer::unified(start.cast()))
     }
 }
 
@@ -33,12 +35,12 @@ pub(super) fn allocate(context: Context, bytes: usize, kind: UsmKind) -> Outcome
 ///
 /// # Safety
 /// `allocate` gave `start` for this kind, and no work on it is queued from now on.
-pub(super) unsafe fn free(context: Context, start: usize, kind: UsmKind) {
+pub(super) unsafe fn free(context: Context, start: UsmPointer, kind: UsmKind) {
     // SAFETY: the caller's promise.
     _ = context.enter(|| unsafe {
         match kind {
-            UsmKind::Device => cu().cuMemFree_v2(start as u64),
-            _ => cu().cuMemFreeHost(start as *mut c_void),
+            UsmKind::Device => cu().cuMemFree_v2(start.address().bits()),
+            _ => cu().cuMemFreeHost(start.as_ptr().cast()),
         }
     });
 }
@@ -56,7 +58,7 @@ struct Attributes {
 }
 
 impl Attributes {
-    fn of(context: Context, address: usize) -> Option<Self> {
+    fn of(context: Context, pointer: *const u8) -> Option<Self> {
         let mut found = Self::default();
         let questions: [(_, *mut c_void); 6] = [
             (CU_POINTER_ATTRIBUTE_MEMORY_TYPE, (&raw mut found.memory_type).cast()),
@@ -74,7 +76,7 @@ impl Attributes {
                 count,
                 names.as_mut_ptr(),
                 places.as_mut_ptr(),
-                address as u64,
+                pointer as u64,
             )
         });
         asked.ok().map(|()| found)
@@ -90,24 +92,24 @@ impl Attributes {
     }
 }
 
-/// Whether an address is in pinned host memory.
-pub(super) fn is_pinned(context: Context, address: usize) -> bool {
-    Attributes::of(context, address).and_then(|found| found.kind()) == Some(UsmKind::Host)
+/// Whether a pointer is to pinned host memory.
+pub(super) fn is_pinned(context: Context, pointer: *const u8) -> bool {
+    Attributes::of(context, pointer).and_then(|found| found.kind()) == Some(UsmKind::Host)
 }
 
-/// The allocation that holds an address, if this context's kernels can use that address. Pinned
+/// The allocation that holds a pointer, if this context's kernels can use it as an address. Pinned
 /// memory is `Host`, whatever was asked for, and another library's managed memory is `Shared`, or
 /// `Device` where the host would crash by touching it while a kernel runs.
-pub(super) fn locate(context: Context, address: usize) -> Option<Block> {
-    let found = Attributes::of(context, address)?;
+pub(super) fn locate(context: Context, pointer: *const u8) -> Option<Block> {
+    let found = Attributes::of(context, pointer)?;
     let (kind, start, bytes) = (found.kind()?, found.start as usize, found.bytes);
     let is_ours = kind != UsmKind::Device || found.ordinal == context.ordinal;
-    let is_inside = address.checked_sub(start)? < bytes;
+    let is_inside = pointer.addr().checked_sub(start)? < bytes;
     let is_closed = kind == UsmKind::Shared && !context.shares_managed;
     let kind = if is_closed { UsmKind::Device } else { kind };
     let device = (kind != UsmKind::Host).then_some(0);
-    (is_ours && is_inside && found.on_device == address as u64).then_some(Block {
-        start,
+    (is_ours && is_inside && found.on_device == pointer as u64).then_some(Block {
+        start: UsmPointer::unified(start as *mut u8),
         bytes,
         kind,
         device,

@@ -14,6 +14,8 @@ mod driver;
 mod memory;
 mod nvrtc;
 mod program;
+mod raw_stream;
+mod resources;
 mod session;
 mod staging;
 mod stream;

@@ -2,7 +2,7 @@
 
 use super::context::{Handle, fault};
 use super::driver::{self, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, CUstream, cu};
-use super::stream::Resources;
+use super::resources::Resources;
 use crate::backend::{Fault, Outcome, Program};
 use smallvec::SmallVec;
 use std::ffi::{CString, c_void};

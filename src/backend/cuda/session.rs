@@ -6,8 +6,10 @@ use super::driver::{self, cu};
 use super::memory;
 use super::nvrtc::Compiler;
 use super::program::Module;
-use super::stream::{Queue, Resources};
-use crate::backend::{Block, Fault, Outcome, Program, Session, Stream, UsmKind, exit};
+use super::resources::Resources;
+use super::stream::Queue;
+use crate::backend::{Block, Fault, Outcome, Program, Session, Stream, UsmKind, UsmPointer};
+use crate::backend::{dlpack, exit};
 use std::sync::Arc;
 use usm_kernels::emit::{Dialect, c_source};
 use usm_kernels::ir::Kernel;
@@ -46,7 +48,7 @@ impl Shared {
 }
 
 impl Session for Shared {
-    fn allocate(&self, _: usize, bytes: usize, kind: UsmKind) -> Outcome<usize> {
+    fn allocate(&self, _: usize, bytes: usize, kind: UsmKind) -> Outcome<UsmPointer> {
         memory::allocate(self.context, bytes, kind)
     }
 
@@ -55,12 +57,17 @@ impl Session for Shared {
         unsafe { memory::free(self.context, block.start, block.kind) }
     }
 
-    fn locate(&self, address: usize) -> Option<Block> {
-        memory::locate(self.context, address)
+    fn locate(&self, pointer: *const u8) -> Option<Block> {
+        memory::locate(self.context, pointer)
     }
 
-    fn can_locate(&self) -> bool {
-        true
+    /// Shared memory is pinned, but `kDLCUDAManaged` is the one type that both NumPy and CuPy take.
+    fn dlpack_type(&self, kind: UsmKind) -> i32 {
+        match kind {
+            UsmKind::Device => dlpack::CUDA,
+            UsmKind::Shared => dlpack::CUDA_MANAGED,
+            UsmKind::Host => dlpack::CPU,
+        }
     }
 
     fn handle(&self) -> Option<usize> {

@@ -5,8 +5,8 @@
 use super::context::{Context, Handle};
 use super::driver::{self, cu};
 use super::memory;
-use super::stream::Queue;
-use crate::backend::{Outcome, UsmKind, threads};
+use super::raw_stream::RawStream;
+use crate::backend::{DeviceAddress, Outcome, Transfer, UsmKind, UsmPointer, threads};
 use parking_lot::Mutex;
 use std::ptr::null_mut;
 
@@ -52,35 +52,47 @@ impl Stage {
     }
 
     /// # Safety
-    /// `from` is on the host, both ranges are valid and apart, and the stage is idle. It and `to`
+    /// Both ranges are valid and disjoint, and the stage is idle. It and `to`
     /// stay in use until the queue has been waited for, even after an error.
-    pub unsafe fn upload(&self, queue: &Queue, to: usize, from: usize, bytes: usize) -> Outcome {
+    pub unsafe fn upload(
+        &self,
+        stream: &RawStream,
+        to: DeviceAddress,
+        from: *const u8,
+        bytes: usize,
+    ) -> Outcome {
         for (chunk, at, len) in self.steps(bytes) {
             chunk.wait()?;
             // SAFETY: the bus is done with the chunk, and the rest is the caller's promise.
             unsafe {
-                copy_on_host(chunk.start, from + at, len);
-                chunk.enqueue(queue, to + at, chunk.start, len)?;
+                copy_on_host(chunk.start.as_ptr(), from.add(at), len);
+                chunk.enqueue(stream, to + at, chunk.start.address(), len)?;
             }
         }
         Ok(())
     }
 
     /// # Safety
-    /// As for `upload`, but `to` is on the host.
-    pub unsafe fn download(&self, queue: &Queue, to: usize, from: usize, bytes: usize) -> Outcome {
+    /// As for `upload`.
+    pub unsafe fn download(
+        &self,
+        stream: &RawStream,
+        to: *mut u8,
+        from: DeviceAddress,
+        bytes: usize,
+    ) -> Outcome {
         let mut ahead = self.steps(bytes);
         let mut fetch = || {
             let Some((chunk, at, len)) = ahead.next() else { return Ok(()) };
             // SAFETY: the chunk is idle or was just emptied, and the caller vouches for `from`.
-            unsafe { chunk.enqueue(queue, chunk.start, from + at, len) }
+            unsafe { chunk.enqueue(stream, chunk.start.address(), from + at, len) }
         };
         fetch()?;
         fetch()?;
         for (chunk, at, len) in self.steps(bytes) {
             chunk.wait()?;
             // SAFETY: the bus has filled the chunk, and the caller vouches for `to`.
-            unsafe { copy_on_host(to + at, chunk.start, len) };
+            unsafe { copy_on_host(to.add(at), chunk.start.as_ptr(), len) };
             fetch()?;
         }
         Ok(())
@@ -90,7 +102,7 @@ impl Stage {
 /// Pinned memory, and the event that follows its last use by the bus.
 struct Chunk {
     context: Context,
-    start: usize,
+    start: UsmPointer,
     event: Handle<driver::CUevent>,
 }
 
@@ -106,13 +118,19 @@ impl Chunk {
     }
 
     /// # Safety
-    /// As for `Queue::enqueue_copy`.
-    unsafe fn enqueue(&self, queue: &Queue, to: usize, from: usize, bytes: usize) -> Outcome {
+    /// As for `RawStream::enqueue_copy`.
+    unsafe fn enqueue(
+        &self,
+        stream: &RawStream,
+        to: DeviceAddress,
+        from: DeviceAddress,
+        bytes: usize,
+    ) -> Outcome {
         // SAFETY: the caller's promise.
-        unsafe { queue.enqueue_copy(to, from, bytes) }?;
+        unsafe { stream.enqueue_copy(Transfer::DeviceToDevice { to, from }, bytes) }?;
         // SAFETY: the event and the stream are live, and of one context.
         self.context
-            .call("cuEventRecord", || unsafe { cu().cuEventRecord(self.event.0, queue.raw()) })
+            .call("cuEventRecord", || unsafe { cu().cuEventRecord(self.event.0, stream.handle.0) })
     }
 
     /// An event that was never recorded counts as done.
@@ -137,7 +155,9 @@ impl Drop for Chunk {
 ///
 /// # Safety
 /// The host can reach both ranges, which are valid and apart.
-pub(super) unsafe fn copy_on_host(to: usize, from: usize, bytes: usize) {
+pub(super) unsafe fn copy_on_host(to: *mut u8, from: *const u8, bytes: usize) {
+    // Threads cannot share raw pointers.
+    let (to, from) = (to as usize, from as usize);
     // SAFETY: each part lies within the caller's ranges, and no two parts meet.
     let part = |at: usize, len| unsafe {
         std::ptr::copy_nonoverlapping((from + at) as *const u8, (to + at) as *mut u8, len);

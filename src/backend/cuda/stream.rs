@@ -1,97 +1,23 @@
 //! An in-order stream. The driver blocks a host that gets far ahead, and repeats a kernel's fault
 //! in every later call, so nothing is tracked here.
 
-use super::blas::{Blas, Cublas};
+use super::blas::Blas;
 use super::context::{Context, Handle};
-use super::driver::{self, CUmodule, CUstream, cu};
+use super::driver::{self, CUstream, cu};
 use super::memory;
 use super::program::Module;
-use super::staging::{self, Stages};
+use super::raw_stream::RawStream;
+use super::resources::Resources;
+use super::staging::{self, Stage};
 use crate::backend::exit::{self, Finish};
 use crate::backend::library::Job;
-use crate::backend::{Fault, Outcome, Program, Route, Stream};
-use parking_lot::{Mutex, RwLock};
+use crate::backend::{DeviceAddress, Outcome, Program, Stream, Transfer};
 use std::any::Any;
 use std::ptr::null_mut;
 use std::sync::Arc;
 
 /// Below this a copy is too short to be cut into chunks that overlap.
 const MIN_STAGED_BYTES: usize = 2 << 20;
-
-/// What the streams and the modules of one GPU share.
-pub(super) struct Resources {
-    pub context: Context,
-    stages: Stages,
-    cublas: Arc<Cublas>,
-    /// The stream of every live queue.
-    streams: RwLock<Vec<RawStream>>,
-    /// Modules that are no longer needed, but that a stream may still be running.
-    retired: Mutex<Vec<Handle<CUmodule>>>,
-}
-
-impl Resources {
-    pub fn new(context: Context, cublas: Arc<Cublas>) -> Self {
-        let (stages, streams, retired) = Default::default();
-        Self { context, stages, cublas, streams, retired }
-    }
-
-    /// Unloads a module after our own streams, since a launch leaves no record of which it was on.
-    /// If one cannot be waited for, the module stays until the next call.
-    ///
-    /// # Safety
-    /// The module is live, and is not launched again.
-    pub unsafe fn unload(&self, module: Handle<CUmodule>) {
-        let mut modules = std::mem::take(&mut *self.retired.lock());
-        modules.push(module);
-        if !self.streams.read().iter().all(|stream| stream.synchronize().is_ok()) {
-            return self.retired.lock().extend(modules);
-        }
-        for module in modules {
-            // SAFETY: no queued work is left to use the module, and no more can come.
-            _ = self.context.enter(|| unsafe { cu().cuModuleUnload(module.0) });
-        }
-    }
-}
-
-/// A live stream.
-#[derive(Clone, Copy)]
-struct RawStream {
-    context: Context,
-    handle: Handle<CUstream>,
-    /// Whether it is ours to destroy, rather than another library's.
-    is_owned: bool,
-}
-
-impl RawStream {
-    /// Whether using it would add to a CUDA graph, or invalidate one. The legacy default stream
-    /// would while any blocking stream is captured. Our own streams are not asked.
-    #[inline]
-    fn is_captured(&self) -> bool {
-        if self.is_owned {
-            return false;
-        }
-        let mut status = driver::CU_STREAM_CAPTURE_STATUS_NONE;
-        // SAFETY: the stream is live, and `status` is a place for the answer.
-        let ask = || unsafe { cu().cuStreamIsCapturing(self.handle.0, &mut status) };
-        self.context.enter_to_launch(ask) == Err(driver::CUDA_ERROR_STREAM_CAPTURE_IMPLICIT)
-            || status != driver::CU_STREAM_CAPTURE_STATUS_NONE
-    }
-
-    /// Refuses a captured stream, whose work would not run when it is queued.
-    #[inline]
-    fn check(&self) -> Outcome {
-        match self.is_captured() {
-            true => Err(Fault::Unsupported("work on a stream during its graph capture".into())),
-            false => Ok(()),
-        }
-    }
-
-    fn synchronize(&self) -> Outcome {
-        self.check()?;
-        // SAFETY: the stream is live.
-        self.context.call("queued work", || unsafe { cu().cuStreamSynchronize(self.handle.0) })
-    }
-}
 
 pub(super) struct Queue {
     context: Context,
@@ -128,63 +54,61 @@ impl Queue {
         self.stream.synchronize()
     }
 
-    /// Queues a copy. The driver tells each side's kind of memory from its address.
+    /// A copy to or from the host that is over when this returns. `host` and `device` are its two
+    /// sides, and `staged` does it through a staging buffer.
     ///
     /// # Safety
-    /// Both ranges are valid and apart until the copy is done.
-    pub unsafe fn enqueue_copy(&self, to: usize, from: usize, bytes: usize) -> Outcome {
-        // SAFETY: the caller's promise.
-        self.context.call("cuMemcpyAsync", || unsafe {
-            cu().cuMemcpyAsync(to as u64, from as u64, bytes, self.raw())
-        })
-    }
-
-    /// A copy that has ordinary host memory on one side, and is over when this returns.
-    ///
-    /// # Safety
-    /// Both ranges are valid and apart.
-    unsafe fn transfer(&self, to: usize, from: usize, bytes: usize, route: Route) -> Outcome {
-        let (host, ours) = if route == Route::FromHost { (from, to) } else { (to, from) };
-        if memory::is_pinned(self.context, ours) {
+    /// Both ranges are valid and disjoint.
+    unsafe fn copy_blocking(
+        &self,
+        transfer: Transfer,
+        bytes: usize,
+        (host, device): (*const u8, DeviceAddress),
+        staged: impl FnOnce(&Stage) -> Outcome,
+    ) -> Outcome {
+        if memory::is_pinned(self.context, device.as_unified()) {
             self.synchronize()?;
-            // SAFETY: the host can reach both sides, and earlier work is done with them.
+            let (to, from) = transfer.as_unified();
+            // SAFETY: the host can access both sides, and earlier work is done with them.
             unsafe { staging::copy_on_host(to, from, bytes) };
             return Ok(());
         }
         let is_known_to_driver = || {
             let block = memory::locate(self.context, host);
-            block.is_some_and(|block| host + bytes <= block.start + block.bytes)
+            block.is_some_and(|block| host.addr() + bytes <= block.pointers().end)
         };
         if bytes >= MIN_STAGED_BYTES
             && !is_known_to_driver()
             && let Some(stage) = self.resources.stages.take(self.context)
         {
-            // SAFETY: the caller's promise. The stage is idle, and is left to nobody else until the
-            // stream is done with it.
-            let queued = unsafe {
-                match route {
-                    Route::FromHost => stage.upload(self, to, from, bytes),
-                    _ => stage.download(self, to, from, bytes),
-                }
-            };
+            let queued = staged(&stage);
             let done = self.synchronize();
             self.resources.stages.give_back(stage);
             return done.and(queued);
         }
         // SAFETY: the caller's promise, and the wait that follows.
-        let queued = unsafe { self.enqueue_copy(to, from, bytes) };
+        let queued = unsafe { self.stream.enqueue_copy(transfer, bytes) };
         self.synchronize().and(queued)
     }
 }
 
 impl Stream for Arc<Queue> {
-    unsafe fn copy(&self, to: usize, from: usize, bytes: usize, route: Route) -> Outcome {
-        self.stream.check()?;
-        // SAFETY: the caller's promise.
+    unsafe fn copy(&self, transfer: Transfer, bytes: usize) -> Outcome {
+        let stream = &self.stream;
+        stream.check()?;
+        // SAFETY: the caller's promise. `copy_blocking` lends an idle staging buffer, and waits for
+        // the stream before it gives that back.
         unsafe {
-            match route {
-                Route::Within => self.enqueue_copy(to, from, bytes),
-                Route::FromHost | Route::ToHost => self.transfer(to, from, bytes, route),
+            match transfer {
+                Transfer::DeviceToDevice { .. } => stream.enqueue_copy(transfer, bytes),
+                Transfer::HostToDevice { to, from } => {
+                    let staged = |stage: &Stage| stage.upload(stream, to, from, bytes);
+                    self.copy_blocking(transfer, bytes, (from, to), staged)
+                }
+                Transfer::DeviceToHost { to, from } => {
+                    let staged = |stage: &Stage| stage.download(stream, to, from, bytes);
+                    self.copy_blocking(transfer, bytes, (to, from), staged)
+                }
             }
         }
     }

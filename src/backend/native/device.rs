@@ -3,12 +3,11 @@
 use super::loops::Isa;
 use super::{compile, engine, memory, program};
 use crate::backend::library::Job;
-use crate::backend::{
-    Block, DeviceInfo, DeviceType, Outcome, Platform, Program, Route, Session, Stream, UsmKind,
-};
+use crate::backend::{Block, Capabilities, DeviceInfo, DeviceType, Outcome, Platform, Program};
+use crate::backend::{Session, Stream, Transfer, UsmKind, UsmPointer, dlpack, host};
 use std::any::Any;
 use std::sync::Arc;
-use sysinfo::{CpuRefreshKind, MemoryRefreshKind, RefreshKind, System};
+use sysinfo::{CpuRefreshKind, RefreshKind, System};
 use usm_kernels::ir::Kernel;
 use usm_kernels::{Profile, Style};
 
@@ -31,19 +30,13 @@ pub(in crate::backend) fn platform() -> Arc<dyn Platform> {
 }
 
 fn describe() -> DeviceInfo {
-    let system = System::new_with_specifics(
-        RefreshKind::nothing()
-            .with_cpu(CpuRefreshKind::nothing())
-            .with_memory(MemoryRefreshKind::nothing().with_ram()),
-    );
+    let system =
+        System::new_with_specifics(RefreshKind::nothing().with_cpu(CpuRefreshKind::nothing()));
     let (name, vendor) = system.cpus().first().map_or(("", ""), |c| (c.brand(), c.vendor_id()));
     let or = |text: &str, fallback: &str| {
         if text.trim().is_empty() { fallback } else { text.trim() }.to_owned()
     };
-    // A size of zero means that the system does not say.
-    let limits =
-        [Some(system.total_memory()).filter(|&bytes| bytes > 0), super::cgroup::memory_limit()];
-    let memory_bytes = limits.into_iter().flatten().fold(isize::MAX as u64, u64::min) as usize;
+    let memory_bytes = host::memory_bytes();
     DeviceInfo {
         device_type: DeviceType::Cpu,
         name: or(name, std::env::consts::ARCH),
@@ -57,6 +50,12 @@ fn describe() -> DeviceInfo {
         shares_host_memory: true,
         uses_libraries: true,
         profile: PROFILE,
+        capabilities: Capabilities {
+            system_usm: true,
+            maps_device_memory: true,
+            emulates_gpus: true,
+            ..Capabilities::default()
+        },
         unusable: None,
     }
 }
@@ -68,7 +67,7 @@ impl Platform for Host {
         &self.0
     }
 
-    fn offers(&self, _: usize, job: &Job) -> bool {
+    fn offers(&self, _: usize, job: &Job<usize>) -> bool {
         match job {
             Job::Product(product) => super::product::routine(product.dtype).is_some(),
             Job::Sort(_) => true,
@@ -84,17 +83,25 @@ impl Platform for Host {
 struct Cpu;
 
 impl Session for Cpu {
-    fn allocate(&self, _device: usize, bytes: usize, _kind: UsmKind) -> Outcome<usize> {
-        memory::allocate(bytes)
+    fn allocate(&self, _device: usize, bytes: usize, _kind: UsmKind) -> Outcome<UsmPointer> {
+        memory::allocate(bytes).map(UsmPointer::unified)
     }
 
     unsafe fn free(&self, block: Block) {
         // SAFETY: the caller gives back what `allocate` gave, and is done with it.
-        unsafe { memory::free(block.start, block.bytes) }
+        unsafe { memory::free(block.start.as_ptr(), block.bytes) }
     }
 
-    fn locate(&self, _address: usize) -> Option<Block> {
+    fn locate(&self, _pointer: *const u8) -> Option<Block> {
         None
+    }
+
+    fn locate_unchecked(&self, pointer: *const u8) -> Option<UsmPointer> {
+        Some(UsmPointer::unified(pointer.cast_mut()))
+    }
+
+    fn dlpack_type(&self, _kind: UsmKind) -> i32 {
+        dlpack::CPU
     }
 
     fn build(&self, _: usize, kernel: &Kernel) -> Outcome<Box<dyn Program>> {
@@ -113,8 +120,9 @@ impl Program for program::Program {
 }
 
 impl Stream for Cpu {
-    unsafe fn copy(&self, to: usize, from: usize, bytes: usize, _route: Route) -> Outcome {
-        // SAFETY: the caller says that the ranges are valid and apart.
+    unsafe fn copy(&self, transfer: Transfer, bytes: usize) -> Outcome {
+        let (to, from) = transfer.as_unified();
+        // SAFETY: the caller says that the ranges are valid and disjoint.
         unsafe { memory::copy(to, from, bytes) };
         Ok(())
     }

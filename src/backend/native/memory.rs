@@ -8,33 +8,35 @@ use std::ptr;
 /// copying this.
 const COPY_PIECE: usize = 1 << 20;
 
-/// The address of `bytes` new bytes, which is more than zero.
-pub(super) fn allocate(bytes: usize) -> Outcome<usize> {
+/// Allocates `bytes` bytes, which is more than zero.
+pub(super) fn allocate(bytes: usize) -> Outcome<*mut u8> {
     let layout = Layout::from_size_align(bytes, ALIGNMENT).map_err(|_| Fault::OutOfMemory)?;
     #[cfg(target_os = "linux")]
     if bytes >= huge::PAGE {
-        return huge::map(bytes).ok_or(Fault::OutOfMemory);
+        return huge::map(bytes).map(|start| start as *mut u8).ok_or(Fault::OutOfMemory);
     }
     // SAFETY: the size is not zero.
     let start = unsafe { alloc::alloc(layout) };
-    if start.is_null() { Err(Fault::OutOfMemory) } else { Ok(start as usize) }
+    if start.is_null() { Err(Fault::OutOfMemory) } else { Ok(start) }
 }
 
 /// # Safety
 /// `allocate(bytes)` gave `start`, and nothing uses the block any more.
-pub(super) unsafe fn free(start: usize, bytes: usize) {
+pub(super) unsafe fn free(start: *mut u8, bytes: usize) {
     #[cfg(target_os = "linux")]
     if bytes >= huge::PAGE {
         // SAFETY: a block of this size came from `map`.
-        return unsafe { huge::unmap(start, bytes) };
+        return unsafe { huge::unmap(start as usize, bytes) };
     }
     // SAFETY: `allocate` checked this layout and allocated with it.
-    unsafe { alloc::dealloc(start as *mut u8, Layout::from_size_align_unchecked(bytes, ALIGNMENT)) }
+    unsafe { alloc::dealloc(start, Layout::from_size_align_unchecked(bytes, ALIGNMENT)) }
 }
 
 /// # Safety
 /// Both ranges are valid, and do not overlap.
-pub(super) unsafe fn copy(to: usize, from: usize, bytes: usize) {
+pub(super) unsafe fn copy(to: *mut u8, from: *const u8, bytes: usize) {
+    // Threads cannot share raw pointers.
+    let (to, from) = (to as usize, from as usize);
     let part = |at: usize, len: usize| {
         // SAFETY: each part lies within both ranges, and is copied once.
         unsafe { ptr::copy_nonoverlapping((from + at) as *const u8, (to + at) as *mut u8, len) }

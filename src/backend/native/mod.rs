@@ -12,7 +12,6 @@
 //! - `loops`: what the instructions call, for each instruction set.
 //! - `math`: elementary functions that vectorise.
 
-mod cgroup;
 mod compile;
 mod device;
 mod engine;

@@ -36,8 +36,8 @@ pub unsafe fn run(job: &Product) {
 unsafe fn multiply<T: num_traits::Num + 'static>(job: &Product, batch: usize, threads: usize) {
     let Product { m, n, k, left, right, .. } = *job;
     let start =
-        |x: Matrices| (x.address as *const T).wrapping_offset(x.strides[0] * batch as isize);
-    let result = (job.result as *mut T).wrapping_add(batch * m * n);
+        |x: Matrices| x.address.as_unified::<T>().wrapping_offset(x.strides[0] * batch as isize);
+    let result = job.result.as_unified::<T>().wrapping_add(batch * m * n);
     let threads =
         if threads > 1 { gemm::Parallelism::Rayon(threads) } else { gemm::Parallelism::None };
     let ([_, left_rows, left_columns], [_, right_rows, right_columns]) =

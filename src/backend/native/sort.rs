@@ -144,8 +144,8 @@ where
         flip: (job.flip ^ sign).as_(),
         nan: job.nan.as_(),
     };
-    let indices = job.indices.unwrap_or([align_of::<P>(); 2]);
-    let spans = &[0, 1].map(|i| Span(job.values[i] as *mut U, indices[i] as *mut P));
+    let indices = |i: usize| job.indices.map_or(std::ptr::dangling_mut(), |it| it[i].as_unified());
+    let spans = &[0, 1].map(|i| Span::<U, P>(job.values[i].as_unified(), indices(i)));
     // SAFETY: `run`'s caller promises the memory, and each row has its own part of it.
     let row = |row: usize| unsafe {
         encoding.sort_row(spans.map(|span| span.after(row * job.len)), job.len)

@@ -1,23 +1,30 @@
 //! Takes in a context or a queue that another library made.
 
-use super::Driver;
+use super::device::Device;
 use super::handle::{Id, Owned, failed, number, status, words};
 use super::loader::{call, loader, query};
 use super::session::Context;
 use super::stream::Queue;
+use super::usm::Usm;
 use crate::backend::{Adopted, Fault, Foreign, Outcome};
 use opencl_sys::*;
 use std::sync::Arc;
 
+/// `listed` and `usm` are the devices and the USM functions of one platform.
+///
 /// # Safety
 /// The handle is a live `cl_context` or `cl_command_queue`, as it says.
-pub(super) unsafe fn adopt(driver: &Driver, handle: Foreign) -> Outcome<Option<Adopted>> {
+pub(super) unsafe fn adopt(
+    listed: &[Device],
+    usm: Option<Usm>,
+    handle: Foreign,
+) -> Outcome<Option<Adopted>> {
     let ask = |queue: usize, name| {
         // SAFETY: the queue is live.
         let answer = unsafe { query!(clGetCommandQueueInfo(queue as _, name)) };
         Ok(number(Ok(answer.map_err(failed("clGetCommandQueueInfo"))?)))
     };
-    let position = |id| driver.devices.iter().position(|device| device.id == Id(id));
+    let position = |id| listed.iter().position(|device| device.id == Id(id));
 
     let raw = match handle {
         Foreign::Session(context) => context as cl_context,
@@ -33,8 +40,8 @@ pub(super) unsafe fn adopt(driver: &Driver, handle: Foreign) -> Outcome<Option<A
         status(call!(clRetainContext(raw))).map_err(failed("clRetainContext"))?;
         Owned::new(raw, loader().clReleaseContext)
     };
-    let described = devices.iter().map(|&at| (at, driver.devices[at])).collect();
-    let context = Context::over(owned, driver.usm, described)?;
+    let described = devices.iter().map(|&at| (at, listed[at])).collect();
+    let context = Context::over(owned, usm, described)?;
 
     let mut stream = None;
     if let Foreign::Stream(queue) = handle {
@@ -50,7 +57,7 @@ pub(super) unsafe fn adopt(driver: &Driver, handle: Foreign) -> Outcome<Option<A
                 .map_err(failed("clRetainCommandQueue"))?;
             Owned::new(queue as _, loader().clReleaseCommandQueue)
         };
-        stream = Some((device, Box::new(Queue::new(&context, owned)) as _));
+        stream = Some((device, Box::new(Queue::new(&context.handle, context.memory, owned)) as _));
     }
     Ok(Some(Adopted { session: Arc::new(context), devices, stream }))
 }

@@ -3,7 +3,7 @@
 use super::handle::{Id, Status, number, text};
 use super::loader::query;
 use super::usm::{self, Source};
-use crate::backend::{DeviceInfo, DeviceType, UsmKind};
+use crate::backend::{Capabilities, DeviceInfo, DeviceType, UsmKind};
 use opencl_sys::*;
 use usm_kernels::{Profile, Style};
 
@@ -233,6 +233,7 @@ pub(super) fn describe(id: Id, platform: &str, has_usm: bool) -> (Device, Device
         shares_host_memory: device_type == DeviceType::Cpu || ask.is(CL_DEVICE_HOST_UNIFIED_MEMORY),
         uses_libraries: true,
         profile: ask.profile(&device),
+        capabilities: Capabilities { isolates_contexts: true, ..Capabilities::default() },
         unusable: ask.unusable(&device).map(Into::into),
     };
     (device, info)

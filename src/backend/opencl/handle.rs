@@ -1,6 +1,5 @@
 //! The driver's handles, error codes and answers, as Rust values.
 
-use super::loader::call;
 use crate::backend::Fault;
 use opencl_sys::{
     CL_INVALID_VALUE, CL_MAX_SIZE_RESTRICTION_EXCEEDED, CL_MEM_OBJECT_ALLOCATION_FAILURE,
@@ -45,7 +44,7 @@ impl Owned {
 impl Drop for Owned {
     fn drop(&mut self) {
         // SAFETY: `new` was given this reference, and it is released once.
-        _ = unsafe { call!((self.release)(self.id.0)) };
+        _ = unsafe { (self.release)(self.id.0) };
     }
 }
 

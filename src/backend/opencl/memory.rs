@@ -4,7 +4,7 @@ use super::device::Device;
 use super::handle::{Owned, failed, not_queued, status};
 use super::loader::{call, loader};
 use super::usm::{Source, Usm};
-use crate::backend::{ALIGNMENT, Fault, NOWHERE, Outcome, UsmKind};
+use crate::backend::{ALIGNMENT, DeviceAddress, Fault, Outcome, Transfer, UsmKind, UsmPointer};
 use opencl_sys::*;
 use std::ptr::{null, null_mut};
 
@@ -41,7 +41,7 @@ impl Memory {
         device: &Device,
         bytes: usize,
         kind: UsmKind,
-    ) -> Outcome<usize> {
+    ) -> Outcome<UsmPointer> {
         let lacking = || Fault::Unsupported(format!("{kind} memory"));
         let is_oversized = device.is_intel_gpu && bytes > device.max_allocation_bytes;
         let size_flag = if is_oversized { CL_MEM_ALLOW_UNRESTRICTED_SIZE_INTEL } else { 0 };
@@ -56,7 +56,7 @@ impl Memory {
                 // SAFETY: the caller's promise.
                 let start =
                     unsafe { usm.allocate(context.raw(), device.id.0, bytes, source, size_flag) };
-                start.map_err(|code| match code {
+                start.map(UsmPointer::unified).map_err(|code| match code {
                     CL_INVALID_BUFFER_SIZE => Fault::OutOfMemory,
                     _ => failed("allocating unified shared memory")(code),
                 })
@@ -72,34 +72,44 @@ impl Memory {
                     call!(clSVMAlloc(context.raw(), flags | size_flag, bytes, ALIGNMENT as _))
                 };
                 // `clSVMAlloc` gives no reason, and the size is all that can be wrong.
-                if start.is_null() { Err(Fault::OutOfMemory) } else { Ok(start as usize) }
+                if start.is_null() {
+                    Err(Fault::OutOfMemory)
+                } else {
+                    Ok(UsmPointer::unified(start.cast()))
+                }
             }
         }
     }
 
     /// # Safety
     /// `start` came from `allocate` in this context, and nothing uses it now or later.
-    pub unsafe fn free(&self, context: &Owned, start: usize) {
+    pub unsafe fn free(&self, context: &Owned, start: *mut u8) {
         // SAFETY: the caller's promise.
         unsafe {
             match self {
                 Self::Usm(usm) => _ = usm.free(context.raw(), start),
-                Self::Svm { .. } => call!(clSVMFree(context.raw(), start as _)),
+                Self::Svm { .. } => call!(clSVMFree(context.raw(), start.cast())),
             }
         }
     }
 
     /// # Safety
     /// The kernel is of this memory's context, and no other thread uses it.
-    pub unsafe fn set_argument(&self, kernel: &Owned, index: cl_uint, address: usize) -> Outcome {
+    pub unsafe fn set_argument(
+        &self,
+        kernel: &Owned,
+        index: cl_uint,
+        address: DeviceAddress,
+    ) -> Outcome {
         // A driver may refuse any pointer but null that is not in one of its allocations.
-        let address = if address == NOWHERE { 0 } else { address };
+        let is_dangling = address == UsmPointer::DANGLING.address();
+        let pointer = if is_dangling { null_mut() } else { address.as_unified() };
         // SAFETY: the caller's promise. The address is only recorded.
         let set = unsafe {
             match self {
-                Self::Usm(usm) => usm.set_argument(kernel.raw(), index, address),
+                Self::Usm(usm) => usm.set_argument(kernel.raw(), index, pointer),
                 Self::Svm { .. } => {
-                    status(call!(clSetKernelArgSVMPointer(kernel.raw(), index, address as _)))
+                    status(call!(clSetKernelArgSVMPointer(kernel.raw(), index, pointer)))
                 }
             }
         };
@@ -114,10 +124,11 @@ impl Memory {
         &self,
         queue: &Owned,
         is_blocking: bool,
-        (to, from): (usize, usize),
+        transfer: Transfer,
         bytes: usize,
     ) -> Outcome<cl_event> {
         let (queue, blocking, mut event) = (queue.raw(), cl_bool::from(is_blocking), null_mut());
+        let (to, from) = transfer.as_unified();
         let enqueue = match self {
             Self::Usm(usm) => usm.copy,
             Self::Svm { .. } => loader().clEnqueueSVMMemcpy,

@@ -28,6 +28,8 @@ use loader::{call, query};
 use opencl_sys::{CL_DEVICE_TYPE_ALL, CL_PLATFORM_NAME, CL_PLATFORM_VENDOR, CL_PLATFORM_VERSION};
 use parking_lot::Mutex;
 use std::sync::Arc;
+use usm_kernels::emit::{self, Dialect};
+use usm_kernels::ir::Kernel;
 
 pub(super) fn platforms() -> Result<Vec<Arc<dyn Platform>>, String> {
     // PoCL gives some threads no devices if several ask first at once.
@@ -80,6 +82,14 @@ impl Platform for Driver {
         &self.infos
     }
 
+    fn source(&self, device: usize, kernel: &Kernel) -> Option<Vec<u8>> {
+        if self.devices[device].takes_spirv {
+            Some(emit::spirv(kernel).ok()?.into_iter().flat_map(u32::to_le_bytes).collect())
+        } else {
+            emit::c_source(kernel, Dialect::OpenCl).ok().map(String::into_bytes)
+        }
+    }
+
     fn open(&self, devices: &[usize]) -> Outcome<Arc<dyn Session>> {
         let devices = devices.iter().map(|&position| (position, self.devices[position])).collect();
         Ok(Arc::new(session::Context::create(self.id, self.usm, devices)?))
@@ -87,6 +97,6 @@ impl Platform for Driver {
 
     unsafe fn adopt(&self, handle: Foreign) -> Outcome<Option<Adopted>> {
         // SAFETY: the caller's promise.
-        unsafe { adopt::adopt(self, handle) }
+        unsafe { adopt::adopt(&self.devices, self.usm, handle) }
     }
 }

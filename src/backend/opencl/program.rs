@@ -5,9 +5,8 @@ use super::handle::{Owned, describe, failed, not_queued, number, status, text, w
 use super::launch_lock::LaunchLock;
 use super::loader::{call, create, loader, query};
 use super::memory::Memory;
-use super::session::Context;
 use super::split;
-use crate::backend::{Fault, Outcome, Program, UsmKind, exit};
+use crate::backend::{DeviceAddress, Fault, Outcome, Program, UsmKind, exit};
 use opencl_sys::{
     CL_KERNEL_WORK_GROUP_SIZE, CL_PROGRAM_BINARIES, CL_PROGRAM_BINARY_SIZES, CL_PROGRAM_BUILD_LOG,
     CL_PROGRAM_DEVICES, cl_event, cl_program,
@@ -68,20 +67,21 @@ impl Compiled {
     /// # Safety
     /// As for `Session::load`.
     pub unsafe fn load(
-        context: &Context,
+        context: &Arc<Owned>,
+        memory: Memory,
         device: &Device,
         kernel: &Kernel,
         binary: &[u8],
     ) -> Outcome<Self> {
-        let (owner, id) = (context.handle.raw(), device.id.0);
+        let (owner, id) = (context.raw(), device.id.0);
         let (mut start, bytes) = (binary.as_ptr(), binary.len());
         // SAFETY: the device is the context's and has one binary, and the program is new.
         unsafe {
             let raw =
                 create!(clCreateProgramWithBinary(owner, 1, &id, &bytes, &mut start, null_mut()));
             Self::build(
-                &context.handle,
-                context.memory,
+                context,
+                memory,
                 device,
                 kernel,
                 raw.map_err(failed("clCreateProgramWithBinary"))?,
@@ -164,7 +164,8 @@ impl Compiled {
         };
         for &param in &self.updated {
             // SAFETY: the context is live.
-            let found = unsafe { usm.locate(self.context.raw(), args[param] as usize) };
+            let found =
+                unsafe { usm.locate(self.context.raw(), DeviceAddress(args[param]).as_unified()) };
             if found.is_some_and(|(_, _, kind, _)| !sources.has_atomics(kind)) {
                 let what =
                     format!("atomics outside device memory, which {} needs", self.source.name);
@@ -200,7 +201,7 @@ impl Compiled {
             match param {
                 // SAFETY: the lock is held.
                 Param::Buffer { .. } => unsafe {
-                    self.memory.set_argument(&kernel, index, *arg as usize)?;
+                    self.memory.set_argument(&kernel, index, DeviceAddress(*arg))?;
                 },
                 // SAFETY: the lock is held. The host is little-endian, so the low bytes are first.
                 Param::Scalar(ty) => unsafe {

@@ -7,7 +7,7 @@ use super::memory::Memory;
 use super::program::Compiled;
 use super::stream::Queue;
 use super::usm::{Source, Usm};
-use crate::backend::{Block, Outcome, Program, Session, Stream, UsmKind};
+use crate::backend::{Block, Outcome, Program, Session, Stream, UsmKind, UsmPointer, dlpack};
 use opencl_sys::{CL_CONTEXT_PLATFORM, cl_context_properties};
 use std::ptr::null_mut;
 use std::sync::Arc;
@@ -46,20 +46,20 @@ impl Context {
 }
 
 impl Session for Context {
-    fn allocate(&self, device: usize, bytes: usize, kind: UsmKind) -> Outcome<usize> {
+    fn allocate(&self, device: usize, bytes: usize, kind: UsmKind) -> Outcome<UsmPointer> {
         // SAFETY: the memory and the device are this context's.
         unsafe { self.memory.allocate(&self.handle, self.device(device), bytes, kind) }
     }
 
     unsafe fn free(&self, block: Block) {
         // SAFETY: the caller's promise.
-        unsafe { self.memory.free(&self.handle, block.start) }
+        unsafe { self.memory.free(&self.handle, block.start.as_ptr()) }
     }
 
-    fn locate(&self, address: usize) -> Option<Block> {
+    fn locate(&self, pointer: *const u8) -> Option<Block> {
         let Memory::Usm(usm) = self.memory else { return None };
         // SAFETY: the context is live.
-        let (start, bytes, kind, id) = unsafe { usm.locate(self.handle.raw(), address) }?;
+        let (start, bytes, kind, id) = unsafe { usm.locate(self.handle.raw(), pointer) }?;
         let device = self.devices.iter().find(|(_, device)| device.id.0 == id);
         // Intel's GPU driver answers for the whole platform, and then silently skips a kernel
         // argument that points to another device's memory.
@@ -72,11 +72,21 @@ impl Session for Context {
         };
         let is_closed = kind == UsmKind::Shared && !self.devices.iter().all(stays_readable);
         let kind = if is_closed { UsmKind::Device } else { kind };
+        let start = UsmPointer::unified(start);
         Some(Block { start, bytes, kind, device: device.map(|&(position, _)| position) })
     }
 
-    fn can_locate(&self) -> bool {
-        matches!(self.memory, Memory::Usm(_))
+    fn locate_unchecked(&self, pointer: *const u8) -> Option<UsmPointer> {
+        // SVM has no query for a pointer's allocation.
+        matches!(self.memory, Memory::Svm { .. }).then(|| UsmPointer::unified(pointer.cast_mut()))
+    }
+
+    fn dlpack_type(&self, kind: UsmKind) -> i32 {
+        match (kind, self.memory) {
+            (UsmKind::Device, Memory::Usm(_)) => dlpack::ONE_API,
+            (UsmKind::Device, Memory::Svm { .. }) => dlpack::EXTENSION,
+            _ => dlpack::CPU,
+        }
     }
 
     fn handle(&self) -> Option<usize> {
@@ -88,11 +98,13 @@ impl Session for Context {
     }
 
     unsafe fn load(&self, at: usize, kernel: &Kernel, binary: &[u8]) -> Option<Box<dyn Program>> {
+        let device = self.device(at);
         // SAFETY: the caller's promise.
-        Some(Box::new(unsafe { Compiled::load(self, self.device(at), kernel, binary) }.ok()?))
+        let loaded = unsafe { Compiled::load(&self.handle, self.memory, device, kernel, binary) };
+        Some(Box::new(loaded.ok()?))
     }
 
     fn stream(&self, device: usize) -> Outcome<Box<dyn Stream>> {
-        Ok(Box::new(Queue::create(self, self.device(device))?))
+        Ok(Box::new(Queue::create(&self.handle, self.memory, self.device(device))?))
     }
 }

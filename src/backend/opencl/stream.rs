@@ -6,10 +6,9 @@ use super::handle::{Owned, Status, describe, failed, status};
 use super::loader::{call, create, loader};
 use super::memory::Memory;
 use super::program::Compiled;
-use super::session::Context;
 use super::split;
 use crate::backend::exit::{self, Finish};
-use crate::backend::{Fault, Outcome, Program, Route, Stream};
+use crate::backend::{Fault, Outcome, Program, Stream, Transfer};
 use opencl_sys::{CL_COMPLETE, CL_EVENT_COMMAND_EXECUTION_STATUS, cl_event};
 use parking_lot::Mutex;
 use std::any::Any;
@@ -83,29 +82,26 @@ fn ending(event: &Owned) -> Status {
 }
 
 impl Queue {
-    pub fn create(context: &Context, device: &Device) -> Outcome<Arc<Self>> {
+    pub fn create(context: &Arc<Owned>, memory: Memory, device: &Device) -> Outcome<Arc<Self>> {
         // SAFETY: the device is the context's, and no properties means an in-order queue. It comes
         // with one reference.
         let handle = unsafe {
-            let raw = create!(clCreateCommandQueueWithProperties(
-                context.handle.raw(),
-                device.id.0,
-                null()
-            ))
-            .map_err(failed("clCreateCommandQueueWithProperties"))?;
+            let raw =
+                create!(clCreateCommandQueueWithProperties(context.raw(), device.id.0, null()))
+                    .map_err(failed("clCreateCommandQueueWithProperties"))?;
             Owned::new(raw, loader().clReleaseCommandQueue)
         };
-        Ok(Self::new(context, handle))
+        Ok(Self::new(context, memory, handle))
     }
 
     /// `handle` is an in-order queue of the context.
-    pub fn new(context: &Context, handle: Owned) -> Arc<Self> {
+    pub fn new(context: &Arc<Owned>, memory: Memory, handle: Owned) -> Arc<Self> {
         let queue = Arc::new(Self {
             pending: Mutex::default(),
             handle,
-            memory: context.memory,
+            memory,
             has_launched: AtomicBool::new(false),
-            _context: context.handle.clone(),
+            _context: context.clone(),
         });
         exit::watch(Arc::<Self>::downgrade(&queue));
         exit::arm();
@@ -206,10 +202,10 @@ impl Queue {
 }
 
 impl Stream for Arc<Queue> {
-    unsafe fn copy(&self, to: usize, from: usize, bytes: usize, route: Route) -> Outcome {
-        let is_blocking = route != Route::Within;
+    unsafe fn copy(&self, transfer: Transfer, bytes: usize) -> Outcome {
+        let is_blocking = !matches!(transfer, Transfer::DeviceToDevice { .. });
         // SAFETY: the queue is of this memory's context, and the caller vouches for the ranges.
-        let event = unsafe { self.memory.copy(&self.handle, is_blocking, (to, from), bytes) };
+        let event = unsafe { self.memory.copy(&self.handle, is_blocking, transfer, bytes) };
         let event = event.map_err(|fault| self.diagnose(fault))?;
         // SAFETY: the event is new.
         unsafe { self.submit(event) }?;

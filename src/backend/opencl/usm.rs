@@ -82,7 +82,7 @@ impl Usm {
         bytes: usize,
         source: Source,
         flags: cl_mem_flags,
-    ) -> Status<usize> {
+    ) -> Status<*mut u8> {
         let (alignment, list) = (ALIGNMENT as cl_uint, [CL_MEM_FLAGS.into(), flags, 0]);
         let properties: Properties = if flags == 0 { null() } else { list.as_ptr() };
         // SAFETY: the caller vouches for the handles, and the properties are null or end in 0.
@@ -97,31 +97,31 @@ impl Usm {
                 }
             }
         }?;
-        if start.is_null() { Err(CL_OUT_OF_RESOURCES) } else { Ok(start as usize) }
+        if start.is_null() { Err(CL_OUT_OF_RESOURCES) } else { Ok(start.cast()) }
     }
 
     /// # Safety
     /// `start` came from `allocate` in this live context, and is not used again.
-    pub unsafe fn free(&self, context: cl_context, start: usize) -> Status {
+    pub unsafe fn free(&self, context: cl_context, start: *mut u8) -> Status {
         // SAFETY: the caller's promise.
-        status(unsafe { call!((self.free)(context, start as Pointer)) })
+        status(unsafe { call!((self.free)(context, start.cast())) })
     }
 
-    /// The start, size, kind and device of the allocation that holds an address.
+    /// The start, size, kind and device of the allocation that holds a pointer.
     ///
     /// # Safety
     /// The context is live.
     pub unsafe fn locate(
         &self,
         context: cl_context,
-        address: usize,
-    ) -> Option<(usize, usize, UsmKind, cl_device_id)> {
+        pointer: *const u8,
+    ) -> Option<(*mut u8, usize, UsmKind, cl_device_id)> {
         let ask = |name, size| {
             let mut answer = 0usize;
             let into = (&raw mut answer).cast();
-            // SAFETY: `answer` has room for `size` bytes, and the address is not followed.
+            // SAFETY: `answer` has room for `size` bytes, and the pointer is not dereferenced.
             let code = unsafe {
-                call!((self.describe)(context, address as Pointer, name, size, into, null_mut()))
+                call!((self.describe)(context, pointer as Pointer, name, size, into, null_mut()))
             };
             status(code).ok().map(|()| answer)
         };
@@ -134,13 +134,23 @@ impl Usm {
         let word = |name| ask(name, size_of::<usize>());
         let (start, bytes) = (word(CL_MEM_ALLOC_BASE_PTR_INTEL)?, word(CL_MEM_ALLOC_SIZE_INTEL)?);
         let device = word(CL_MEM_ALLOC_DEVICE_INTEL).unwrap_or(0) as cl_device_id;
-        (address.checked_sub(start)? < bytes).then_some((start, bytes, kind, device))
+        (pointer.addr().checked_sub(start)? < bytes).then_some((
+            start as *mut u8,
+            bytes,
+            kind,
+            device,
+        ))
     }
 
     /// # Safety
     /// The kernel is live, and no other thread uses it.
-    pub unsafe fn set_argument(&self, kernel: cl_kernel, index: cl_uint, address: usize) -> Status {
+    pub unsafe fn set_argument(
+        &self,
+        kernel: cl_kernel,
+        index: cl_uint,
+        pointer: Pointer,
+    ) -> Status {
         // SAFETY: the caller's promise. The address is only recorded.
-        status(unsafe { call!((self.set_argument)(kernel, index, address as Pointer)) })
+        status(unsafe { call!((self.set_argument)(kernel, index, pointer)) })
     }
 }

@@ -38,7 +38,7 @@ fn a_kernel_works_on_every_kind_of_memory() {
             if counts.block.kind != UsmKind::Device {
                 rig.stream.wait().unwrap();
                 // SAFETY: the host can reach this kind, and the stream is idle.
-                assert_eq!(unsafe { *(counts.block.start as *const u32).add(95) }, 100);
+                assert_eq!(unsafe { *counts.block.start.as_ptr().cast::<u32>().add(95) }, 100);
             }
             assert_eq!(counts.read::<u32>(), (5..101).collect::<Vec<_>>());
         }
@@ -55,9 +55,7 @@ fn a_copy_comes_after_queued_kernels_even_between_host_blocks() {
             };
             from.write(&vec![0u32; 1 << 16]);
             (0..50).for_each(|_| add(&*rig.stream, &*program, &from, 1));
-            // SAFETY: two blocks of this size, which wait for the stream before they are freed.
-            unsafe { rig.stream.copy(to.block.start, from.block.start, 4 << 16, Route::Within) }
-                .unwrap();
+            to.copy_from(&from);
             add(&*rig.stream, &*program, &from, 1);
             assert!(to.read::<u32>().iter().all(|&count| count == 50), "{kind} memory");
         }
@@ -219,7 +217,8 @@ fn the_host_cannot_run_far_ahead_of_the_device() {
                 .unwrap();
         }
         // SAFETY: the host can reach the number, and a kernel's accesses to it are atomic.
-        let count = unsafe { AtomicU32::from_ptr(counts.block.start as _) }.load(Ordering::Relaxed);
+        let count = unsafe { AtomicU32::from_ptr(counts.block.start.as_ptr().cast()) }
+            .load(Ordering::Relaxed);
         assert!(LAUNCHES - count / turns <= 4096, "only {} launches have run", count / turns);
     });
 }
@@ -233,7 +232,7 @@ fn a_kernel_takes_the_address_of_an_empty_array() {
     });
     on_every_device(|rig| {
         let (program, out) = (rig.build(&guarded), rig.upload(&[6u32]));
-        let args = [NOWHERE as u64, 0, out.address()];
+        let args = [UsmPointer::DANGLING.address().bits(), 0, out.address()];
         // SAFETY: the one work-item reads nothing of the empty array.
         unsafe { rig.stream.launch(&*program, &args, 1, 1) }.unwrap();
         assert_eq!(out.read::<u32>(), [7]);

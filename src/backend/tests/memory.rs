@@ -13,7 +13,12 @@ fn blocks_of_every_kind_are_aligned() {
     on_every_device(|rig| {
         for kind in KINDS {
             let blocks = [1, 1, 3, 65, 4097].map(|bytes| rig.allocate(bytes, kind));
-            assert!(blocks.iter().flatten().all(|memory| memory.block.start % ALIGNMENT == 0));
+            for start in blocks.iter().flatten().map(|memory| memory.block.start) {
+                assert_eq!(
+                    (start.address().misalignment(ALIGNMENT), start.as_usize() % ALIGNMENT),
+                    (0, 0)
+                );
+            }
         }
     });
 }
@@ -28,7 +33,7 @@ fn too_large_a_block_is_refused_and_harms_nothing() {
 }
 
 #[test]
-fn bytes_survive_every_route_between_every_two_kinds() {
+fn bytes_survive_every_copy_between_every_two_kinds() {
     on_every_device(|rig| {
         // The last two are staged in chunks on a GPU, and end in a short one.
         for bytes in [1, 1000, (2 << 20) + 1, (9 << 20) + 13] {
@@ -41,9 +46,7 @@ fn bytes_survive_every_route_between_every_two_kinds() {
                 };
                 to.write(&vec![0u8; bytes]);
                 from.write(&data);
-                // SAFETY: two blocks of this size, which wait for the stream before they are freed.
-                unsafe { rig.stream.copy(to.block.start, from.block.start, bytes, Route::Within) }
-                    .unwrap();
+                to.copy_from(&from);
                 assert!(to.read::<u8>() == data, "{bytes} bytes from {first} to {second}");
             }
         }
@@ -55,12 +58,14 @@ fn a_copy_touches_only_its_range() {
     on_every_device(|rig| {
         for bytes in [5, (3 << 20) + 5] {
             let (memory, data) = (rig.upload(&vec![9u8; bytes + 6]), noise(bytes));
-            let (inside, mut back) = (memory.block.start + 3, vec![9u8; bytes + 6]);
+            let (inside, mut back) = (memory.block.start.address() + 3, vec![9u8; bytes + 6]);
             // SAFETY: each range ends three bytes before its memory does.
             unsafe {
-                rig.stream.copy(inside, data.as_ptr() as usize, bytes, Route::FromHost).unwrap();
-                let to = back.as_mut_ptr() as usize + 3;
-                rig.stream.copy(to, inside, bytes, Route::ToHost).unwrap();
+                rig.stream
+                    .copy(Transfer::HostToDevice { to: inside, from: data.as_ptr() }, bytes)
+                    .unwrap();
+                let to = back.as_mut_ptr().add(3);
+                rig.stream.copy(Transfer::DeviceToHost { to, from: inside }, bytes).unwrap();
             }
             let expected = [&[9; 3], &data[..], &[9; 3]].concat();
             assert!(back == expected && memory.read::<u8>() == expected);
@@ -76,11 +81,12 @@ fn the_host_side_of_a_copy_may_be_memory_of_the_session() {
         let (source, target) = (rig.upload(&data), rig.upload(&vec![0u8; data.len()]));
         // SAFETY: three blocks of this size, and the host can reach the one in the middle.
         unsafe {
-            let (middle, bytes) = (host.block.start, data.len());
-            rig.stream.copy(middle, source.block.start, bytes, Route::ToHost).unwrap();
-            assert!(std::slice::from_raw_parts(middle as *const u8, bytes) == data);
-            rig.stream.copy(target.block.start, middle, bytes, Route::FromHost).unwrap();
-            std::ptr::write_bytes(middle as *mut u8, 0, bytes);
+            let (middle, bytes) = (host.block.start.as_ptr(), data.len());
+            let (to, from) = (target.block.start.address(), source.block.start.address());
+            rig.stream.copy(Transfer::DeviceToHost { to: middle, from }, bytes).unwrap();
+            assert!(std::slice::from_raw_parts(middle, bytes) == data);
+            rig.stream.copy(Transfer::HostToDevice { to, from: middle }, bytes).unwrap();
+            std::ptr::write_bytes(middle, 0, bytes);
         }
         assert!(target.read::<u8>() == data);
     });
@@ -101,10 +107,10 @@ fn rayon_jobs_can_copy_at_once() {
 fn a_driver_that_can_tell_finds_the_block_around_an_address() {
     on_every_device(|rig| {
         let on_heap = Box::new(0u64);
-        assert_eq!(rig.session.locate(&raw const *on_heap as usize), None);
+        assert_eq!(rig.session.locate((&raw const *on_heap).cast()), None);
         for memory in KINDS.into_iter().filter_map(|kind| rig.allocate(4096, kind)) {
             let Block { start, kind, .. } = memory.block;
-            let Some(found) = rig.session.locate(start + 4095) else {
+            let Some(found) = rig.session.locate((start + 4095).as_ptr()) else {
                 assert!(!rig.info.driver.starts_with("CUDA"), "CUDA can tell {kind} memory");
                 println!("the driver cannot tell {kind} memory");
                 continue;

@@ -3,6 +3,8 @@
 //! A back end with no usable device is skipped aloud, unless `USM_TEST_REQUIRE` names it.
 
 mod atomics;
+#[cfg(target_pointer_width = "64")]
+pub(crate) mod disjoint;
 mod exit;
 mod launches;
 mod memory;
@@ -12,8 +14,8 @@ use super::*;
 use std::ffi::OsStr;
 use std::io::Write;
 use std::process::{Command, Output};
-use std::sync::LazyLock;
-use usm_kernels::ir::{Builder, Builtin, Ty, Val, validate};
+use std::sync::{Arc, LazyLock};
+use usm_kernels::ir::{Builder, Builtin, Kernel, Ty, Val, validate};
 
 const KINDS: [UsmKind; 3] = [UsmKind::Device, UsmKind::Shared, UsmKind::Host];
 
@@ -26,7 +28,8 @@ static DEVICES: LazyLock<Vec<(Arc<dyn Platform>, usize)>> = LazyLock::new(|| {
     let named = Backend::ALL.iter().find(|backend| filter.contains(&backend.to_string()));
     for &backend in Backend::ALL.iter().filter(|&backend| named.is_none_or(|it| it == backend)) {
         let (before, mut why) = (all.len(), String::new());
-        for platform in platforms(backend).map_err(|error| why = error).unwrap_or_default() {
+        for platform in platforms(backend).clone().map_err(|error| why = error).unwrap_or_default()
+        {
             for (position, info) in platform.devices().iter().enumerate() {
                 match &info.unusable {
                     Some(reason) => why = format!("{}: {reason}", info.name),
@@ -127,23 +130,32 @@ impl Rig {
 
 impl Memory<'_> {
     fn address(&self) -> u64 {
-        self.block.start as u64
+        self.block.start.address().bits()
+    }
+
+    /// Queues a copy of all of `source`.
+    fn copy_from(&self, source: &Self) {
+        let (to, from) = (self.block.start.address(), source.block.start.address());
+        assert_eq!(self.block.bytes, source.block.bytes);
+        // SAFETY: two blocks of one size, which wait for the stream before they are freed.
+        unsafe { self.rig.stream.copy(Transfer::DeviceToDevice { to, from }, self.block.bytes) }
+            .unwrap();
     }
 
     fn write<T: Plain>(&self, values: &[T]) {
         let Block { start, bytes, .. } = self.block;
         assert_eq!(size_of_val(values), bytes);
+        let (to, from) = (start.address(), values.as_ptr().cast());
         // SAFETY: both sides have this size.
-        unsafe { self.rig.stream.copy(start, values.as_ptr() as usize, bytes, Route::FromHost) }
-            .unwrap();
+        unsafe { self.rig.stream.copy(Transfer::HostToDevice { to, from }, bytes) }.unwrap();
     }
 
     fn read<T: Plain>(&self) -> Vec<T> {
         let Block { start, bytes, .. } = self.block;
         let mut values = vec![T::default(); bytes.div_ceil(size_of::<T>())];
+        let (to, from) = (values.as_mut_ptr().cast(), start.address());
         // SAFETY: both sides have this size, and any bits are valid.
-        unsafe { self.rig.stream.copy(values.as_mut_ptr() as usize, start, bytes, Route::ToHost) }
-            .unwrap();
+        unsafe { self.rig.stream.copy(Transfer::DeviceToHost { to, from }, bytes) }.unwrap();
         values
     }
 }

@@ -1,6 +1,7 @@
 //! The structures and numbers of `dlpack.h`, version 1.
 
-use crate::backend::{Backend, UsmKind};
+use crate::backend::UsmKind;
+use crate::backend::dlpack::{CPU, ONE_API};
 use crate::runtime::{Device, Queue};
 use parking_lot::Mutex;
 use std::ffi::c_void;
@@ -11,18 +12,6 @@ pub(super) const VERSION: [u32; 2] = [1, 0];
 
 pub(super) const READ_ONLY: u64 = 1;
 pub(super) const IS_COPIED: u64 = 2;
-
-pub(super) const CPU: i32 = 1;
-pub(super) const CUDA: i32 = 2;
-pub(super) const CUDA_HOST: i32 = 3;
-/// Its `data` is a `cl_mem`, not an address.
-pub(super) const OPENCL: i32 = 4;
-/// `kDLExtDev`, whose meaning is each library's own. Ours holds a pointer to coarse-grained SVM,
-/// for which DLPack has no type.
-pub(super) const EXTENSION: i32 = 12;
-pub(super) const CUDA_MANAGED: i32 = 13;
-/// Its `data` is a USM pointer.
-pub(super) const ONE_API: i32 = 14;
 
 /// `DLDevice`.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -39,23 +28,15 @@ static SYCL_NUMBERS: Mutex<Vec<(Device, i32)>> = Mutex::new(Vec::new());
 impl MemorySpace {
     pub const HOST: Self = Self { device_type: CPU, device_id: 0 };
 
-    /// What the host can reach is CPU memory, except for CUDA's shared memory: `kDLCUDAManaged` is
-    /// the one type that both NumPy and CuPy take.
+    /// Where this kind of a queue's memory is.
     pub fn of(queue: &Queue, kind: UsmKind) -> Self {
-        let device = queue.device();
-        let device_type = match (device.backend(), kind) {
-            (Backend::Cuda, UsmKind::Device) => CUDA,
-            (Backend::Cuda, UsmKind::Shared) => CUDA_MANAGED,
-            (Backend::OpenCl, UsmKind::Device) if queue.context().has_usm() => ONE_API,
-            (Backend::OpenCl, UsmKind::Device) => EXTENSION,
-            _ => return Self::HOST,
-        };
+        let (device, device_type) = (queue.device(), queue.context().dlpack_type(kind));
         let learnt = || SYCL_NUMBERS.lock().iter().find(|(of, _)| of == device).map(|&(_, id)| id);
-        let position = || {
-            let position = Device::of_backend(device.backend()).position(|other| other == *device);
-            position.expect("every device is listed") as i32
+        let device_id = match device_type {
+            CPU => 0,
+            ONE_API => learnt().unwrap_or(device.ordinal() as i32),
+            _ => device.ordinal() as i32,
         };
-        let device_id = (device_type == ONE_API).then(learnt).flatten().unwrap_or_else(position);
         Self { device_type, device_id }
     }
 

@@ -2,12 +2,13 @@
 
 use super::DlpackTensor;
 use super::abi::{self, DataType, MemorySpace, Tensor};
-use crate::backend::{Backend, UsmKind};
+use crate::backend::UsmKind;
+use crate::backend::dlpack::{CUDA, CUDA_HOST, CUDA_MANAGED, ONE_API};
 use crate::error::{Error, Result};
 use crate::layout::Layout;
 use crate::runtime::{Owner, Queue, Region, Strided};
 use ndarray::Order;
-use std::ffi::c_void;
+use std::ptr::null_mut;
 
 /// What a consumer asks of a DLPack export. By default the export waits for queued work, and
 /// copies only what the consumer must not write.
@@ -92,14 +93,12 @@ impl DlpackOptions {
         let Some((device_type, device_id)) = self.device else { return Ok(own) };
         let (asked, on_device) =
             (MemorySpace { device_type, device_id }, MemorySpace::of(queue, UsmKind::Device));
-        let is_open = *kind != UsmKind::Device;
-        let is_possible = match (device_type, queue.device().backend()) {
-            (abi::CUDA | abi::CUDA_MANAGED, Backend::Cuda) => {
-                is_open && device_id == on_device.device_id
-            }
-            (abi::CUDA_HOST, Backend::Cuda) => is_open && device_id == 0,
-            (abi::ONE_API, _) => on_device.device_type == abi::ONE_API && device_id >= 0,
-            _ => is_open && asked == MemorySpace::HOST,
+        let is_mapped = *kind != UsmKind::Device;
+        let is_possible = match (device_type, on_device.device_type) {
+            (CUDA | CUDA_MANAGED, CUDA) => is_mapped && device_id == on_device.device_id,
+            (CUDA_HOST, CUDA) => is_mapped && device_id == 0,
+            (ONE_API, ONE_API) => device_id >= 0,
+            _ => is_mapped && asked == MemorySpace::HOST,
         };
         if asked == own || is_possible {
             return Ok(asked);
@@ -112,7 +111,7 @@ impl DlpackOptions {
     }
 
     fn order(&self, queue: &Queue, place: MemorySpace) -> Result<()> {
-        match self.stream.filter(|_| place.device_type == abi::CUDA) {
+        match self.stream.filter(|_| place.device_type == CUDA) {
             None => queue.wait(),
             Some(-1) => queue.check(),
             // SAFETY: the promise made to `stream`. DLPack's 1 and 2 are CUDA's own handles.
@@ -161,7 +160,7 @@ impl DlpackTensor {
             layout.shape.iter().map(|&len| len as i64).chain(strides(layout)).chain([0]).collect();
         let shape = numbers.as_mut_ptr();
         let tensor = Tensor {
-            data: if layout.is_empty() { 0 } else { array.address() } as *mut c_void,
+            data: if layout.is_empty() { null_mut() } else { array.first().as_ptr().cast() },
             device,
             ndim: rank as i32,
             dtype: DataType::of(array.dtype),

@@ -1,7 +1,7 @@
 //! A back end that fails on demand, and what the layers above make of that.
 
 use crate::backend::library::Job;
-use crate::backend::{Block, Fault, Outcome, Program, Route, Session, Stream};
+use crate::backend::{Block, Fault, Outcome, Program, Session, Stream, Transfer, UsmPointer};
 use crate::prelude::*;
 use crate::{Context, Error, Result};
 use std::sync::Arc;
@@ -56,11 +56,11 @@ impl Script {
 struct Faulty<T>(T, Arc<Script>);
 
 impl Session for Faulty<Arc<dyn Session>> {
-    fn allocate(&self, device: usize, bytes: usize, kind: UsmKind) -> Outcome<usize> {
+    fn allocate(&self, device: usize, bytes: usize, kind: UsmKind) -> Outcome<UsmPointer> {
         self.1.call()?;
         let start = self.0.allocate(device, bytes, kind)?;
         // SAFETY: `native` has just made the block, in the host's memory.
-        unsafe { (start as *mut u8).write_bytes(POISON, bytes) };
+        unsafe { start.as_ptr().write_bytes(POISON, bytes) };
         self.1.blocks.fetch_add(1, Relaxed);
         Ok(start)
     }
@@ -71,8 +71,8 @@ impl Session for Faulty<Arc<dyn Session>> {
         unsafe { self.0.free(block) }
     }
 
-    fn locate(&self, address: usize) -> Option<Block> {
-        self.0.locate(address)
+    fn locate(&self, pointer: *const u8) -> Option<Block> {
+        self.0.locate(pointer)
     }
 
     fn build(&self, device: usize, kernel: &Kernel) -> Outcome<Box<dyn Program>> {
@@ -86,12 +86,12 @@ impl Session for Faulty<Arc<dyn Session>> {
 }
 
 impl Stream for Faulty<Box<dyn Stream>> {
-    unsafe fn copy(&self, to: usize, from: usize, bytes: usize, route: Route) -> Outcome {
+    unsafe fn copy(&self, transfer: Transfer, bytes: usize) -> Outcome {
         if self.1.queue()? {
             // SAFETY: the caller's promise.
-            unsafe { self.0.copy(to, from, bytes, route) }?;
+            unsafe { self.0.copy(transfer, bytes) }?;
         }
-        if route == Route::ToHost { self.wait() } else { Ok(()) }
+        if matches!(transfer, Transfer::DeviceToHost { .. }) { self.wait() } else { Ok(()) }
     }
 
     unsafe fn launch(&self, code: &dyn Program, args: &[u64], n: usize, size: usize) -> Outcome {

@@ -1,28 +1,26 @@
 //! `USM_PROFILE`, and the devices that it describes.
 
 use super::mutation::{scaled, texts};
-use crate::backend::{self, Backend, DeviceInfo};
+use crate::Result;
+use crate::backend::{self, Backend, DeviceInfo, Platform};
 use crate::prelude::*;
-use crate::runtime::device::{Device, Facts};
 use crate::runtime::forced;
-use crate::{Context, Result};
 use ndarray::Array;
+use std::sync::Arc;
 
-/// The facts of `native` under a profile, whatever the variable holds now.
+fn native() -> Arc<dyn Platform> {
+    backend::platforms(Backend::Native).as_ref().unwrap()[0].clone()
+}
+
+/// The description of `native` under a profile, whatever the variable holds now.
 fn forced(profile: &str) -> DeviceInfo {
-    static PLAIN: std::sync::LazyLock<DeviceInfo> = std::sync::LazyLock::new(|| {
-        backend::platforms(Backend::Native).unwrap()[0].devices()[0].clone()
-    });
-    let mut info = PLAIN.clone();
-    forced::apply(profile, Backend::Native, &mut info);
+    let mut info = native().devices()[0].clone();
+    forced::apply(profile, &mut info);
     info
 }
 
 fn queue_with(profile: &str) -> Result<Queue> {
-    let platform = Device::of_backend(Backend::Native).next().unwrap().0.platform.clone();
-    let facts = Facts::new(Backend::Native, (platform, 0), 0, forced(profile));
-    let device = Device(Box::leak(Box::new(facts)));
-    Queue::in_context(&Context::new(&device)?, &device)
+    super::queue_on(native(), forced(profile))
 }
 
 #[test]

@@ -11,11 +11,11 @@ fn blocks_of_every_size_are_aligned_and_can_be_copied() {
     for bytes in [1, 100, (2 << 20) - 1, 2 << 20, (9 << 20) + 3] {
         let from: Vec<u8> = (0..bytes).map(|i| (i % 251) as u8).collect();
         let block = memory::allocate(bytes).unwrap();
-        assert_eq!(block % ALIGNMENT, 0);
+        assert_eq!(block.addr() % ALIGNMENT, 0);
         // SAFETY: the block has this size, and is filled before it is read.
         unsafe {
-            memory::copy(block, from.as_ptr() as usize, bytes);
-            assert!(std::slice::from_raw_parts(block as *const u8, bytes) == from);
+            memory::copy(block, from.as_ptr(), bytes);
+            assert!(std::slice::from_raw_parts(block, bytes) == from);
             memory::free(block, bytes);
         }
     }

@@ -117,7 +117,8 @@ fn a_launch_of_over_2_to_the_32_work_items_is_split_and_keeps_its_group_ids() {
         let kernel = b.finish();
         validate(&super::split::with_group_offset(&kernel)).unwrap();
         let (kernel, ids) = (queue.compile(&kernel)?, UsmArray::from_slice(&[0i32; 8], queue)?);
-        let args = [crate::runtime::Argument::Address(ids.as_ptr() as usize)];
+        let address = crate::backend::DeviceAddress(ids.as_ptr() as u64);
+        let args = [crate::runtime::Argument::Address(address)];
         let size = crate::runtime::LaunchSize { groups: GROUPS, group_size: SIZE };
         // SAFETY: the kernel takes one buffer, and touches its eight elements.
         let launch =
@@ -139,11 +140,11 @@ fn memory_of_a_device_outside_the_context_is_not_ours() {
     with_driver(Script::default(), |queue| {
         let platform = super::platforms().unwrap().swap_remove(0);
         let session = platform.open(&[0]).unwrap();
-        if !session.can_locate() {
+        if session.dlpack_type(UsmKind::Device) != crate::backend::dlpack::ONE_API {
             skip(&format!("{} has no USM", queue.device()));
             return Ok(());
         }
-        let start = session.allocate(0, 64, UsmKind::Device).unwrap();
+        let start = session.allocate(0, 64, UsmKind::Device).unwrap().as_ptr();
         assert_eq!(session.locate(start).unwrap().device, Some(0));
         SCRIPT.lock().has_foreign_owner = true;
         assert_eq!(session.locate(start), None);
