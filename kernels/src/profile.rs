@@ -2,36 +2,37 @@
 
 use crate::ir::Kernel;
 
-/// How a device runs a work-group, which decides the shape of its kernels.
+/// How a device runs a work-group, which decides the schedules that suit it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Style {
-    /// Many threads in flight: neighbouring work-items should touch neighbouring memory.
+    /// Many work-items in flight. Consecutive ones should access consecutive memory, to coalesce.
     Gpu,
-    /// A compiler that vectorises across the work-items of a group. Barriers are slow.
+    /// A CPU whose driver vectorises across the work-items of a work-group. Barriers are slow.
     Cpu,
-    /// Each instruction runs for the whole group before the next, so barriers are free and the
-    /// group can be reduced in one instruction.
+    /// A CPU that runs each instruction for the whole work-group before the next, as the native
+    /// interpreter does. Barriers are free, and one instruction can reduce or scan the work-group.
     Lockstep,
 }
 
 /// The abilities and limits of a device.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Profile {
-    /// The family of kernel shapes that suits the device.
+    /// How the device runs a work-group.
     pub style: Style,
     /// The largest work-group, a power of two.
     pub max_group: usize,
-    /// Bytes of local memory for one work-group.
+    /// Bytes of local (CUDA: shared) memory for one work-group.
     pub local_bytes: usize,
-    /// The width of a sub-group whose work-items can shuffle values, a power of two.
+    /// The size of a sub-group (warp), a power of two, if its work-items can shuffle values.
     pub subgroup: Option<usize>,
-    /// Whether a group that has started keeps running, so that a later one may wait for it.
-    pub groups_can_wait: bool,
+    /// Whether a work-group that has started is guaranteed forward progress, so that a later one
+    /// may spin-wait for it.
+    pub forward_progress: bool,
     /// Bytes of arguments that one kernel may take.
     pub argument_bytes: usize,
     /// Multiprocessors on a GPU. Results depend on it, so a CPU's thread count never goes here.
     pub compute_units: usize,
-    /// Work-items that one multiprocessor holds at once.
+    /// Work-items that can be resident on one multiprocessor.
     pub items_per_unit: usize,
     /// Whether `f64` is supported.
     pub f64: bool,
@@ -42,16 +43,18 @@ pub struct Profile {
 }
 
 impl Profile {
-    /// The work-items that a multiprocessor of NVIDIA's or AMD's data-centre GPUs holds at once.
+    /// The work-items that can be resident on a multiprocessor of NVIDIA's or AMD's data-centre
+    /// GPUs.
     pub const USUAL_ITEMS_PER_UNIT: usize = 2048;
 
-    /// Work-items that the whole device holds at once.
+    /// Work-items that can be resident on the whole device: one full wave.
     pub fn resident_items(&self) -> usize {
         self.compute_units * self.items_per_unit
     }
 
-    /// What a kernel needs past these limits, if anything, in words that call it `name`.
-    pub fn excess(&self, kernel: &Kernel, name: &str) -> Option<String> {
+    /// Describes the first limit that a kernel exceeds, if any. The message calls the kernel
+    /// `name`.
+    pub fn exceeded_limit(&self, kernel: &Kernel, name: &str) -> Option<String> {
         let needs = [
             ("local memory", kernel.local_bytes(), self.local_bytes),
             ("arguments", kernel.argument_bytes(), self.argument_bytes),
@@ -67,7 +70,7 @@ impl Profile {
             max_group: 1024,
             local_bytes: 48 << 10,
             subgroup: Some(32),
-            groups_can_wait: true,
+            forward_progress: true,
             argument_bytes: 4096,
             compute_units,
             items_per_unit: Self::USUAL_ITEMS_PER_UNIT,

@@ -54,7 +54,7 @@ impl CompiledKernel {
         if code.kernel.has_wide_atomics() && !device.profile().wide_atomics {
             return unsupported(format!("atomics of 64 bits, which {name} needs"));
         }
-        if let Some(what) = device.profile().excess(&code.kernel, name) {
+        if let Some(what) = device.profile().exceeded_limit(&code.kernel, name) {
             return unsupported(what);
         }
         let program = queue.compile(&code.kernel)?;

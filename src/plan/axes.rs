@@ -1,58 +1,61 @@
-//! Simplifies the axes of a nest, and moves them about.
+//! Loop transformations on a nest: reversal, interchange, collapsing and unrolling of its axes.
 
-use super::nest::{Axis, LoopNest, Operand, Purpose};
+use super::nest::{Axis, AxisKind, LoopNest, Operand};
 use crate::layout::members;
 use usm_kernels::templates::{Role, Term};
 
-/// The longest reduction that is unrolled. Its length is then part of the kernel.
-pub(crate) const MAX_FOLD: usize = 8;
+/// The longest reduction that is unrolled. Its length is then compiled into the kernel.
+pub(crate) const MAX_UNROLLED_LEN: usize = 8;
 
 impl LoopNest {
-    /// Makes the axes run forwards through memory, from the slowest to the fastest, and as few as
-    /// can be.
+    /// Drops the axes of length 1, reverses those that run backwards through memory, sorts them
+    /// from the slowest to the fastest, and collapses those that are contiguous.
     pub fn simplify(&mut self) {
         let long = (0..self.axes.len()).filter(|&axis| self.axes[axis].extent > 1);
         self.keep_axes(&long.collect::<Vec<_>>());
-        // A scan has an order, and a short sum keeps NumPy's.
-        let is_ordered = self.body().scans() || self.points(Purpose::Row) <= MAX_FOLD;
+        // The row of a scan cannot be reversed, nor that of a short sum, which adds in NumPy's
+        // order.
+        let is_ordered = self.body().scans() || self.points(AxisKind::Row) <= MAX_UNROLLED_LEN;
         for axis in 0..self.axes.len() {
-            let purpose = self.axes[axis].purpose;
-            if (purpose == Purpose::Outer || purpose == Purpose::Row && !is_ordered)
+            let kind = self.axes[axis].kind;
+            if (kind == AxisKind::Outer || kind == AxisKind::Row && !is_ordered)
                 && self.vote(|x| x.strides[axis].signum()) < 0
             {
-                self.flip(axis);
+                self.reverse_axis(axis);
             }
         }
-        // The votes need not make a total order, which an insertion sort can bear.
+        // An insertion sort, because the operands' votes need not give a total order.
         let mut order: Vec<usize> = (0..self.axes.len()).collect();
         for next in 1..order.len() {
-            let mut place = next;
+            let mut position = next;
             for earlier in (0..next).rev() {
                 match self.is_slower(order[next], order[earlier]) {
-                    Some(true) => place = earlier,
+                    Some(true) => position = earlier,
                     Some(false) => break,
                     None => {}
                 }
             }
-            order[place..=next].rotate_right(1);
+            order[position..=next].rotate_right(1);
         }
         self.keep_axes(&order);
-        (1..self.axes.len()).rev().for_each(|axis| self.try_merge(axis));
+        (1..self.axes.len()).rev().for_each(|axis| self.try_collapse(axis));
     }
 
-    /// The opinion of a map's first result if it has one, since only reads can be turned round in
-    /// a tile. Otherwise each operand has a say by its size.
-    fn vote(&self, opinion: impl Fn(&Operand) -> isize) -> i128 {
-        let first = opinion(&self.operands[self.stores[0].0]);
-        if first != 0 && self.set_of(Purpose::Row) == 0 {
+    /// Settles a question of axis order by the sign of the result. A map's first result decides if
+    /// it has a preference, since only loads can be transposed through a tile. Otherwise each
+    /// operand's preference is weighted by its bytes.
+    fn vote(&self, preference: impl Fn(&Operand) -> isize) -> i128 {
+        let first = preference(&self.operands[self.stores[0].0]);
+        if first != 0 && self.axis_set(AxisKind::Row) == 0 {
             return first as i128;
         }
-        self.memory().map(|x| opinion(x) as i128 * self.footprint(x) as i128).sum()
+        self.memory_operands().map(|x| preference(x) as i128 * self.footprint(x) as i128).sum()
     }
 
+    /// Whether axis `a` belongs before axis `b`, or `None` if the operands do not say.
     fn is_slower(&self, a: usize, b: usize) -> Option<bool> {
-        let (first, second) = (self.axes[a].purpose, self.axes[b].purpose);
-        if first != second || first == Purpose::Fold {
+        let (first, second) = (self.axes[a].kind, self.axes[b].kind);
+        if first != second || first == AxisKind::Unrolled {
             return Some(first < second);
         }
         let votes = self.vote(|x| match (x.strides[a].abs(), x.strides[b].abs()) {
@@ -62,35 +65,36 @@ impl LoopNest {
         (votes != 0).then_some(votes > 0)
     }
 
-    fn flip(&mut self, axis: usize) {
+    /// Reverses an axis.
+    fn reverse_axis(&mut self, axis: usize) {
         for operand in &mut self.operands {
             operand.origin += operand.strides[axis] * (self.axes[axis].extent as isize - 1);
             operand.strides[axis] *= -1;
         }
     }
 
-    /// Joins an axis with the one before it, if every operand runs straight from one to the other.
-    fn try_merge(&mut self, fast: usize) {
-        let (slow, Axis { extent, purpose }) = (fast - 1, self.axes[fast]);
-        let runs_on =
+    /// Collapses an axis with the one before it, if one stride can serve both in every operand.
+    fn try_collapse(&mut self, fast: usize) {
+        let (slow, Axis { extent, kind }) = (fast - 1, self.axes[fast]);
+        let is_contiguous =
             |x: &Operand| x.strides[fast].checked_mul(extent as isize) == Some(x.strides[slow]);
-        if purpose != Purpose::Fold
-            && self.axes[slow].purpose == purpose
-            && self.operands.iter().all(runs_on)
+        if kind != AxisKind::Unrolled
+            && self.axes[slow].kind == kind
+            && self.operands.iter().all(is_contiguous)
         {
             self.axes[fast].extent *= self.axes[slow].extent;
             self.keep_axes(&(0..self.axes.len()).filter(|&axis| axis != slow).collect::<Vec<_>>());
         }
     }
 
-    /// Leaves these axes, in this order.
+    /// Permutes the axes into this order, and drops any that it leaves out.
     fn keep_axes(&mut self, order: &[usize]) {
         self.axes = order.iter().map(|&axis| self.axes[axis]).collect();
         for operand in &mut self.operands {
             operand.strides = order.iter().map(|&axis| operand.strides[axis]).collect();
         }
         for (term, _) in &mut self.terms {
-            if let Term::Fold(.., axes) = term {
+            if let Term::UnrolledReduce(.., axes) = term {
                 let new =
                     members(*axes).filter_map(|old| order.iter().position(|&axis| axis == old));
                 *axes = new.map(|axis| 1 << axis).sum();
@@ -104,10 +108,10 @@ impl LoopNest {
         self.keep_axes(&order);
     }
 
-    /// Adds a last outer axis, along which every operand has this stride.
+    /// Adds a last outer axis, along which every operand has this stride, and returns its index.
     pub fn push_outer(&mut self, extent: usize, stride: isize) -> usize {
-        let at = self.axes_for(Purpose::Outer).count();
-        self.axes.push(Axis { extent, purpose: Purpose::Outer });
+        let at = self.axes_of(AxisKind::Outer).count();
+        self.axes.push(Axis { extent, kind: AxisKind::Outer });
         self.operands.iter_mut().for_each(|operand| operand.strides.push(stride));
         self.move_axis(self.axes.len() - 1, at);
         at
@@ -117,20 +121,21 @@ impl LoopNest {
         self.operands.iter().any(|operand| operand.role == Role::Scatter)
     }
 
-    /// Unrolls a short row if the kernel stays within `max_cost`, which turns it into a map.
-    pub fn fold_short_row(&mut self, max_cost: usize) {
-        let (row, len) = (self.set_of(Purpose::Row), self.points(Purpose::Row));
-        if row == 0 || len > MAX_FOLD {
+    /// Unrolls a short row, which turns the nest into a map, if its cost then stays within
+    /// `max_cost`.
+    pub fn unroll_short_row(&mut self, max_cost: usize) {
+        let (row, len) = (self.axis_set(AxisKind::Row), self.points(AxisKind::Row));
+        if row == 0 || len > MAX_UNROLLED_LEN {
             return;
         }
         let body = self.body();
         if body.cost() * len > max_cost || body.scans() || self.scatters() {
             return;
         }
-        members(row).for_each(|axis| self.axes[axis].purpose = Purpose::Fold);
+        members(row).for_each(|axis| self.axes[axis].kind = AxisKind::Unrolled);
         for (term, _) in &mut self.terms {
             if let Term::Reduce(reducer, operands) = term {
-                *term = Term::Fold(*reducer, operands.clone(), row);
+                *term = Term::UnrolledReduce(*reducer, operands.clone(), row);
             }
         }
     }

@@ -52,7 +52,7 @@ impl<'a> Target<'a> {
         self.0
     }
 
-    /// Reads it.
+    /// The graph that reads the target.
     pub fn graph(self) -> Graph {
         Graph::array(self.0.clone())
     }
@@ -85,8 +85,8 @@ pub(crate) unsafe fn uninitialized(
     Ok(Output { array: Strided { region, layout, dtype }, block })
 }
 
-/// The node to store for a graph, which is a copy if it has no memory of its own or is among
-/// `earlier` ones.
+/// The node to store for a graph. It is a copy if the graph is an array or a view, or is among the
+/// `earlier` roots.
 pub(super) fn root(graph: &Graph, earlier: &[Arc<Node>]) -> Result<Arc<Node>> {
     let mut node = graph.node()?;
     // A view that only gives all of a row-major result another shape has that result's bytes.

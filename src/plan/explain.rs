@@ -1,7 +1,7 @@
-//! A plan in words.
+//! Describes a plan as text, for `Expr::explain`.
 
 use super::evaluate::root;
-use super::nest::Purpose;
+use super::nest::AxisKind;
 use super::order::TopologicalOrder;
 use super::routine::Primitive;
 use super::schedule::Launch;
@@ -51,15 +51,15 @@ fn describe(Launch { spec, geometry, nest }: &Launch) -> String {
     let names = nest.terms.iter().filter_map(|(term, _)| match term {
         Term::Op(op, _) => Some(op.name()),
         Term::Custom(f, _) => Some(f.0.name()),
-        Term::Reduce(reducer, _) | Term::Fold(reducer, ..) => Some(reducer.name()),
+        Term::Reduce(reducer, _) | Term::UnrolledReduce(reducer, ..) => Some(reducer.name()),
         Term::Scan(..) => Some("scan"),
         Term::Gather(..) => Some("gather"),
         _ => None,
     });
     let names = names.collect::<Vec<_>>().join(", ");
-    let points = match nest.points(Purpose::Row) {
-        1 => counted(nest.points(Purpose::Outer), "element"),
-        len => format!("{} of {len}", counted(nest.points(Purpose::Outer), "row")),
+    let points = match nest.points(AxisKind::Row) {
+        1 => counted(nest.points(AxisKind::Outer), "element"),
+        len => format!("{} of {len}", counted(nest.points(AxisKind::Outer), "row")),
     };
     let reads = nest
         .operands

@@ -1,6 +1,6 @@
 //! Turns a graph into launches, and runs them. Imports `graph`, `runtime` and `layout`.
 //!
-//! The first four steps are pure, and are skipped if the context's cache has a plan for the graph.
+//! Steps 2 to 4 are pure, and are skipped if the context's cache has a plan for the graph.
 //!
 //! 1. `order` sorts the nodes topologically, which also gives the key of the plan.
 //! 2. `fuse` partitions them into fusion groups, each of which becomes a loop `nest`, and calls of
@@ -10,7 +10,11 @@
 //! 4. `steps` collects all those, with the temporaries between them.
 //! 5. `run` compiles the steps into a plan, and binds addresses and scalars to it at each run.
 //!
-//! `evaluate` and `explain` are the ways in.
+//! `evaluate` and `explain` are the entry points.
+//!
+//! A **slot** is a plan's name for a piece of memory whose address is bound at each run: an
+//! operand, a result or a temporary. The terms for kernels, such as row, pass, chunk and vector,
+//! are defined in [`usm_kernels::templates`].
 
 mod axes;
 mod evaluate;
@@ -26,7 +30,7 @@ mod steps;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use axes::MAX_FOLD;
+pub(crate) use axes::MAX_UNROLLED_LEN;
 pub(crate) use evaluate::{Output, Target, assign, check, evaluate, evaluate_as, evaluate_one};
 pub(crate) use evaluate::{materialize, read_index, scatter, uninitialized};
 pub(crate) use explain::explain;

@@ -1,54 +1,58 @@
-//! A fused kernel before it has a schedule: what it computes, with real extents and strides.
+//! The loop nest of a fused kernel before it has a schedule: its body, with actual extents and
+//! strides.
 
 use crate::layout::{AxisSet, Strides};
 use usm_kernels::DType;
 use usm_kernels::templates::{Access, Body, Role, Stride, Term};
 
-/// The most simple instructions for one point. Compile times grow faster than the code does.
+/// The most simple instructions for one point. Compile time grows faster than the code does.
 pub(super) const MAX_COST: usize = 512;
 
-/// The most bytes in all of a kernel's different states. On a GPU, each work-item may need this
-/// much local memory in order to share them.
+/// The most bytes in all of a kernel's distinct types of reducer state. On a GPU each work-item may
+/// need this much local memory to exchange them, and 1,024 work-items then fill CUDA's 48 KiB.
 pub(super) const MAX_STATE_BYTES: usize = 48;
 
-/// What an axis of a kernel is for. Axes end up in this order.
+/// How a kernel iterates over an axis. Axes are sorted into this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Purpose {
+pub(super) enum AxisKind {
+    /// In parallel.
     Outer,
+    /// As part of the row that is reduced or scanned.
     Row,
-    Fold,
+    /// In straight-line code.
+    Unrolled,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Axis {
     pub extent: usize,
-    pub purpose: Purpose,
+    pub kind: AxisKind,
 }
 
-/// Memory that a kernel reads or writes, or a counter.
+/// Memory that a kernel reads or writes, or an iota.
 #[derive(Clone, Debug)]
 pub(super) struct Operand {
-    /// Whose memory it is: a node's position while it is fused, and then a slot of the plan.
+    /// Whose memory it is: a node's position during fusion, and afterwards a slot of the plan.
     pub slot: usize,
-    /// The slot's address, as far as it is known: modulo the widest pack.
+    /// The slot's address, modulo the widest vector load.
     pub misalignment: usize,
-    /// In elements from that address, where all coordinates are 0.
+    /// The offset in elements from that address, where all coordinates are 0.
     pub origin: isize,
     pub strides: Strides,
     pub dtype: DType,
     pub role: Role,
-    /// How many elements further a computed position may lie.
-    pub reach: usize,
+    /// The largest computed offset, in elements, that the kernel may add to the affine index.
+    pub max_offset: usize,
 }
 
 impl Operand {
-    /// One that starts where its slot does, which is aligned.
+    /// An operand at the start of an aligned slot.
     pub fn new(slot: usize, strides: Strides, dtype: DType, role: Role) -> Self {
-        Self { slot, misalignment: 0, origin: 0, strides, dtype, role, reach: 0 }
+        Self { slot, misalignment: 0, origin: 0, strides, dtype, role, max_offset: 0 }
     }
 
-    /// Whether it is memory at places that the strides alone decide.
-    pub fn is_regular(&self) -> bool {
+    /// Whether it is memory that is indexed by its strides alone.
+    pub fn is_affine(&self) -> bool {
         matches!(self.role, Role::Read | Role::Write)
     }
 }
@@ -58,56 +62,61 @@ impl Operand {
 pub(super) enum Source {
     /// The node at this position.
     Node(usize),
-    /// The bits of each part.
+    /// The bits of its real and imaginary parts.
     Constant([u64; 2]),
 }
 
+/// A [`Body`] with the sizes, strides and scalars that its launch needs.
 #[derive(Clone, Debug, Default)]
 pub(super) struct LoopNest {
     pub axes: Vec<Axis>,
     pub operands: Vec<Operand>,
     pub scalars: Vec<Source>,
     pub terms: Vec<(Term, DType)>,
-    /// Each operand that is written, and the term that it gets.
+    /// Each operand that is written, and the term that is stored to it.
     pub stores: Vec<(usize, usize)>,
 }
 
 impl LoopNest {
-    pub fn axes_for(&self, purpose: Purpose) -> impl DoubleEndedIterator<Item = usize> + Clone {
-        (0..self.axes.len()).filter(move |&axis| self.axes[axis].purpose == purpose)
+    /// The indices of the axes of one kind.
+    pub fn axes_of(&self, kind: AxisKind) -> impl DoubleEndedIterator<Item = usize> + Clone {
+        (0..self.axes.len()).filter(move |&axis| self.axes[axis].kind == kind)
     }
 
-    pub fn set_of(&self, purpose: Purpose) -> AxisSet {
-        self.axes_for(purpose).map(|axis| 1 << axis).sum()
+    /// The axes of one kind, as a bit mask.
+    pub fn axis_set(&self, kind: AxisKind) -> AxisSet {
+        self.axes_of(kind).map(|axis| 1 << axis).sum()
     }
 
-    /// The number of points along all axes of one purpose.
-    pub fn points(&self, purpose: Purpose) -> usize {
-        self.axes_for(purpose).map(|axis| self.axes[axis].extent).product()
+    /// The product of the extents of the axes of one kind.
+    pub fn points(&self, kind: AxisKind) -> usize {
+        self.axes_of(kind).map(|axis| self.axes[axis].extent).product()
     }
 
-    /// The operands that are memory.
-    pub fn memory(&self) -> impl Iterator<Item = &Operand> + Clone {
-        self.operands.iter().filter(|operand| operand.role != Role::Count)
+    /// The operands other than iotas.
+    pub fn memory_operands(&self) -> impl Iterator<Item = &Operand> + Clone {
+        self.operands.iter().filter(|operand| operand.role != Role::Iota)
     }
 
-    /// How many different bytes an operand touches.
+    /// How many distinct bytes an operand touches.
     pub fn footprint(&self, operand: &Operand) -> usize {
         let moving = self.axes.iter().zip(&operand.strides).filter(|(_, stride)| **stride != 0);
         moving.fold(operand.dtype.size(), |bytes, (axis, _)| bytes.saturating_mul(axis.extent))
     }
 
-    /// The operands that make up most of the traffic.
-    pub fn large(&self) -> impl Iterator<Item = &Operand> + Clone {
+    /// The operands that dominate memory traffic: those with over an eighth of the elements of the
+    /// largest.
+    pub fn dominant_operands(&self) -> impl Iterator<Item = &Operand> + Clone {
         let elements = |operand: &Operand| self.footprint(operand) / operand.dtype.size();
-        let most = self.memory().map(elements).max().unwrap_or(0);
-        self.memory().filter(move |operand| elements(operand) > most / 8)
+        let most = self.memory_operands().map(elements).max().unwrap_or(0);
+        self.memory_operands().filter(move |operand| elements(operand) > most / 8)
     }
 
-    /// The axis, apart from folds, along which an operand's elements are nearest together.
+    /// The outer or row axis along which an operand has its smallest stride other than zero.
     pub fn fastest_axis(&self, operand: &Operand) -> Option<usize> {
-        let moves =
-            |&axis: &usize| operand.strides[axis] != 0 && self.axes[axis].purpose != Purpose::Fold;
+        let moves = |&axis: &usize| {
+            operand.strides[axis] != 0 && self.axes[axis].kind != AxisKind::Unrolled
+        };
         (0..self.axes.len())
             .rev()
             .filter(moves)
@@ -124,15 +133,15 @@ impl LoopNest {
         self.operands.len() - 1
     }
 
-    /// Adds an operand, and gives the term that loads it.
+    /// Adds an operand, and returns the term that loads it.
     pub fn push_load(&mut self, operand: Operand) -> usize {
         let (dtype, operand) = (operand.dtype, self.push_operand(operand));
         self.push_term(Term::Load(operand), dtype)
     }
 
-    /// Keeps the terms in `order` that the stores need, in that order, and what those terms use.
-    /// Equal work then gives an equal nest, however it came about.
-    pub fn tidy(&mut self, order: impl DoubleEndedIterator<Item = usize> + Clone) {
+    /// Eliminates dead terms, puts the rest in the topological `order`, and renumbers operands and
+    /// scalars by first use. Equal work then gives an equal nest, and so shares a compiled kernel.
+    pub fn canonicalize(&mut self, order: impl DoubleEndedIterator<Item = usize> + Clone) {
         let mut needed = vec![false; self.terms.len()];
         self.stores.iter().for_each(|&(_, term)| needed[term] = true);
         for term in order.clone().rev() {
@@ -166,7 +175,8 @@ impl LoopNest {
         *self = new;
     }
 
-    /// What a template needs of it, once the axes are in order. Nothing is staged or packed yet.
+    /// The body for a template, with no access staged or vectorised yet. The axes must be sorted by
+    /// kind.
     pub fn body(&self) -> Body {
         let class = |&stride: &isize| match stride {
             0 => Stride::Zero,
@@ -178,12 +188,12 @@ impl LoopNest {
             role: operand.role,
             strides: operand.strides.iter().map(class).collect(),
             staged: false,
-            packed: false,
+            vectorized: false,
         };
         Body {
-            outer: self.axes_for(Purpose::Outer).count(),
-            row: self.axes_for(Purpose::Row).count(),
-            folds: self.axes_for(Purpose::Fold).map(|axis| self.axes[axis].extent).collect(),
+            outer: self.axes_of(AxisKind::Outer).count(),
+            row: self.axes_of(AxisKind::Row).count(),
+            unrolled: self.axes_of(AxisKind::Unrolled).map(|axis| self.axes[axis].extent).collect(),
             accesses: self.operands.iter().map(access).collect(),
             terms: self.terms.clone(),
             stores: self.stores.clone(),

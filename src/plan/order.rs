@@ -8,10 +8,10 @@ use smallvec::SmallVec;
 use std::hash::Hash;
 use std::mem::discriminant;
 
-/// Kernels load at most this many bytes at once, so no more of an address decides a plan.
-pub(super) const PACK_BYTES: usize = 16;
+/// The widest vector load. A plan depends on an address only modulo this.
+pub(super) const MAX_VECTOR_BYTES: usize = 16;
 
-/// How many of the latest arrays are searched for the same one. Missing it only costs a load.
+/// How many of the latest array leaves are searched for a duplicate. Missing one only costs a load.
 const RECENT_ARRAYS: usize = 128;
 
 /// Up to so many nodes, a linear search is quicker than a hash table.
@@ -21,7 +21,7 @@ const MAX_SEARCHED: usize = 24;
 #[derive(Clone, Copy)]
 pub(super) enum Memory<'g> {
     Array(&'g Strided),
-    /// In a graph that a routine builds.
+    /// A symbolic buffer, in a graph that a routine builds.
     Buffer(&'g Buffer),
 }
 
@@ -41,7 +41,7 @@ impl<'g> Memory<'g> {
         }
     }
 
-    /// If the two may overlap: how many bytes after the other's first element its own lies.
+    /// If the two may overlap, the offset in bytes of this one's first element from the other's.
     fn distance_from(self, other: Self) -> Option<isize> {
         match (self, other) {
             (Self::Array(own), Self::Array(other)) => {
@@ -62,8 +62,9 @@ impl<'g> Memory<'g> {
 pub(super) struct TopologicalOrder<'g> {
     /// Nodes that read the same elements of one array appear once.
     pub nodes: SmallVec<[&'g Node; 8]>,
-    /// The inputs of all nodes in turn, and where each node's end.
+    /// The inputs of all nodes, concatenated.
     edges: SmallVec<[usize; 16]>,
+    /// Where each node's inputs end in `edges`.
     edge_ends: SmallVec<[usize; 8]>,
     /// The results.
     pub outputs: SmallVec<[usize; 2]>,
@@ -75,12 +76,16 @@ pub(super) struct TopologicalOrder<'g> {
 }
 
 fn is_same_array(a: &Strided, b: &Node) -> bool {
-    matches!(&b.kind, Kind::Array(b, _) if a.address() == b.address()
-        && (a.dtype, &a.layout.shape, &a.layout.strides) == (b.dtype, &b.layout.shape, &b.layout.strides))
+    let Kind::Array(b, _) = &b.kind else { return false };
+    a.address() == b.address()
+        && a.dtype == b.dtype
+        && a.layout.shape == b.layout.shape
+        && a.layout.strides == b.layout.strides
 }
 
 impl<'g> TopologicalOrder<'g> {
-    /// A depth-first search with a stack of its own. A root that is a call gives no output.
+    /// Sorts by an iterative depth-first search, since a graph may be deeper than the call stack. A
+    /// root that is a call gives no output.
     #[inline(always)]
     pub fn new(roots: &[&'g Node], target: Option<Memory<'g>>) -> Self {
         let mut order = Self {
@@ -95,7 +100,8 @@ impl<'g> TopologicalOrder<'g> {
         // The positions of the nodes past `MAX_SEARCHED`.
         let mut visited = HashMap::<*const Node, usize>::default();
         let mut arrays = SmallVec::<[usize; 16]>::new();
-        // Each node on the path with the number of its inputs that are done, and their positions.
+        // `stack` has each node on the current path, with the number of its inputs that are
+        // visited. `done` has the positions of those inputs.
         let mut stack = SmallVec::<[(&Node, usize); 16]>::new();
         let mut done = SmallVec::<[usize; 16]>::new();
         roots.iter().rev().for_each(|&root| stack.push((root, 0)));
@@ -120,8 +126,9 @@ impl<'g> TopologicalOrder<'g> {
                     order.leases.push(lease);
                 }
                 let mut recent = arrays.iter().rev().take(RECENT_ARRAYS);
-                if let Some(&twin) = recent.find(|&&at| is_same_array(array, order.nodes[at])) {
-                    done.push(twin);
+                if let Some(&duplicate) = recent.find(|&&at| is_same_array(array, order.nodes[at]))
+                {
+                    done.push(duplicate);
                     continue;
                 }
                 arrays.push(at);
@@ -145,19 +152,20 @@ impl<'g> TopologicalOrder<'g> {
         &self.edges[self.edge_ends[at] - self.nodes[at].inputs.len()..self.edge_ends[at]]
     }
 
-    /// The memory that a node is, if it exists already: an operand, or the target.
+    /// A node's memory, if that exists before the plan runs: an operand's, or the target's.
     pub fn memory(&self, at: usize) -> Option<Memory<'g>> {
         Memory::of(self.nodes[at]).or(self.target.filter(|_| at == self.outputs[0]))
     }
 
-    /// If an operand may overlap the target: how many bytes after the target's first element its
-    /// own lies.
+    /// If an operand may overlap the target, the offset in bytes of its first element from the
+    /// target's.
     pub fn overlap(&self, at: usize) -> Option<isize> {
         let target = self.target?;
         Memory::of(self.nodes[at])?.distance_from(target)
     }
 
-    /// All that a plan depends on, which leaves out addresses and the values of scalars.
+    /// Hashes everything that a plan depends on, which leaves out addresses and the values of
+    /// scalars.
     #[inline(always)]
     pub fn key(&self, k: &mut CacheKey) {
         (self.outputs.as_slice(), self.target.is_some()).hash(k);
@@ -183,7 +191,7 @@ impl<'g> TopologicalOrder<'g> {
                 Kind::Buffer(_) => unreachable!("a routine's graphs are part of another plan"),
             }
             if let Some(Memory::Array(array)) = self.memory(at) {
-                (&array.layout.strides[..], array.address().misalignment(PACK_BYTES)).hash(k);
+                (&array.layout.strides[..], array.address().misalignment(MAX_VECTOR_BYTES)).hash(k);
             }
         }
     }

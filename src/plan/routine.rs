@@ -50,7 +50,7 @@ pub(crate) struct SlotAddress {
 }
 
 impl SlotAddress {
-    /// That of a buffer's first element.
+    /// The address of a buffer's first element.
     pub fn of(buffer: &Buffer) -> Self {
         let start = Self { slot: buffer.slot, bytes: 0, residue: buffer.misalignment };
         start.offset(buffer.layout.offset as isize * buffer.dtype.size() as isize)
@@ -61,7 +61,7 @@ impl SlotAddress {
     }
 }
 
-/// A step that is no fused kernel.
+/// A step other than a fused kernel.
 pub(super) enum Primitive {
     /// A kernel from a template that does not fuse.
     Launch {
@@ -118,7 +118,7 @@ impl<'p> Lowering<'p> {
         Ok(Buffer { slot: self.slots.len() - 1, misalignment: 0, layout, dtype })
     }
 
-    /// Computes a graph of [buffers](Graph::buffer) into a result or a temporary, or a slice of one.
+    /// Computes a graph of [buffers](Graph::buffer) into a result, a temporary or a slice of one.
     pub fn assign(&mut self, target: &Buffer, value: Graph) {
         self.steps.push(RoutineStep::Assign(target.clone(), value));
     }
@@ -141,7 +141,8 @@ impl<'p> Lowering<'p> {
     }
 
     /// # Safety
-    /// The device [offers](Self::offers) the job, which stays within the buffers and writes no input.
+    /// The device [offers](Self::offers) the job, which stays within the buffers and writes no
+    /// input.
     pub unsafe fn run_library(&mut self, job: Job<SlotAddress>) {
         self.steps.push(RoutineStep::Primitive(Primitive::Library(job)));
     }

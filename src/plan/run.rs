@@ -31,6 +31,7 @@ enum Command {
     CheckIndex(IndexCheck),
 }
 
+/// A command, with the lifetimes of the temporaries that start or end at it.
 struct Stage {
     /// The slots and sizes of the temporaries that it is the first to use.
     allocate: Vec<(usize, usize)>,
@@ -66,7 +67,7 @@ fn compile(template: &dyn Template, queue: &Queue) -> Result<Arc<CompiledTemplat
     queue.cached(key, || {
         let (kernel, args) = template.instantiate(device.profile());
         // `native` would run it all the same, even where it stands in for a smaller device.
-        if let Some(what) = device.profile().excess(&kernel, &kernel.name) {
+        if let Some(what) = device.profile().exceeded_limit(&kernel, &kernel.name) {
             return Err(device.error(Fault::Unsupported(what)));
         }
         Ok(CompiledTemplate { code: queue.compile(&kernel)?, args })

@@ -2,7 +2,7 @@
 
 use super::fuse::{Fused, fuse};
 use super::nest::{LoopNest, Source};
-use super::order::{Memory, PACK_BYTES, TopologicalOrder};
+use super::order::{MAX_VECTOR_BYTES, Memory, TopologicalOrder};
 use super::routine::{Lowering, Primitive, RoutineStep, routine_of};
 use super::schedule::{Launch, schedule};
 use crate::error::Result;
@@ -12,6 +12,7 @@ use crate::runtime::{Argument, Queue};
 use usm_kernels::DType;
 use usm_kernels::templates::{Role, Term};
 
+/// One launch, library call or check.
 pub(super) enum Step {
     Fused(Box<Launch>),
     Primitive(Primitive),
@@ -31,7 +32,8 @@ impl Steps {
         Ok(steps.append(order, queue)?.then_some(steps))
     }
 
-    /// Adds the steps of the plan's own graph or of a routine's, unless it cannot work in place.
+    /// Adds the steps of the plan's own graph or of a routine's. Returns `false`, and adds none, if
+    /// the graph's target cannot be written in place.
     fn append(&mut self, order: &TopologicalOrder<'_>, queue: &Queue) -> Result<bool> {
         let (device, first) = (queue.device(), self.slots.len());
         for node in &order.nodes {
@@ -59,10 +61,11 @@ impl Steps {
                     self.steps.extend(launches.into_iter().map(|it| Step::Fused(it.into())));
                 }
                 Fused::Call { at, inputs, results } => {
-                    let (node, place) = (order.nodes[at], |(at, it)| buffer(order, first, at, it));
+                    let (node, locate_buffer) =
+                        (order.nodes[at], |(at, it)| buffer(order, first, at, it));
                     let Kind::Call(call) = &node.kind else { unreachable!("it is a call") };
-                    let inputs: Vec<_> = inputs.into_iter().map(place).collect();
-                    let result = |at: usize| place((at, order.nodes[at].layout()));
+                    let inputs: Vec<_> = inputs.into_iter().map(locate_buffer).collect();
+                    let result = |at: usize| locate_buffer((at, order.nodes[at].layout()));
                     let results: Vec<_> = results.into_iter().map(|at| at.map(result)).collect();
                     let mut lowering = Lowering::new(node.name, queue, &mut self.slots);
                     routine_of(call).lower(&inputs, &results, &mut lowering)?;
@@ -80,6 +83,7 @@ impl Steps {
         Ok(true)
     }
 
+    /// Adds the steps of a routine's assignment, through a temporary if it cannot work in place.
     fn assign(&mut self, op: &'static str, to: &Buffer, value: Graph, queue: &Queue) -> Result<()> {
         let root = value.broadcast(op, &to.layout.shape).copy(op, None);
         assert_eq!(root.dtype()?, to.dtype);
@@ -119,7 +123,9 @@ impl Step {
     pub fn slots(&self) -> Vec<usize> {
         let mut slots = Vec::new();
         match self {
-            Self::Fused(launch) => slots.extend(launch.nest.memory().map(|operand| operand.slot)),
+            Self::Fused(launch) => {
+                slots.extend(launch.nest.memory_operands().map(|operand| operand.slot))
+            }
             Self::Primitive(Primitive::Launch { args, .. }) => {
                 slots.extend(args.iter().filter_map(|arg| match arg {
                     Argument::Address(address) => Some(address.slot),
@@ -137,13 +143,15 @@ impl Step {
 /// start at `first`.
 fn locate(order: &TopologicalOrder<'_>, first: usize, at: usize) -> (usize, usize, usize) {
     match order.memory(at) {
-        Some(Memory::Array(array)) => (first + at, array.address().misalignment(PACK_BYTES), 0),
+        Some(Memory::Array(array)) => {
+            (first + at, array.address().misalignment(MAX_VECTOR_BYTES), 0)
+        }
         Some(Memory::Buffer(buffer)) => (buffer.slot, buffer.misalignment, buffer.layout.offset),
         None => (first + at, 0, 0),
     }
 }
 
-/// The elements that lie under `layout` from a node's first.
+/// The buffer with this layout, whose offset counts from a node's first element.
 fn buffer(order: &TopologicalOrder<'_>, first: usize, at: usize, layout: Layout) -> Buffer {
     let (slot, misalignment, offset) = locate(order, first, at);
     let layout = Layout { offset: layout.offset.wrapping_add(offset), ..layout };
@@ -152,7 +160,7 @@ fn buffer(order: &TopologicalOrder<'_>, first: usize, at: usize, layout: Layout)
 
 /// Turns the nodes that a nest names into the plan's slots. A routine's scalars become constants.
 fn bind(nest: &mut LoopNest, order: &TopologicalOrder<'_>, first: usize) {
-    for operand in nest.operands.iter_mut().filter(|operand| operand.role != Role::Count) {
+    for operand in nest.operands.iter_mut().filter(|operand| operand.role != Role::Iota) {
         let (slot, misalignment, offset) = locate(order, first, operand.slot);
         (operand.slot, operand.misalignment) = (slot, misalignment);
         operand.origin += offset as isize;
@@ -166,8 +174,8 @@ fn bind(nest: &mut LoopNest, order: &TopologicalOrder<'_>, first: usize) {
     }
 }
 
-/// Makes the kernel that writes the target read it through the same argument. That is possible
-/// only if each element is read by no work but that which writes it.
+/// Makes the kernel that writes the target read it through the same argument. Returns `false` if
+/// that would race: each element must be read only at the point that writes it.
 fn share_target(order: &TopologicalOrder<'_>, nest: &mut LoopNest) -> bool {
     let is_target =
         |&to: &usize| order.target.is_some() && nest.operands[to].slot == order.outputs[0];
@@ -181,13 +189,13 @@ fn share_target(order: &TopologicalOrder<'_>, nest: &mut LoopNest) -> bool {
         let read = &nest.operands[*from];
         let Some(distance) = order.overlap(read.slot) else { continue };
         let distance = distance + (read.origin - written.origin) * read.dtype.size() as isize;
-        if !read.is_regular()
+        if !read.is_affine()
             || (distance, read.dtype, &read.strides) != (0, written.dtype, &written.strides)
         {
             return false;
         }
         *from = to;
     }
-    nest.tidy(0..nest.terms.len());
+    nest.canonicalize(0..nest.terms.len());
     true
 }

@@ -13,8 +13,9 @@ impl Writer<'_> {
         old: Option<Value>,
     ) {
         let ty = self.kernel.element(memory);
-        // Neither dialect has atomics for small types. PTX defines a volatile access as a relaxed
-        // one, and for OpenCL C the reasoning is the same as in `spirv_atomic`.
+        // Atomic loads and stores are volatile accesses, since neither dialect has atomics for
+        // small types. PTX defines a volatile access as a relaxed one. OpenCL's compilers may not
+        // repeat, drop or split an aligned one.
         let Some(old) = old else {
             let pointer = self.pointer(memory, index, ty, true);
             return self.line(format!("*{pointer} = {};", v(values[0])));
@@ -24,9 +25,10 @@ impl Writer<'_> {
         }
         let is_sum = self.cuda && op == Atomic::Add;
         if ty.is_float() && op.function().is_some() && !is_sum {
-            return self.retry(op, memory, index, values[0], old);
+            return self.cas_loop(op, memory, index, values[0], old);
         }
-        // The other operations are the same on bits, which CUDA offers for more of them.
+        // All other operations work on the bits alone, and CUDA has more of them for unsigned
+        // types.
         let needs_type = matches!(op, Atomic::Min | Atomic::Max) || (is_sum && ty.is_float());
         let carrier = if needs_type { ty } else { ty.unsigned() };
         let pointer = self.pointer(memory, index, carrier, !self.cuda);
@@ -35,8 +37,8 @@ impl Writer<'_> {
         self.define(old, &self.recast(carrier, ty, &call));
     }
 
-    /// Updates a float by compare-and-exchange, until no other work-item comes between.
-    fn retry(&mut self, op: Atomic, memory: Memory, index: Value, value: Value, old: Value) {
+    /// Updates a float with a compare-and-swap loop.
+    fn cas_loop(&mut self, op: Atomic, memory: Memory, index: Value, value: Value, old: Value) {
         let (ty, seen) = (self.kernel.ty(old), format!("seen{}", old.0));
         let bits = ty.unsigned();
         let (name, float) = (self.name(bits), self.bitcast(ty, &seen));

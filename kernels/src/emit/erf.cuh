@@ -1,5 +1,5 @@
-// The built-in engine's formula. CUDA's own is bound by instructions, since it takes two of them to
-// load each coefficient, where one in constant memory takes none.
+// The rational approximation that the native back end uses. CUDA's own `erf` is bound by
+// instructions: it spends two on each coefficient, where one in constant memory needs none.
 template <int N> __device__ __forceinline__ double polynomial(const double (&c)[N], double x) {
     double sum = c[N - 1];
 #pragma unroll

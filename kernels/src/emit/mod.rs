@@ -5,6 +5,8 @@
 
 mod c;
 mod c_atomic;
+mod c_value;
+mod common;
 mod library;
 mod spirv;
 mod spirv_atomic;
@@ -12,14 +14,5 @@ mod spirv_value;
 mod vectorizer;
 
 pub use c::{Dialect, c_source};
+pub use common::entry_point;
 pub use spirv::{spirv, spirv_assembly};
-
-/// The name under which a driver finds a kernel. The prefix keeps a name such as `dot` or `float`
-/// from meaning something else in C.
-pub fn entry_point(kernel: &crate::ir::Kernel) -> String {
-    format!("usm_{}", kernel.name)
-}
-
-fn unsupported(target: &str, what: &crate::ir::Rvalue) -> String {
-    format!("{target} has no instruction for {what:?}")
-}

@@ -1,4 +1,4 @@
-//! IR as a SPIR-V 1.0 module for OpenCL: the module's frame, memory and control flow.
+//! IR as a SPIR-V 1.0 module for OpenCL: declarations, memory accesses and control flow.
 
 use crate::ir::{Block, Builtin, Compare, Kernel, Memory, Param, Stmt, Ty, Value};
 use foldhash::HashMap;
@@ -101,7 +101,7 @@ impl<'k> Module<'k> {
         self.b.end_function()?;
 
         let interface: Vec<Word> = self.builtins.iter().map(|&(_, id)| id).collect();
-        let name = super::entry_point(kernel);
+        let name = super::common::entry_point(kernel);
         self.b.entry_point(spirv::ExecutionModel::Kernel, function, name, interface);
         self.b.execution_mode(function, spirv::ExecutionMode::ContractionOff, []);
         if let Some(size) = kernel.group_size {
@@ -147,7 +147,7 @@ impl<'k> Module<'k> {
         }
     }
 
-    /// Integers have no sign here: the instructions carry it.
+    /// The id of a type. Integer types are signless: the instructions carry the signedness.
     pub fn ty(&mut self, ty: Ty) -> Word {
         match ty {
             Ty::I8 | Ty::U8 => self.require(Capability::Int8),
@@ -177,7 +177,7 @@ impl<'k> Module<'k> {
         self.values[value.0 as usize]
     }
 
-    /// A variable of the module. The builder would put it in the open function.
+    /// Declares a module-scope variable. rspirv's builder would put it in the open function.
     fn global(&mut self, ty: Word, class: StorageClass) -> Word {
         let (pointer, id) = (self.b.type_pointer(None, class, ty), self.b.id());
         let operands = vec![Operand::StorageClass(class)];
@@ -208,7 +208,7 @@ impl<'k> Module<'k> {
         self.convert(first, Ty::U64, ty)
     }
 
-    /// A pointer to `count` elements, the type of the whole, and its alignment.
+    /// A pointer to a vector of `count` elements, the vector's type, and its alignment.
     pub fn address(
         &mut self,
         memory: Memory,
@@ -247,16 +247,16 @@ impl<'k> Module<'k> {
         if count > 4 {
             self.require(Capability::Vector16);
         }
-        let pack = self.b.type_vector(ty, count as u32);
-        let pointer = self.b.type_pointer(None, class, pack);
-        Ok((self.b.bitcast(pointer, None, first)?, pack, alignment))
+        let vector = self.b.type_vector(ty, count as u32);
+        let pointer = self.b.type_pointer(None, class, vector);
+        Ok((self.b.bitcast(pointer, None, first)?, vector, alignment))
     }
 
     fn block(&mut self, block: &Block) -> Emitted<()> {
         block.iter().try_for_each(|stmt| self.stmt(stmt))
     }
 
-    /// Writes `block` under the label `start`, and goes on to `next`.
+    /// Writes `block` under the label `start`, and then branches to `next`.
     fn arm(&mut self, start: Word, block: &Block, next: Word) -> Emitted<()> {
         self.b.begin_block(Some(start))?;
         self.block(block)?;
@@ -325,7 +325,7 @@ impl<'k> Module<'k> {
             }
             Stmt::Barrier => {
                 use spirv::MemorySemantics as Order;
-                // It is the strongest order that every device must have for a fence.
+                // Acquire-release is the strongest order that every device must support in a fence.
                 let order = Order::ACQUIRE_RELEASE
                     | Order::WORKGROUP_MEMORY
                     | Order::CROSS_WORKGROUP_MEMORY;

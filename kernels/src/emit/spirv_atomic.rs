@@ -5,9 +5,9 @@ use crate::ir::{Atomic, Binary, Compare, Memory, Ty, Value};
 use rspirv::dr::{InsertPoint, Instruction, Operand};
 use rspirv::spirv::{Capability, MemoryAccess, Op, Scope, Word};
 
-/// An element, seen as an integer.
+/// The target of an atomic operation: an element, addressed as an unsigned integer.
 #[derive(Clone, Copy)]
-struct Cell {
+struct AtomicTarget {
     pointer: Word,
     bits: Ty,
     scope: Word,
@@ -32,26 +32,26 @@ impl Module<'_> {
         self.values[old.0 as usize] = if op == Atomic::Load {
             self.b.load(element, None, pointer, access, alignment)?
         } else if !ty.is_float() {
-            let cell = self.cell(memory, pointer, ty)?;
-            self.update(op, cell, ty.is_signed(), &ids)?
+            let target = self.target(memory, pointer, ty)?;
+            self.update(op, target, ty.is_signed(), &ids)?
         } else {
-            let cell = self.cell(memory, pointer, ty)?;
+            let target = self.target(memory, pointer, ty)?;
             let before = if let Some(function) = op.function() {
-                let bits = self.ty(cell.bits);
-                let first = self.b.load(bits, None, cell.pointer, access, alignment)?;
-                self.retry(function, cell, ty, first, ids[0])?
+                let bits = self.ty(target.bits);
+                let first = self.b.load(bits, None, target.pointer, access, alignment)?;
+                self.cas_loop(function, target, ty, first, ids[0])?
             } else {
                 for id in &mut ids {
-                    *id = self.op(Op::Bitcast, cell.bits, &[*id])?;
+                    *id = self.op(Op::Bitcast, target.bits, &[*id])?;
                 }
-                self.update(op, cell, false, &ids)?
+                self.update(op, target, false, &ids)?
             };
             self.op(Op::Bitcast, ty, &[before])?
         };
         Ok(())
     }
 
-    fn cell(&mut self, memory: Memory, mut pointer: Word, ty: Ty) -> Emitted<Cell> {
+    fn target(&mut self, memory: Memory, mut pointer: Word, ty: Ty) -> Emitted<AtomicTarget> {
         let bits = ty.unsigned();
         if ty.size() == 8 {
             self.require(Capability::Int64Atomics);
@@ -63,10 +63,16 @@ impl Module<'_> {
         }
         let scope =
             if matches!(memory, Memory::Local(_)) { Scope::Workgroup } else { Scope::Device };
-        Ok(Cell { pointer, bits, scope: self.constant(Ty::U32, scope as u64) })
+        Ok(AtomicTarget { pointer, bits, scope: self.constant(Ty::U32, scope as u64) })
     }
 
-    fn update(&mut self, op: Atomic, cell: Cell, is_signed: bool, values: &[Word]) -> Emitted {
+    fn update(
+        &mut self,
+        op: Atomic,
+        target: AtomicTarget,
+        is_signed: bool,
+        values: &[Word],
+    ) -> Emitted {
         let relaxed = self.constant(Ty::U32, 0);
         let instruction = match (op, is_signed) {
             (Atomic::Add, _) => Op::AtomicIAdd,
@@ -81,34 +87,41 @@ impl Module<'_> {
             (Atomic::CompareExchange, _) => Op::AtomicCompareExchange,
             (Atomic::Load | Atomic::Store, _) => unreachable!("{op:?} is no update"),
         };
-        let mut operands = vec![Operand::IdRef(cell.pointer), Operand::IdScope(cell.scope)];
-        // A comparison has an order for each outcome, and takes the new value first.
+        let mut operands = vec![Operand::IdRef(target.pointer), Operand::IdScope(target.scope)];
+        // A compare-exchange has a memory order for each outcome, and takes the new value first.
         operands.extend(values.iter().map(|_| Operand::IdMemorySemantics(relaxed)));
         operands.extend(values.iter().rev().map(|&value| Operand::IdRef(value)));
-        let (ty, id) = (self.ty(cell.bits), self.b.id());
+        let (ty, id) = (self.ty(target.bits), self.b.id());
         let instruction = Instruction::new(instruction, Some(ty), Some(id), operands);
         self.b.insert_into_block(InsertPoint::End, instruction)?;
         Ok(id)
     }
 
-    /// Updates a float by compare-and-exchange, until no other work-item comes between.
-    fn retry(&mut self, function: Binary, cell: Cell, ty: Ty, first: Word, value: Word) -> Emitted {
-        let [entry, turn, again, after, next] = [(); 5].map(|()| self.b.id());
-        let bits = self.ty(cell.bits);
+    /// Updates a float with a compare-and-swap loop.
+    fn cas_loop(
+        &mut self,
+        function: Binary,
+        target: AtomicTarget,
+        ty: Ty,
+        first: Word,
+        value: Word,
+    ) -> Emitted {
+        let [entry, head, again, after, next] = [(); 5].map(|()| self.b.id());
+        let bits = self.ty(target.bits);
         self.b.branch(entry)?;
         self.b.begin_block(Some(entry))?;
-        self.b.branch(turn)?;
-        self.b.begin_block(Some(turn))?;
+        self.b.branch(head)?;
+        self.b.begin_block(Some(head))?;
         let seen = self.b.phi(bits, None, [(first, entry), (next, again)])?;
         let float = self.op(Op::Bitcast, ty, &[seen])?;
         let new = self.binary(function, ty, float, value)?;
-        let new = self.op(Op::Bitcast, cell.bits, &[new])?;
-        let found = self.update(Atomic::CompareExchange, cell, false, &[seen, new])?;
-        let is_done = self.compare(Compare::Eq, cell.bits, found, seen)?;
+        let new = self.op(Op::Bitcast, target.bits, &[new])?;
+        let found = self.update(Atomic::CompareExchange, target, false, &[seen, new])?;
+        let is_done = self.compare(Compare::Eq, target.bits, found, seen)?;
         self.b.branch_conditional(is_done, after, again, [])?;
         self.b.begin_block(Some(again))?;
         self.b.copy_object(bits, Some(next), found)?;
-        self.b.branch(turn)?;
+        self.b.branch(head)?;
         self.b.begin_block(Some(after))?;
         Ok(found)
     }

@@ -1,7 +1,8 @@
 //! IR as SPIR-V: the instructions that compute a value.
 
+use super::common::unsupported;
+use super::library;
 use super::spirv::{Emitted, Failure, Module};
-use super::{library, unsupported};
 use crate::ir::{Binary, Compare, Rvalue, Ty, Unary};
 use rspirv::dr::{InsertPoint, Instruction, Operand};
 use rspirv::spirv::{Op, Word};
@@ -16,7 +17,7 @@ fn by_type(ty: Ty, [logical, signed, unsigned, float]: [Op; 4]) -> Op {
     }
 }
 
-/// Stands where the IR's validator allows no such operand.
+/// A placeholder for operand types that the IR's validator rules out.
 const NONE: Op = Op::Nop;
 
 impl Module<'_> {

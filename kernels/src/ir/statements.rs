@@ -142,12 +142,12 @@ pub struct Buffer<'b> {
 impl<'b> Buffer<'b> {
     /// Reads one element.
     pub fn load(self, index: Val<'b>) -> Val<'b> {
-        self.load_pack(index, 1)[0]
+        self.load_vector(index, 1)[0]
     }
 
     /// Writes one element.
     pub fn store(self, index: Val<'b>, value: Val<'b>) {
-        self.store_pack(index, &[value]);
+        self.store_vector(index, &[value]);
     }
 
     fn access(self, op: Atomic, index: Val<'b>, values: &[Val<'b>], old: Option<Value>) {
@@ -182,14 +182,14 @@ impl<'b> Buffer<'b> {
     }
 
     /// A vector load of `count` consecutive elements, which must be aligned to their total size.
-    pub fn load_pack(self, index: Val<'b>, count: usize) -> Vec<Val<'b>> {
+    pub fn load_vector(self, index: Val<'b>, count: usize) -> Vec<Val<'b>> {
         let Self { b, memory, ty } = self;
         let values = b.load(memory, ty, index.value(), count);
         values.into_iter().map(|value| Val::new(b, value, ty)).collect()
     }
 
     /// A vector store of consecutive elements, which must be aligned to their total size.
-    pub fn store_pack(self, index: Val<'b>, values: &[Val<'b>]) {
+    pub fn store_vector(self, index: Val<'b>, values: &[Val<'b>]) {
         let values = values.iter().map(|v| v.value()).collect();
         self.b.push(Stmt::Store { memory: self.memory, index: index.value(), values });
     }

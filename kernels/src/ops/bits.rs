@@ -1,7 +1,6 @@
-//! Operators that work on how a number is written.
+//! Operators that work on the bit pattern of a number.
 
-use super::{Elem, Op};
-use crate::DType;
+use super::Elem;
 use crate::ir::{Ty, Val};
 
 /// The bits of a real element, as an unsigned integer.
@@ -9,7 +8,8 @@ pub fn bits(x: Elem<'_>) -> Val<'_> {
     x.stored()[0].bitcast(x.dtype.storage().unsigned())
 }
 
-fn sign_bit(bits: Val<'_>) -> i128 {
+/// The mask of the top bit in this value's type.
+pub fn sign_bit(bits: Val<'_>) -> i128 {
     1 << (bits.ty().bits() - 1)
 }
 
@@ -19,8 +19,8 @@ pub fn has_sign(x: Val<'_>) -> Val<'_> {
     bits.ge(sign_bit(bits))
 }
 
-/// `x * a + b` for widened 16-bit floats, whose product is exact. Whatever the sum loses leaves a
-/// trace in its last bit, so that narrowing it is the only rounding that shows.
+/// `x * a + b` rounded to odd, for widened 16-bit floats, whose product is exact. Knuth's TwoSum
+/// gives the error of the sum. Narrowing the result then suffers no double rounding.
 pub fn mul_add_to_odd<'b>(x: Val<'b>, a: Val<'b>, b: Val<'b>) -> Val<'b> {
     let (product, sum) = (x * a, x.mul_add(a, b));
     let part = sum - product;
@@ -29,18 +29,7 @@ pub fn mul_add_to_odd<'b>(x: Val<'b>, a: Val<'b>, b: Val<'b>) -> Val<'b> {
     sum.unless(lost.is_finite() & lost.ne(0), (toward_zero | 1).bitcast(Ty::F32))
 }
 
-/// An operator that concerns only the sign, on 16-bit floats. Converting them could lose a NaN's.
-pub fn on_half_sign<'b>(op: Op, operands: &[Elem<'b>]) -> Elem<'b> {
-    let (dtype, own, sign) = (operands[0].dtype, operands[0].re, sign_bit(operands[0].re));
-    match op {
-        Op::IsSignNegative => Elem::new(DType::Bool, own.ge(sign)),
-        Op::Neg => Elem::new(dtype, own ^ sign),
-        Op::CopySign => Elem::new(dtype, own & (sign - 1) | operands[1].re & sign),
-        _ => Elem::new(dtype, own & (sign - 1)),
-    }
-}
-
-/// The float beside `x` on the side of `y`.
+/// The next float after `x` in the direction of `y`.
 pub fn next_after<'b>(x: Elem<'b>, y: Elem<'b>) -> Elem<'b> {
     let (from, to, own) = (x.widen(), y.widen(), bits(x));
     let stepped = (from.lt(to) ^ from.lt(0)).select(own + 1, own - 1);
@@ -49,8 +38,8 @@ pub fn next_after<'b>(x: Elem<'b>, y: Elem<'b>) -> Elem<'b> {
     Elem::new(x.dtype, next.bitcast(x.dtype.storage()))
 }
 
-/// An unsigned integer that sorts as a real element does, with the two zeros alike. `flip` is no
-/// bits, or all of them for the reverse order. NaN gives `nan`.
+/// An unsigned integer that sorts as a real element does, with -0 equal to +0. `flip` is 0 for
+/// ascending order and all ones for descending. Every NaN gets the key `nan`.
 pub fn sort_key<'b>(x: Elem<'b>, flip: Val<'b>, nan: Val<'b>) -> Val<'b> {
     let own = bits(x);
     let sign = sign_bit(own);

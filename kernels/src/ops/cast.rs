@@ -23,7 +23,7 @@ pub fn cast(x: Elem<'_>, to: DType) -> Elem<'_> {
     Elem { dtype: to, re, im }
 }
 
-/// A float as an integer: out of range it gives the nearest end, and NaN gives 0.
+/// A saturating conversion of a float to an integer. NaN gives 0.
 fn saturate(x: Val<'_>, ty: Ty) -> Val<'_> {
     let (least, greatest) = ty.range();
     // Both ends are zero or a power of two, so they are exact in either float type.
@@ -32,8 +32,8 @@ fn saturate(x: Val<'_>, ty: Ty) -> Val<'_> {
     inside.unless(x.le(least), least).unless(x.ge(greatest + 1), greatest)
 }
 
-/// An `f32` that rounds to the same 16-bit float as `x` does. Rounding to nearest twice can miss,
-/// so whatever is lost here leaves a trace in the last bit kept.
+/// An `f32` that rounds to the same 16-bit float as `x` does. Rounding to odd, which keeps a sticky
+/// bit, avoids the error of rounding to nearest twice.
 fn round_to_odd(x: Val<'_>) -> Val<'_> {
     let nearest = x.convert(Ty::F32);
     match x.ty() {

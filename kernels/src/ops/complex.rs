@@ -5,10 +5,10 @@ use super::real;
 use crate::ir::{Ty, Unary, Val};
 use std::f64::consts::{LN_2, LOG2_E, LOG10_E};
 
-/// What `LN_2` lacks of the true logarithm.
+/// The rounding error of `LN_2`: the true logarithm less that constant.
 const LN_2_LOW: f64 = 2.319_046_813_846_299_6e-17;
 
-/// Whole exponents below this are applied by multiplication, as in NumPy.
+/// Integer exponents below this are applied by multiplication, as in NumPy.
 const MAX_MULTIPLIED: i32 = 100;
 
 /// Real and imaginary parts.
@@ -30,11 +30,12 @@ fn by_size<'b>((x, y): Complex<'b>, huge: f64, usual: f64, tiny: f64) -> Val<'b>
     x.like(usual).unless(size.gt(large(x)), huge).unless(size.lt(1.0 / large(x)), tiny)
 }
 
-/// `factor * share * e^x`, even where `e^x` would overflow or `factor * share` underflow.
-fn times_exp<'b>(factor: Val<'b>, share: f64, x: Val<'b>) -> Val<'b> {
+/// `factor * coefficient * e^x`, even where `e^x` would overflow or `factor * coefficient`
+/// underflow.
+fn times_exp<'b>(factor: Val<'b>, coefficient: f64, x: Val<'b>) -> Val<'b> {
     let first = x.min(exp_limit(x));
     let second = (x - first).min(exp_limit(x));
-    factor * (first.exp() * share) * second.exp() * (x - first - second).exp()
+    factor * (first.exp() * coefficient) * second.exp() * (x - first - second).exp()
 }
 
 pub fn mul<'b>((a, b): Complex<'b>, (c, d): Complex<'b>) -> Complex<'b> {
@@ -69,7 +70,8 @@ pub fn exp((x, y): Complex<'_>) -> Complex<'_> {
     exponential((x, y), (y.cos(), y.sin()), |factor| times_exp(factor, 1.0, x))
 }
 
-/// A real base to the power `x + iy`, given its direction and a way to scale by its magnitude.
+/// A real base to the power `x + iy`, given the cosine and sine of the result's angle, and a
+/// function that multiplies by its magnitude.
 fn exponential<'b>(
     (x, y): Complex<'b>,
     (cos, sin): Complex<'b>,
@@ -135,7 +137,7 @@ pub fn sin((x, y): Complex<'_>) -> Complex<'_> {
     (im, -re)
 }
 
-/// In terms of `tan y` and `sinh x`, where nothing cancels.
+/// Kahan's formula in `tan y` and `sinh x`, which has no cancellation.
 pub fn tanh((x, y): Complex<'_>) -> Complex<'_> {
     let (t, s) = (y.tan(), x.sinh());
     let secant = t * t + 1.0;
@@ -204,7 +206,7 @@ fn select<'b>(cond: Val<'b>, yes: Complex<'b>, no: Complex<'b>) -> Complex<'b> {
 }
 
 /// `z` to the power of a `u32`, by repeated squaring.
-fn whole_power<'b>(z: Complex<'b>, n: Val<'b>) -> Complex<'b> {
+fn integer_power<'b>(z: Complex<'b>, n: Val<'b>) -> Complex<'b> {
     let b = n.builder();
     let [product, square] = [(z.0.like(1), z.0.like(0)), z].map(|(re, im)| (b.var(re), b.var(im)));
     // The first factor is not multiplied by 1, which would make NaN of an infinite part.
@@ -227,21 +229,22 @@ fn whole_power<'b>(z: Complex<'b>, n: Val<'b>) -> Complex<'b> {
     (product.0.get(), product.1.get())
 }
 
-/// `exp(w ln z)`. As in NumPy, a small whole exponent multiplies, which is exact where the products
-/// are, and 0 to a power is 0 if the real part of that is positive, 1 if it is 0, and else NaN.
+/// `exp(w ln z)`, with NumPy's special cases. A small integer exponent is applied by
+/// multiplication, which is exact where the products are. `0^w` is 0 if the real part of `w` is
+/// positive, 1 if `w` is 0, and otherwise NaN.
 pub fn pow<'b>(z: Complex<'b>, w: Complex<'b>) -> Complex<'b> {
     let (zero, nan) = (z.0.like(0), z.0.like(f64::NAN));
     // The powers of 1, -1, i and -i repeat after four, so no exponent is too large for them.
     let is_unit = (z.0.eq(0) | z.1.eq(0)) & (z.0 + z.1).abs().eq(1);
     let n = w.0.unless(is_unit, w.0 - (w.0 * 0.25).trunc() * 4.0);
-    let is_whole = w.1.eq(0) & n.eq(n.trunc()) & n.abs().lt(MAX_MULTIPLIED);
-    let power = whole_power(z, is_whole.select(n.abs(), 0).convert(Ty::U32));
+    let is_integer = w.1.eq(0) & n.eq(n.trunc()) & n.abs().lt(MAX_MULTIPLIED);
+    let power = integer_power(z, is_integer.select(n.abs(), 0).convert(Ty::U32));
     let size = power.0.abs().max(power.1.abs());
     let least = if size.ty() == Ty::F32 { f32::MIN_POSITIVE.into() } else { f64::MIN_POSITIVE };
-    // Where the products left the range, the logarithm still gives the answer.
-    let is_sound = size.is_finite() & size.ge(least) | n.ge(0) & !size.is_nan();
+    // Where the products overflow or underflow, the logarithm still gives the answer.
+    let is_in_range = size.is_finite() & size.ge(least) | n.ge(0) & !size.is_nan();
     let multiplied = select(n.lt(0), div((zero.like(1), zero), power), power);
-    let general = select(is_whole & is_sound, multiplied, exp(mul(w, ln(z))));
+    let general = select(is_integer & is_in_range, multiplied, exp(mul(w, ln(z))));
     let of_zero = w.0.gt(0).select(zero, nan);
     select(z.0.eq(0) & z.1.eq(0) & (w.0.ne(0) | w.1.ne(0)), (of_zero, of_zero), general)
 }
@@ -256,7 +259,7 @@ pub fn sign<'b>(z: Complex<'b>) -> Complex<'b> {
     (part(x), part(y))
 }
 
-/// Every infinity becomes the one at the end of the real axis.
+/// C's `cproj`: the projection onto the Riemann sphere, which maps every infinity to +∞.
 pub fn proj((x, y): Complex<'_>) -> Complex<'_> {
     let is_infinite = x.is_infinite() | y.is_infinite();
     (x.unless(is_infinite, f64::INFINITY), y.unless(is_infinite, y.like(0).copysign(y)))

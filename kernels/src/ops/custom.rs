@@ -1,4 +1,4 @@
-//! Elementwise operators that are not rows of the table.
+//! Elementwise operators from outside the operator table, such as a user's device functions.
 
 use super::Elem;
 use std::fmt;
@@ -12,14 +12,15 @@ pub trait Elementwise: Sync {
     /// Roughly how many simple instructions it takes.
     fn cost(&self) -> usize;
 
-    /// Whether it computes in `f64`, whatever it takes and gives.
+    /// Whether it uses `f64` inside, whatever the types of its operands and result.
     fn needs_f64(&self) -> bool;
 
     /// Computes it for one or more operands of the types that it takes.
     fn apply<'b>(&self, operands: &[Elem<'b>]) -> Elem<'b>;
 }
 
-/// Such an operator, known by its address. It must not be zero-sized.
+/// A reference to an [`Elementwise`] operator, compared by address. The operator must therefore not
+/// be zero-sized.
 #[derive(Clone, Copy)]
 pub struct Custom(pub &'static dyn Elementwise);
 

@@ -49,7 +49,7 @@ impl<'b> Elem<'b> {
         Self::from_stored(dtype, &parts.collect::<SmallVec<[_; 2]>>())
     }
 
-    /// Writes it likewise.
+    /// Writes the element at an index, which counts whole elements.
     pub fn store(self, buffer: Buffer<'b>, at: Val<'b>) {
         for (part, value) in self.stored().into_iter().enumerate() {
             buffer.store(at * self.dtype.parts() + part, value);
@@ -109,7 +109,7 @@ pub struct ElemVar<'b> {
 }
 
 impl<'b> ElemVar<'b> {
-    /// What it holds now.
+    /// Its current value.
     pub fn get(self) -> Elem<'b> {
         Elem { dtype: self.dtype, re: self.re.get(), im: self.im.map(Variable::get) }
     }

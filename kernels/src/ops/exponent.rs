@@ -28,17 +28,20 @@ fn power_of_two(ty: Ty, biased: Val<'_>) -> Val<'_> {
     (biased.convert(ty.unsigned()) << format(ty).0).bitcast(ty)
 }
 
+/// The number 1, normalised, with a significand of the type of `like`.
 pub fn one(like: Elem<'_>) -> Extended<'_> {
     let b = like.re.builder();
     [Elem::literal(b, like.dtype, 2), Elem::literal(b, DType::I64, -1)]
 }
 
-/// C's `frexp`.
-pub fn split(x: Elem<'_>) -> Extended<'_> {
+/// Splits a float into a normalised significand and an exponent, as C's `frexp` does for
+/// `[0.5, 1)`.
+pub fn frexp(x: Elem<'_>) -> Extended<'_> {
     // A subnormal number takes two steps.
     normalize(normalize([x, Elem::literal(x.re.builder(), DType::I64, 0)]))
 }
 
+/// Scales a normal significand into `[2, 4)`, and adjusts the exponent.
 pub fn normalize([x, exponent]: Extended<'_>) -> Extended<'_> {
     let (ty, (fraction, bias)) = (x.re.ty(), format(x.re.ty()));
     let size = x.im.map_or(x.re.abs(), |im| x.re.abs().max(im.abs()));
@@ -48,7 +51,7 @@ pub fn normalize([x, exponent]: Extended<'_>) -> Extended<'_> {
 }
 
 /// C's `ldexp`, for a normalised number. It rounds once.
-pub fn join([x, exponent]: Extended<'_>) -> Elem<'_> {
+pub fn ldexp([x, exponent]: Extended<'_>) -> Elem<'_> {
     let (ty, bias) = (x.re.ty(), format(x.re.ty()).1);
     let whole = exponent.re.max(2 - 2 * bias).min(2 * bias);
     let [first, second] = [whole >> 1, whole - (whole >> 1)].map(|e| power_of_two(ty, e + bias));
@@ -60,7 +63,7 @@ pub fn is_smaller<'b>([x, e]: Extended<'b>, [y, f]: Extended<'b>) -> Val<'b> {
     e.re.lt(f.re) | e.re.eq(f.re) & x.re.abs().lt(y.re.abs())
 }
 
-/// The product of a real number in each running work-item of a lockstep group, not normalised.
+/// The product of a real number over the active work-items of a lockstep work-group.
 pub fn group_product([x, exponent]: Extended<'_>) -> Extended<'_> {
     // Significands around 1 keep any product of some of them in range.
     let is_high = x.re.abs().gt(2.0 * SQRT_2);

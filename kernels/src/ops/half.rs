@@ -36,7 +36,7 @@ pub fn to_f16(x: Val<'_>) -> Val<'_> {
     }
     let size = x.abs();
     let normal = drop_bits(size.bitcast(Ty::U32) - REBIAS, 13).min(0x7c00);
-    // The last place of 0.5 is that of a subnormal `f16`, so the addition does the rounding.
+    // The ULP of 0.5 is that of a subnormal `f16`, so the addition does the rounding.
     let subnormal = (size + 0.5).bitcast(Ty::U32) - 0.5f32.to_bits();
     let magnitude = normal.unless(size.lt(2f64.powi(-14)), subnormal).unless(x.is_nan(), 0x7e00);
     (magnitude | ((x.bitcast(Ty::U32) >> 16) & 0x8000)).convert(Ty::U16)

@@ -1,11 +1,12 @@
-//! The inverse circular and hyperbolic functions of a complex number. They are built from square
-//! roots, after Kahan, so that nothing cancels and each cut follows the sign of zero.
+//! The inverse circular and hyperbolic functions of a complex number. They follow Kahan's formulas
+//! in square roots, which avoid cancellation and let the sign of zero choose the side of a branch
+//! cut.
 
 use super::complex::{Complex, large, sqrt};
 use crate::ir::Val;
 use std::f64::consts::{FRAC_PI_2, LN_2};
 
-/// Whether 1 is lost beside the square of `z`, which may also be infinite.
+/// Whether `z` is so large, or infinite, that 1 is negligible beside its square.
 fn is_far<'b>((x, y): Complex<'b>) -> Val<'b> {
     x.abs().gt(large(x)) | y.abs().gt(large(x))
 }
@@ -15,9 +16,9 @@ fn ln_of_double<'b>((x, y): Complex<'b>) -> Val<'b> {
     (x * 0.5).hypot(y * 0.5).ln() + 2.0 * LN_2
 }
 
-/// A function with its real and imaginary parts exchanged on both sides, which turns a hyperbolic
-/// one that is odd into its circular twin.
-fn turned<'b>(f: fn(Complex<'b>) -> Complex<'b>, (x, y): Complex<'b>) -> Complex<'b> {
+/// Applies `f` with the real and imaginary parts of its operand and of its result swapped. That
+/// turns an odd hyperbolic function into the circular one.
+fn with_parts_swapped<'b>(f: fn(Complex<'b>) -> Complex<'b>, (x, y): Complex<'b>) -> Complex<'b> {
     let (re, im) = f((y, x));
     (im, re)
 }
@@ -44,7 +45,7 @@ pub fn asinh(z: Complex<'_>) -> Complex<'_> {
 }
 
 pub fn asin(z: Complex<'_>) -> Complex<'_> {
-    turned(asinh, z)
+    with_parts_swapped(asinh, z)
 }
 
 pub fn atanh(z: Complex<'_>) -> Complex<'_> {
@@ -52,7 +53,7 @@ pub fn atanh(z: Complex<'_>) -> Complex<'_> {
     let gap = -x + 1.0;
     let re = (x * 4.0 / (gap * gap + y * y)).ln_1p() * 0.25;
     let im = (y * 2.0).atan2(gap * (x + 1.0) - y * y) * 0.5;
-    // Beside the pole the square of `y` would vanish.
+    // Near the pole at 1, the square of `y` would underflow.
     let re = re.unless(gap.eq(0) & y.lt(1.0 / large(x)), (-y.ln() + LN_2) * 0.5);
     let half = (x * 0.5).hypot(y * 0.5);
     let re = re.unless(is_far(z), (x * 0.25 / half / half).unless(half.is_infinite(), 0));
@@ -63,5 +64,5 @@ pub fn atanh(z: Complex<'_>) -> Complex<'_> {
 }
 
 pub fn atan(z: Complex<'_>) -> Complex<'_> {
-    turned(atanh, z)
+    with_parts_swapped(atanh, z)
 }

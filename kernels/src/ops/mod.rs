@@ -11,6 +11,7 @@ mod elem;
 mod exponent;
 mod half;
 mod inverse;
+mod prefix;
 mod random;
 mod real;
 mod reducer;

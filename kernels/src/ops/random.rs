@@ -14,8 +14,8 @@ fn wide(x: Val<'_>) -> Val<'_> {
     x.convert(Ty::U64)
 }
 
-/// The block of 128 bits for a counter of 128 and a key of 64, all as `u64`s with the low one
-/// first.
+/// The 128 random bits for a 128-bit counter and a 64-bit key. The counter and the result are each
+/// two `u64`s, the low one first.
 pub fn philox<'b>(low: Val<'b>, high: Val<'b>, key: Val<'b>) -> [Val<'b>; 2] {
     let ([mut a, mut b], [mut c, mut d], mut key) = (words(low), words(high), words(key));
     for _ in 0..10 {

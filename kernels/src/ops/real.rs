@@ -2,7 +2,7 @@
 
 use crate::ir::{Binary, Compare, Ty, Unary, Val};
 
-/// A divisor that cannot trap. The least value over -1 wraps to itself, as it does over 1.
+/// `y`, or 1 where dividing by `y` would trap: at 0, and for `MIN / -1`, which wraps to `MIN`.
 fn safe_divisor<'b>(x: Val<'b>, y: Val<'b>) -> Val<'b> {
     let overflows = if x.ty().is_signed() { x.eq(x.ty().range().0) & y.eq(-1) } else { y.eq(0) };
     y.unless(y.eq(0) | overflows, 1)
@@ -16,12 +16,13 @@ pub fn rem<'b>(x: Val<'b>, y: Val<'b>) -> Val<'b> {
     if x.ty().is_float() { x % y } else { x % safe_divisor(x, y) }
 }
 
-/// Whether a truncated division that left `rest` rounded upwards.
+/// Whether a truncating division by `y` with the remainder `rest` rounded upwards.
 fn rounded_up<'b>(rest: Val<'b>, y: Val<'b>) -> Val<'b> {
     rest.ne(0) & (rest.lt(0) ^ y.lt(0))
 }
 
-/// Floats go by the exact remainder, as NumPy's do: `1.0 // 0.1` is 9, though `1.0 / 0.1` is 10.
+/// For floats it is derived from the exact remainder, as in NumPy: `1.0 // 0.1` is 9, though
+/// `1.0 / 0.1` is 10.
 pub fn floor_divide<'b>(x: Val<'b>, y: Val<'b>) -> Val<'b> {
     let rest = rem(x, y);
     let borrow = rounded_up(rest, y).convert(x.ty());
@@ -59,7 +60,7 @@ pub fn abs(x: Val<'_>) -> Val<'_> {
     }
 }
 
-/// `false` is less than `true`.
+/// An ordered comparison, in which `false` is less than `true`.
 pub fn order<'b>(op: Compare, x: Val<'b>, y: Val<'b>) -> Val<'b> {
     if x.ty() == Ty::Bool {
         x.convert(Ty::U8).compare(op, y.convert(Ty::U8))
@@ -76,14 +77,14 @@ pub fn minimum<'b>(x: Val<'b>, y: Val<'b>) -> Val<'b> {
     if x.ty() == Ty::Bool { x & y } else { x.min(y) }
 }
 
-/// What is left by `floor_divide`, which has the sign of the divisor.
+/// The remainder of [`floor_divide`], which has the sign of the divisor.
 pub fn remainder<'b>(x: Val<'b>, y: Val<'b>) -> Val<'b> {
     let rest = rem(x, y);
     let moved = rest.unless(rounded_up(rest, y), rest + y);
     if x.ty().is_float() { moved.unless(rest.eq(0), rest.copysign(y)) } else { moved }
 }
 
-/// Integers multiply by squaring. A negative power of one is its reciprocal, truncated.
+/// Integers use exponentiation by squaring. A negative exponent gives the truncated reciprocal.
 pub fn pow<'b>(x: Val<'b>, n: Val<'b>) -> Val<'b> {
     if x.ty().is_float() {
         return x.binary(Binary::Pow, n);
@@ -103,13 +104,13 @@ pub fn pow<'b>(x: Val<'b>, n: Val<'b>) -> Val<'b> {
     result.get().unless(n.lt(0) & abs(x).ne(1), 0)
 }
 
-/// Halves go away from zero.
+/// Rounds to the nearest integer, with ties away from zero.
 pub fn round(x: Val<'_>) -> Val<'_> {
     let whole = x.trunc();
     whole.unless((x - whole).abs().ge(0.5), whole + x.like(1).copysign(x))
 }
 
-/// Applies a rounding to a float. An integer is whole already.
+/// Applies a rounding operation to a float, and leaves an integer unchanged.
 pub fn whole(op: Unary, x: Val<'_>) -> Val<'_> {
     if x.ty().is_float() { x.unary(op) } else { x }
 }
@@ -119,7 +120,7 @@ pub fn sign(x: Val<'_>) -> Val<'_> {
     x.unless(x.eq(0), 0).unless(x.gt(0), 1).unless(x.lt(0), -1)
 }
 
-/// As Rust's: a float zero counts by its sign.
+/// Rust's `signum`: a float zero gives 1 or -1 by its sign.
 pub fn signum(x: Val<'_>) -> Val<'_> {
     if x.ty().is_float() { x.like(1).copysign(x).unless(x.is_nan(), x) } else { sign(x) }
 }
@@ -133,10 +134,10 @@ pub fn mul_add<'b>(x: Val<'b>, a: Val<'b>, b: Val<'b>) -> Val<'b> {
     if x.ty().is_float() { x.mul_add(a, b) } else { x * a + b }
 }
 
-/// Beside a part that is far smaller, the larger is the answer. A library that is off by a last
-/// place, as CUDA's is, would take the greatest float to infinity.
+/// Returns the larger magnitude where the smaller is negligible. A library that is off by one ULP,
+/// as CUDA's is, would otherwise take the greatest float to infinity.
 pub fn hypot<'b>(x: Val<'b>, y: Val<'b>) -> Val<'b> {
     let (big, small) = (x.abs().max(y.abs()), x.abs().min(y.abs()));
-    let share = 2f64.powi(if x.ty() == Ty::F32 { -13 } else { -27 });
-    x.hypot(y).unless(small.le(big * share), big)
+    let negligible = 2f64.powi(if x.ty() == Ty::F32 { -13 } else { -27 });
+    x.hypot(y).unless(small.le(big * negligible), big)
 }

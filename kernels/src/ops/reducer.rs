@@ -1,35 +1,36 @@
-//! The reductions: what each starts from, and how two partial results combine.
+//! The reducers, as monoids: each one's state, its identity, and how two states combine.
 
 use super::exponent::{self, MAX_FACTORS, MAX_GROUP_FACTORS};
 use super::{Elem, ElemVar, Op};
 use crate::DType;
-use crate::ir::{Binary, Builder, Ty, Val};
+use crate::ir::{Binary, Builder, Ty};
 use smallvec::SmallVec;
 
-/// A partial result. Each [`Reducer`] says what its elements are, if it has several.
+/// A partial result of a reduction. Each [`Reducer`] says what its elements are, if it has several.
 pub type State<'b> = SmallVec<[Elem<'b>; 2]>;
 
 /// The types of the elements of a state.
 pub type StateTypes = SmallVec<[DType; 2]>;
 
-/// A sum of floats times this overflows only after 2^48 terms.
+/// The scale of a [`Reducer::ScaledSum`]. A sum of finite floats times this cannot overflow within
+/// 2^48 terms.
 pub const SUM_SCALE: f64 = 1.0 / (1u64 << 48) as f64;
 
 /// Variables that hold a state.
 pub struct StateVar<'b>(SmallVec<[ElemVar<'b>; 2]>);
 
 impl<'b> StateVar<'b> {
-    /// Declares them.
+    /// Declares the variables, with an initial state.
     pub fn new(first: &[Elem<'b>]) -> Self {
         Self(first.iter().map(|elem| elem.var()).collect())
     }
 
-    /// What they hold now.
+    /// The current state.
     pub fn get(&self) -> State<'b> {
         self.0.iter().map(|var| var.get()).collect()
     }
 
-    /// Assigns to them.
+    /// Assigns a state.
     pub fn set(&self, state: &[Elem<'b>]) {
         self.0.iter().zip(state).for_each(|(var, &elem)| var.set(elem));
     }
@@ -54,10 +55,10 @@ pub enum Reducer {
     LogAddExp,
     /// Takes values and indices, and gives the least index of a NaN, else of a least value.
     ArgMin,
-    /// Likewise for the greatest value.
+    /// Takes values and indices, and gives the least index of a NaN, else of a greatest value.
     ArgMax,
     /// Takes keys and values, and gives the sum of the values that have the greatest key. Along
-    /// sorted keys, its scan starts afresh at each new key.
+    /// sorted keys, its scan is a segmented sum.
     SumOfLast,
 }
 
@@ -94,8 +95,8 @@ impl Reducer {
         1 + usize::from(self.keyed().is_some())
     }
 
-    /// If it has two operands: the reduction that finds the best key among the first, and that of
-    /// the second wherever the key is best.
+    /// For a reducer of keys and values: the reducer that finds the best key, and the one that
+    /// combines the values that have it.
     pub fn keyed(self) -> Option<(Self, Self)> {
         match self {
             Self::ArgMin => Some((Self::Min, Self::Min)),
@@ -105,7 +106,8 @@ impl Reducer {
         }
     }
 
-    /// What combines first operands, and the primitive that does the same to each part of one.
+    /// The operator that combines first operands, and the primitive for a work-group instruction,
+    /// if there is one.
     fn operators(self) -> (Op, Option<Binary>) {
         match self {
             Self::Sum | Self::ScaledSum => (Op::Add, Some(Binary::Add)),
@@ -116,17 +118,19 @@ impl Reducer {
         }
     }
 
-    /// Whether it is one of the two plain sums.
+    /// Whether it is [`Self::Sum`] or [`Self::ScaledSum`].
     pub fn is_sum(self) -> bool {
         matches!(self, Self::Sum | Self::ScaledSum)
     }
 
+    /// Whether its state is a significand and a separate exponent.
     fn has_exponent(self, dtype: DType) -> bool {
         self == Self::Product && dtype.is_inexact()
     }
 
-    /// Whether it rounds, and its scan is to be monotonic all the same: a running sum moves the way
-    /// of each term and is level at a zero, and the magnitude of a running product does likewise.
+    /// Whether its scan must be kept monotonic in spite of rounding. A running sum then never moves
+    /// against the sign of a term, nor at a zero. A running product's magnitude never moves against
+    /// that of a factor, nor at a 1.
     pub fn is_monotonic(self, dtype: DType) -> bool {
         (self.is_sum() || self == Self::Product) && dtype.is_inexact()
     }
@@ -136,7 +140,8 @@ impl Reducer {
         if self.has_exponent(dtype) { 16 } else { 1 }
     }
 
-    /// The most work-items that [`Self::across_group`] combines for this type, which may be none.
+    /// The largest work-group that [`Self::group_reduce`] can take for this type, or 0 if it cannot
+    /// be used.
     pub fn max_group(self, dtype: DType, has_f64: bool) -> usize {
         match self.operators().1 {
             Some(_) if !self.has_exponent(dtype) => usize::MAX,
@@ -158,7 +163,7 @@ impl Reducer {
     pub fn lift<'b>(self, operands: &[Elem<'b>]) -> State<'b> {
         match self {
             Self::ScaledSum => [operands[0], operands[0].map(|part| part * SUM_SCALE)].into(),
-            _ if self.has_exponent(operands[0].dtype) => exponent::split(operands[0]).into(),
+            _ if self.has_exponent(operands[0].dtype) => exponent::frexp(operands[0]).into(),
             _ => operands.into(),
         }
     }
@@ -169,7 +174,7 @@ impl Reducer {
             (Self::ScaledSum, &[plain, scaled]) => {
                 plain.zip(scaled, |x, scaled| x.is_finite().select(x, scaled * (1.0 / SUM_SCALE)))
             }
-            (Self::Product, &[significand, exponent]) => exponent::join([significand, exponent]),
+            (Self::Product, &[significand, exponent]) => exponent::ldexp([significand, exponent]),
             _ => state[state.len() - 1],
         }
     }
@@ -219,72 +224,23 @@ impl Reducer {
         [best, rest.tree(&chosen)].into()
     }
 
-    /// Combines a state with those that come before it in a scan, of which the nearest is first.
-    ///
-    /// A monotonic scan takes them one at a time. Its result is then the value of a fixed tree over
-    /// the row with all later elements left out, and each rounding in that tree is monotonic.
-    pub fn prepend<'b>(self, earlier: &[State<'b>], state: &[Elem<'b>]) -> State<'b> {
-        if earlier.is_empty() {
-            state.into()
-        } else if self.is_monotonic(state[0].dtype) {
-            earlier.iter().fold(state.into(), |state, before| self.combine(before, &state))
-        } else {
-            self.combine(&self.combine_all(earlier), state)
-        }
-    }
-
-    /// The value of a monotonic scan within a range of the row, given the range's own scan `local`,
-    /// its `total`, and the scan's values `before` and `after` the range.
-    ///
-    /// `after` was rounded in another order than `before` plus `total`. So the value is kept on the
-    /// side of `after` that `local` is of `total`, which leaves no step at the range's end.
-    pub fn offset<'b>(
-        self,
-        local: &[Elem<'b>],
-        [before, total, after]: [&[Elem<'b>]; 3],
-    ) -> State<'b> {
-        let value = self.combine(before, local);
-        let ends = |at: usize| [before[at], total[at], after[at]];
-        if self.is_sum() {
-            return (0..local.len()).map(|at| clamp_sum(value[at], local[at], ends(at))).collect();
-        }
-        let is_regular = |x: Elem<'b>| {
-            let size = x.im.map_or(x.re.abs(), |im| x.re.abs() + im.abs());
-            size.is_finite() & size.ne(0)
-        };
-        let pair = |state: &[Elem<'b>]| [state[0], state[1]];
-        let is_at_exponent = local[1].re.eq(total[1].re);
-        let (is_end, end) = match local[0].im.zip(total[0].im) {
-            Some((im, total_im)) => {
-                (is_at_exponent & local[0].re.eq(total[0].re) & im.eq(total_im), after[0])
-            }
-            None => {
-                let is_equal = is_at_exponent & local[0].re.abs().eq(total[0].re.abs());
-                let is_crossed = exponent::is_smaller(pair(&value), pair(after))
-                    ^ exponent::is_smaller(pair(local), pair(total));
-                (is_equal | is_crossed, after[0].map(|end| end.copysign(value[0].re)))
-            }
-        };
-        let is_end = is_end & is_regular(after[0]);
-        [end.or_else(is_end, value[0]), after[1].or_else(is_end, value[1])].into()
-    }
-
-    /// Likewise, for `ArgMin` or `ArgMax` of up to 256 states whose indices go up by one.
-    pub fn combine_run<'b>(self, states: &[State<'b>]) -> State<'b> {
+    /// Combines up to 256 states of an `ArgMin` or `ArgMax` whose indices are consecutive.
+    pub fn combine_consecutive<'b>(self, states: &[State<'b>]) -> State<'b> {
         let (key, index) = (states[0][0], states[0][1]);
         if states.len() < 4 || key.dtype.size() > 2 {
             return self.combine_all(states);
         }
-        // A small key and its place fit in one word, whose order then decides both.
+        // A key of up to 16 bits and its offset fit in one word, so one comparison orders both.
         let flip = if self == Self::ArgMax { 0xff } else { 0 };
-        let word = |(place, state): (usize, &State<'b>)| {
-            Elem::new(DType::I32, state[0].stored()[0].convert(Ty::I32) << 8 | (place ^ flip))
+        let word = |(offset, state): (usize, &State<'b>)| {
+            Elem::new(DType::I32, state[0].stored()[0].convert(Ty::I32) << 8 | (offset ^ flip))
         };
         let best = self.tree(&states.iter().enumerate().map(word).collect::<Vec<_>>()).re;
         let key = Elem::from_stored(key.dtype, &[(best >> 8).convert(key.dtype.storage())]);
         [key, index.map(|first| first + ((best & 0xff) ^ flip).convert(first.ty()))].into()
     }
 
+    /// Combines first operands as a balanced tree.
     fn tree<'b>(self, elems: &[Elem<'b>]) -> Elem<'b> {
         if let [only] = elems {
             return *only;
@@ -293,8 +249,8 @@ impl Reducer {
         self.operators().0.apply(&[self.tree(left), self.tree(right)], elems[0].dtype)
     }
 
-    /// Combines the states of all running work-items of a lockstep group.
-    pub fn across_group<'b>(self, state: &[Elem<'b>]) -> State<'b> {
+    /// Combines the states of all active work-items of a lockstep work-group.
+    pub fn group_reduce<'b>(self, state: &[Elem<'b>]) -> State<'b> {
         let op = self.operators().1.expect("the reducer has a group form");
         if self.has_exponent(state[0].dtype) {
             return exponent::group_product([state[0], state[1]]).into();
@@ -306,7 +262,7 @@ impl Reducer {
             _ => part.group_reduce(op),
         });
         let Some((_, rest)) = self.keyed() else { return [first][..].into() };
-        [first, rest.across_group(&[rest.if_best(state, first)])[0]].into()
+        [first, rest.group_reduce(&[rest.if_best(state, first)])[0]].into()
     }
 
     /// A state's second element if its key is `best` or NaN, else this reducer's identity.
@@ -316,17 +272,4 @@ impl Reducer {
             if key.ty().is_float() { key.eq(best.re) | key.is_nan() } else { key.eq(best.re) };
         state[1].or_else(is_best, self.identity(key.builder(), &[state[1].dtype])[0])
     }
-}
-
-/// [`Reducer::offset`] for one element of a sum's state.
-fn clamp_sum<'b>(value: Elem<'b>, local: Elem<'b>, ends: [Elem<'b>; 3]) -> Elem<'b> {
-    let part = |pick: fn(Elem<'b>) -> Val<'b>| {
-        let (value, local, [before, total, after]) = (pick(value), pick(local), ends.map(pick));
-        // No comparison with NaN holds, so a range that is not finite is left alone.
-        let is_finite = before.is_finite() & total.is_finite() & after.is_finite();
-        let [total, after] = [total, after].map(|end| is_finite.select(end, f64::NAN));
-        value.unless(local.eq(total) | (value.lt(after) ^ local.lt(total)), after)
-    };
-    let im = value.im.map(|_| part(|z| z.im.expect("all are complex")));
-    Elem { re: part(|z| z.re), im, ..value }
 }

@@ -23,7 +23,7 @@ impl<'b> From<Val<'b>> for Outcome<'b> {
     }
 }
 
-/// The real types that a row takes.
+/// The real element types that a row of the table accepts.
 #[derive(Clone, Copy)]
 enum Takes {
     Any,
@@ -71,6 +71,18 @@ impl Gives {
     }
 }
 
+/// Applies an operator that concerns only the sign to the bits of 16-bit floats. Widening them
+/// could lose the sign of a NaN.
+fn on_half_sign<'b>(op: Op, operands: &[Elem<'b>]) -> Elem<'b> {
+    let (dtype, own, sign) = (operands[0].dtype, operands[0].re, bits::sign_bit(operands[0].re));
+    match op {
+        Op::IsSignNegative => Elem::new(DType::Bool, own.ge(sign)),
+        Op::Neg => Elem::new(dtype, own ^ sign),
+        Op::CopySign => Elem::new(dtype, own & (sign - 1) | operands[1].re & sign),
+        _ => Elem::new(dtype, own & (sign - 1)),
+    }
+}
+
 /// A row gives the name that errors show, a cost in simple instructions, the real types that it
 /// takes and the type that it gives, the operands, the result for real ones (16-bit floats come as
 /// `f32`), and the result for complex ones if they are taken.
@@ -84,7 +96,7 @@ macro_rules! operators {
             Cast,
             /// Chooses between its second and third operands by its first.
             IfElse,
-            /// The float beside its first operand, on the side of its second.
+            /// The next float after its first operand, in the direction of its second.
             NextAfter,
             $(#[doc = $name] $op,)*
         }
@@ -140,7 +152,7 @@ macro_rules! operators {
                     (Self::Cast, &[x]) => return cast(x, result),
                     (Self::IfElse, &[cond, yes, no]) => return yes.or_else(cond.re, no),
                     (Self::Neg | Self::Abs | Self::CopySign | Self::IsSignNegative, [x, ..])
-                        if x.dtype.is_half() => return bits::on_half_sign(self, operands),
+                        if x.dtype.is_half() => return on_half_sign(self, operands),
                     (Self::NextAfter, &[x, y]) => return bits::next_after(x, y),
                     (Self::MulAdd, &[x, a, b]) if result.is_half() => {
                         bits::mul_add_to_odd(x.widen(), a.widen(), b.widen()).into()
@@ -189,7 +201,8 @@ operators! {
     CopySign "copysign" 1 Float -> Same |x, y| x.copysign(y);
     Maximum "maximum" 1 Any -> Same |x, y| real::maximum(x, y);
     Minimum "minimum" 1 Any -> Same |x, y| real::minimum(x, y);
-    // A complex number by a real one that is held as complex: no infinity meets a zero.
+    // Divides a complex number by a real one that is stored as complex. Unlike `Div`, it never
+    // multiplies an infinity by the zero imaginary part.
     DivReal "div" 4 Float -> Same |x, y| x / y, (x.0 / y.0, x.1 / y.0);
 
     Floor "floor" 1 Number -> Same |x| real::whole(Unary::Floor, x);
@@ -253,7 +266,7 @@ operators! {
     Erf "erf" 12 Float -> Same |x| x.unary(Unary::Erf);
     Erfc "erfc" 20 Float -> Same |x| x.unary(Unary::Erfc);
 
-    // The two halves of one block, whose rounds a kernel shares.
+    // The two halves of one Philox output. Common-subexpression elimination shares their rounds.
     PhiloxLow "random" 48 U64 -> Same |low, high, key| random::philox(low, high, key)[0];
     PhiloxHigh "random" 48 U64 -> Same |low, high, key| random::philox(low, high, key)[1];
     MulHigh "mul_high" 10 U64 -> Same |x, y| random::mul_high(x, y);

@@ -1,86 +1,99 @@
-//! Elementwise kernels.
+//! Elementwise kernels that need no tile.
 
-use super::args::Frame;
-use super::eval::{Site, stored_terms};
-use super::walk::Step;
+use super::context::KernelContext;
+use super::point::{MaskedPoint, Point, stored_terms};
 use super::{Body, Size};
 use crate::ir::Val;
 
-/// A group takes `unroll` runs of neighbouring packs. Past the end a work-item reads the last pack
-/// again and writes nothing, so that no load waits for a branch.
-pub(super) fn flat(f: &Frame<'_>, unroll: usize) {
-    let body = &f.spec.body;
+/// [`Flat`](super::Schedule::Flat). Past the end, a work-item reads the last vector again and
+/// stores nothing, so that no load waits for a branch.
+pub(super) fn flat(cx: &KernelContext<'_>, unroll: usize) {
+    let body = &cx.spec.body;
     let axes = 0..body.outer;
-    let packs = f.packs_in(&axes);
-    let first = f.group() * f.group_size() * unroll + f.lane();
-    f.b.when(first.lt(packs), || {
-        let numbers = (0..unroll).map(|run| first + f.group_size() * run);
-        let sites = (numbers.enumerate())
-            .map(|(run, number)| {
-                let clamped = if run == 0 { number } else { number.min(packs - 1) };
-                (Site::new(f).at_pack(axes.clone(), clamped), (run > 0).then(|| number.lt(packs)))
+    let vectors = cx.vectors_in(&axes);
+    let first = cx.group_id() * cx.group_size() * unroll + cx.local_id();
+    cx.b.when(first.lt(vectors), || {
+        let indices = (0..unroll).map(|copy| first + cx.group_size() * copy);
+        let points = (indices.enumerate())
+            .map(|(copy, index)| {
+                let clamped = if copy == 0 { index } else { index.min(vectors - 1) };
+                (
+                    Point::new(cx).at_vector(axes.clone(), clamped),
+                    (copy > 0).then(|| index.lt(vectors)),
+                )
             })
             .collect();
-        store_all(body, sites);
+        store_all(body, points);
     });
-    if body.outer == 1 && f.spec.width(0) > 1 {
-        let done = packs * f.spec.width(0);
-        f.b.when(f.item().lt(f.size(Size::Extent(0)) - done), || {
-            Site::new(f).at(0, done + f.item()).store(&body.stores, None);
+    // The scalar tail.
+    if body.outer == 1 && cx.spec.vector_width(0) > 1 {
+        let done = vectors * cx.spec.vector_width(0);
+        cx.b.when(cx.global_id().lt(cx.size(Size::Extent(0)) - done), || {
+            Point::new(cx).at(0, done + cx.global_id()).store(&body.stores, None);
         });
     }
 }
 
-/// Past the end a work-item reads the last place again and writes nothing.
-pub(super) fn strips(f: &Frame<'_>, depth: usize) {
-    let (body, down) = (&f.spec.body, f.spec.body.outer - 2);
-    let radices: Vec<Size> =
-        (0..down).map(Size::Extent).chain([Size::Stretches(down), Size::Packs(down + 1)]).collect();
-    f.b.when(
-        f.item().lt(radices.iter().fold(f.int(1), |count, &radix| count * f.size(radix))),
+/// [`ColumnStrips`](super::Schedule::ColumnStrips). Past the end of a strip's axis, a work-item
+/// reads its last index again and stores nothing.
+pub(super) fn column_strips(cx: &KernelContext<'_>, depth: usize) {
+    let (body, strip_axis) = (&cx.spec.body, cx.spec.body.outer - 2);
+    let extents: Vec<Size> = (0..strip_axis)
+        .map(Size::Extent)
+        .chain([Size::Blocks(strip_axis), Size::Vectors(strip_axis + 1)])
+        .collect();
+    cx.b.when(
+        cx.global_id().lt(extents.iter().fold(cx.int(1), |count, &extent| count * cx.size(extent))),
         || {
-            let (coords, height) = (f.digits(f.item(), &radices), f.size(Size::Extent(down)));
-            let column =
-                Site::new(f).at_all(0..down, &coords).at_pack(down + 1..down + 2, coords[down + 1]);
-            let place = |step: usize| {
-                let at = coords[down] * depth + step;
-                (column.clone().at(down, at.min(height - 1)), (step > 0).then(|| at.lt(height)))
+            let (coords, height) =
+                (cx.unravel(cx.global_id(), &extents), cx.size(Size::Extent(strip_axis)));
+            let column = Point::new(cx)
+                .at_all(0..strip_axis, &coords)
+                .at_vector(strip_axis + 1..strip_axis + 2, coords[strip_axis + 1]);
+            let point_at = |step: usize| {
+                let at = coords[strip_axis] * depth + step;
+                (
+                    column.clone().at(strip_axis, at.min(height - 1)),
+                    (step > 0).then(|| at.lt(height)),
+                )
             };
-            store_all(body, (0..depth).map(place).collect());
+            store_all(body, (0..depth).map(point_at).collect());
         },
     );
 }
 
-fn store_all(body: &Body, mut sites: Vec<Step<'_, '_>>) {
+/// Issues the loads of all the points before any store, so that they are in flight together.
+fn store_all(body: &Body, mut points: Vec<MaskedPoint<'_, '_>>) {
     let roots = stored_terms(&body.stores);
-    sites.iter_mut().for_each(|(site, _)| site.load_early(&roots));
-    sites.iter_mut().for_each(|(site, is_inside)| site.store(&body.stores, *is_inside));
+    points.iter_mut().for_each(|(point, _)| point.hoist_loads(&roots));
+    points.iter_mut().for_each(|(point, is_inside)| point.store(&body.stores, *is_inside));
 }
 
-/// Only the last coordinate differs within a group, so all other index work is done once.
-pub(super) fn lines(f: &Frame<'_>) {
-    let body = &f.spec.body;
-    let (site, count) = stretch(f, f.group(), body.outer);
-    f.b.lanes(count, || site().store(&body.stores, None));
+/// [`InnerBlocks`](super::Schedule::InnerBlocks). Only the last coordinate varies within a
+/// work-group, so all other index arithmetic is uniform.
+pub(super) fn inner_blocks(cx: &KernelContext<'_>) {
+    let body = &cx.spec.body;
+    let (point, count) = locate_block(cx, cx.group_id(), body.outer);
+    cx.b.lanes(count, || point().store(&body.stores, None));
 }
 
-/// The stretch with this number, among those of the first `axes` axes: how to find a work-item's
-/// place in it, and its length. Groups go through the stretches in the order of memory.
-pub(super) fn stretch<'f, 'b>(
-    f: &'f Frame<'b>,
-    number: Val<'b>,
+/// Locates a block of the last of the first `axes` axes, from its flat index. Returns a function
+/// that gives the work-item's point in the block, and the block's length.
+pub(super) fn locate_block<'c, 'b>(
+    cx: &'c KernelContext<'b>,
+    index: Val<'b>,
     axes: usize,
-) -> (impl Fn() -> Site<'f, 'b>, Val<'b>) {
-    let line = axes - 1;
-    // A line that is not the fastest axis in memory comes first, so that its neighbours, which
-    // share its cache lines, follow it at once.
+) -> (impl Fn() -> Point<'c, 'b>, Val<'b>) {
+    let axis = axes - 1;
+    // If the blocked axis is strided in memory, the axis before it varies fastest among
+    // work-groups. Blocks that share cache lines then run one after another.
     let is_fastest =
-        f.spec.body.accesses.iter().any(|access| access.strides[line] == super::Stride::One);
-    let mut radices: Vec<Size> = (0..line).map(Size::Extent).collect();
-    let place = if is_fastest { line } else { line.saturating_sub(1) };
-    radices.insert(place, Size::Stretches(line));
-    let mut coords = f.digits(number, &radices);
-    let start = coords.remove(place) * f.group_size();
-    let count = (f.size(Size::Extent(line)) - start).min(f.group_size());
-    (move || Site::new(f).at_all(0..line, &coords).at(line, start + f.lane()), count)
+        cx.spec.body.accesses.iter().any(|access| access.strides[axis] == super::Stride::One);
+    let mut extents: Vec<Size> = (0..axis).map(Size::Extent).collect();
+    let position = if is_fastest { axis } else { axis.saturating_sub(1) };
+    extents.insert(position, Size::Blocks(axis));
+    let mut coords = cx.unravel(index, &extents);
+    let start = coords.remove(position) * cx.group_size();
+    let count = (cx.size(Size::Extent(axis)) - start).min(cx.group_size());
+    (move || Point::new(cx).at_all(0..axis, &coords).at(axis, start + cx.local_id()), count)
 }

@@ -1,34 +1,71 @@
-//! Turns the description of a fused kernel into IR. Imports `ir` and `ops`.
+//! Kernel templates: each turns the description of a kernel into IR. Imports `ir` and `ops`.
 //!
-//! A [`Spec`] holds what a kernel is compiled for: a [`Body`] that says what to compute at each
-//! point, and a [`Schedule`] that says which work-item goes where. All sizes, strides, addresses
-//! and scalars stay out of it and arrive as arguments, each named by an [`Arg`]. [`Sort`],
-//! [`Radix`] and [`Matmul`] are the kernels that do not fuse.
+//! A fused kernel is described by a [`Spec`]: a [`Body`], which says what to compute, and a
+//! [`Schedule`], which maps that to work-items. Sizes, strides, addresses and scalars are not part
+//! of it. They are kernel arguments, each named by an [`Arg`]. [`MergeSort`], [`RadixSort`] and
+//! [`Matmul`] describe the kernels that do not fuse.
+//!
+//! # Terms
+//!
+//! The hardware has its OpenCL names: work-item (a thread), sub-group (a warp), work-group (a
+//! thread block) and local memory (shared memory). A lockstep device is one of
+//! [`Style::Lockstep`](crate::Style::Lockstep).
+//!
+//! - **Point**: one index into the kernel's iteration space, which has three kinds of axis.
+//! - **Outer axes**: the parallel axes. An elementwise kernel, or **map**, has no row.
+//! - **Row**: the points that one reduction or scan combines, however they lie in memory. In
+//!   `sum_axis(Axis(0))` of a matrix, each of the matrix's columns is a row.
+//! - **Unrolled axes**: short axes of constant length, which become straight-line code.
+//! - **Pass**: one loop over a row. A softmax takes three: the maximum, the sum and the result. A
+//!   **step** is one iteration of that loop.
+//! - **Chunk**: one of the parts into which a long row is split, to be reduced in parallel. The
+//!   last outer axis of a kernel with a row numbers the chunks, and has extent 1 if rows are whole.
+//! - **Aggregate**: the reduction of part of a row, such as a chunk.
+//! - **Vector**: consecutive points along one axis that one work-item takes together, so that it
+//!   can use vector loads and stores. Each is a **component**, and their number is the **width**.
+//! - **Block**: consecutive indices of one axis that are covered at once, usually by a work-group
+//!   with one work-item for each.
+//! - **Cooperative group**: the work-items that share a row. Each is a **lane** of it.
+//!
+//! # Files
+//!
+//! - `body`, `schedule`, `spec`, `args`: the description of a fused kernel, and its arguments.
+//! - `context`, `point`: the kernel under construction, and the body's code at one point.
+//! - `accumulator`, `scratch`, `cooperative`, `scan`, `pass`, `rows`, `tile_status`: the parts that
+//!   reductions and scans are made of.
+//! - `map`, `reduce`, `look_back`, `tile`: the fused kernels.
+//! - `merge_sort`, `radix_sort`, `matmul`: the others.
 
 mod accumulator;
 mod args;
-mod board;
-mod eval;
+mod body;
+mod context;
+mod cooperative;
+mod look_back;
 mod map;
 mod matmul;
-mod radix;
+mod merge_sort;
+mod pass;
+mod point;
+mod radix_sort;
 mod reduce;
-mod relay;
+mod rows;
 mod scan;
-mod shelf;
-mod sort;
+mod schedule;
+mod scratch;
 mod spec;
-mod team;
 mod tile;
-mod walk;
+mod tile_status;
 
 pub use args::{Arg, Geometry, Size};
-pub use board::MAX_LEVELS;
+pub use body::{Access, Body, Role, ScanKind, Stride, Term};
 pub use matmul::Matmul;
-pub use radix::Radix;
-pub use sort::{Sort, SortStep};
-pub use spec::{Access, Body, Role, Rows, ScanKind, Schedule, Spec, Stride, Term};
+pub use merge_sort::{MergeSort, MergeSortStep};
+pub use radix_sort::RadixSort;
+pub use schedule::{RowSchedule, Schedule};
+pub use spec::Spec;
 pub use tile::tile_pitch;
+pub use tile_status::MAX_LEVELS;
 
 use crate::Profile;
 use crate::ir::{Builder, Kernel};
@@ -37,13 +74,14 @@ use std::hash::{Hash, Hasher};
 
 /// The description of a kernel, which is also its key in a cache.
 pub trait Template: 'static {
-    /// A word for it.
+    /// What plans and generated code call the kernel.
     fn name(&self) -> &'static str;
 
-    /// Writes all that its code depends on, apart from the device.
+    /// Hashes everything that the kernel's code depends on, apart from the device.
     fn describe(&self, key: &mut dyn Hasher);
 
-    /// The kernel, and the meaning of each argument if the template does not fix them.
+    /// Builds the kernel. The list gives the meaning of each argument, and is empty if the template
+    /// has a fixed signature.
     fn instantiate(&self, profile: &Profile) -> (Kernel, Vec<Arg>);
 }
 
@@ -78,22 +116,22 @@ macro_rules! unfused_templates {
         }
     )* };
 }
-unfused_templates!(Sort: "merge sort", Radix: "radix sort", Matmul: "matrix product");
+unfused_templates!(MergeSort: "merge sort", RadixSort: "radix sort", Matmul: "matrix product");
 
-/// The kernel for a spec, and what to pass as each of its arguments.
+/// Builds the fused kernel for a spec, and says what to pass as each of its arguments.
 pub fn build(spec: &Spec, profile: &Profile) -> (Kernel, Vec<Arg>) {
     let name = format!("fused_{}", spec.schedule.name());
     let b = Builder::new(&name, spec.group_size, profile.half_conversions);
-    let frame = args::Frame::new(&b, spec, profile);
+    let cx = context::KernelContext::new(&b, spec, profile);
     match spec.schedule {
-        Schedule::Flat { unroll } => map::flat(&frame, unroll),
-        Schedule::Strips { depth } => map::strips(&frame, depth),
-        Schedule::Lines => map::lines(&frame),
-        Schedule::Tiles { edge } => tile::tiles(&frame, edge),
-        Schedule::TiledRows { edge } => tile::tiled_rows(&frame, edge),
-        Schedule::Rows { rows, unroll } => reduce::rows(&frame, rows, unroll),
+        Schedule::Flat { unroll } => map::flat(&cx, unroll),
+        Schedule::ColumnStrips { depth } => map::column_strips(&cx, depth),
+        Schedule::InnerBlocks => map::inner_blocks(&cx),
+        Schedule::TiledMap { edge } => tile::tiled_map(&cx, edge),
+        Schedule::TiledRows { edge } => tile::tiled_rows(&cx, edge),
+        Schedule::Rows { kind, unroll } => reduce::rows(&cx, kind, unroll),
     }
-    let args = frame.into_args();
+    let args = cx.into_args();
     let writes_once =
         !spec.body.scans() && spec.body.accesses.iter().all(|access| access.role != Role::Scatter);
     (Kernel { writes_once, ..b.finish() }, args)

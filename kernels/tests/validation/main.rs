@@ -1,9 +1,10 @@
-//! Builds every operator and every template for every sort of device, and has outside tools judge
-//! the code, because drivers accept a broken kernel without a word.
+//! Builds every operator and every template for every kind of device, and validates the code with
+//! external tools, because drivers accept a broken kernel silently.
 //!
-//! A missing tool is skipped aloud, unless `USM_TEST_REQUIRE` names it: `spirv-val` or `nvrtc`.
+//! A missing tool is reported as skipped, or fails the test if `USM_TEST_REQUIRE` names it:
+//! `spirv-val` or `nvrtc`.
 
-mod judges;
+mod checks;
 #[allow(dead_code, reason = "there is no driver to suit")]
 #[path = "../../../src/backend/cuda/nvrtc.rs"]
 mod nvrtc;
@@ -28,22 +29,22 @@ fn opencl(style: Style) -> Profile {
 #[test]
 fn operators_are_valid_for_opencl() {
     // An operator's code depends on no part of the profile in which the two styles differ.
-    judges::opencl(&operators::cases(&opencl(Style::Cpu)));
+    checks::opencl(&operators::cases(&opencl(Style::Cpu)));
 }
 
 #[test]
 fn operators_are_valid_for_cuda() {
-    judges::cuda(&operators::cases(&Profile::cuda(132)));
+    checks::cuda(&operators::cases(&Profile::cuda(132)));
 }
 
 #[test]
 fn templates_are_valid_for_an_opencl_cpu() {
-    judges::opencl(&templates::cases(&opencl(Style::Cpu)));
+    checks::opencl(&templates::cases(&opencl(Style::Cpu)));
 }
 
 #[test]
 fn templates_are_valid_for_an_opencl_gpu() {
-    judges::opencl(&templates::cases(&opencl(Style::Gpu)));
+    checks::opencl(&templates::cases(&opencl(Style::Gpu)));
 }
 
 #[test]
@@ -51,22 +52,22 @@ fn templates_are_valid_with_volatile_loads() {
     let mut cases = templates::cases(&opencl(Style::Cpu));
     cases.retain(|case| !case.kernel.locals.is_empty());
     cases.iter_mut().for_each(|case| case.kernel.volatile_loads = true);
-    judges::opencl(&cases);
+    checks::opencl(&cases);
 }
 
 #[test]
 fn templates_are_valid_for_cuda() {
-    judges::cuda(&templates::cases(&Profile::cuda(132)));
+    checks::cuda(&templates::cases(&Profile::cuda(132)));
 }
 
 #[test]
 fn templates_are_valid_for_a_lockstep_device() {
-    judges::ir(&templates::cases(&opencl(Style::Lockstep)));
+    checks::ir(&templates::cases(&opencl(Style::Lockstep)));
 }
 
 #[test]
 fn nvrtc_makes_ptx_for_a_gpu_newer_than_it_knows() {
-    let Some(nvrtc) = judges::tool("nvrtc", nvrtc::Nvrtc::load()) else { return };
+    let Some(nvrtc) = checks::tool("nvrtc", nvrtc::Nvrtc::load()) else { return };
     let image = nvrtc.compiler(9999).unwrap().compile("__global__ void empty() {}").unwrap();
     assert!(String::from_utf8_lossy(&image).contains(".target sm_") && image.ends_with(&[0]));
     assert!(nvrtc.compiler(20).is_err_and(|why| why.contains("sm_20")));
@@ -74,14 +75,14 @@ fn nvrtc_makes_ptx_for_a_gpu_newer_than_it_knows() {
 
 #[test]
 fn nvrtc_gives_its_log_for_a_broken_kernel() {
-    let Some(nvrtc) = judges::tool("nvrtc", nvrtc::Nvrtc::load()) else { return };
+    let Some(nvrtc) = checks::tool("nvrtc", nvrtc::Nvrtc::load()) else { return };
     let log = nvrtc.compiler(90).unwrap().compile("__global__ void f() { absent(); }").unwrap_err();
     assert!(log.contains("absent"), "{log}");
 }
 
 #[test]
 fn a_negation_that_the_optimiser_finds_is_not_left_to_the_assembler() {
-    let Some(nvrtc) = judges::tool("nvrtc", nvrtc::Nvrtc::load()) else { return };
+    let Some(nvrtc) = checks::tool("nvrtc", nvrtc::Nvrtc::load()) else { return };
     let source = r#"extern "C" __global__ void k(int *p) {
         p[0] = max(max(p[0], p[1] - (p[1] + p[2])), p[3]);
     }"#;
@@ -97,7 +98,7 @@ fn a_negation_that_the_optimiser_finds_is_not_left_to_the_assembler() {
 
 #[test]
 fn nvrtc_keeps_a_loop_that_may_not_end() {
-    let Some(nvrtc) = judges::tool("nvrtc", nvrtc::Nvrtc::load()) else { return };
+    let Some(nvrtc) = checks::tool("nvrtc", nvrtc::Nvrtc::load()) else { return };
     for local_words in [0, Profile::cuda(1).local_bytes / 4] {
         let b = Builder::new("spin", None, true);
         let x = b.scalar_param(Ty::U32);

@@ -37,7 +37,7 @@ fn case(label: String, profile: &Profile, dtype: DType, rows: Vec<(Op, DType)>) 
         let expected = Elem::literal(&b, result, 0);
         let form = |elem: Elem<'_>| (elem.dtype, elem.re.ty(), elem.im.map(Val::ty));
         assert_eq!(form(value), form(expected), "{op:?} on {dtype}");
-        b.buffer_param(result.storage(), true).store_pack(at * result.parts(), &value.stored());
+        b.buffer_param(result.storage(), true).store_vector(at * result.parts(), &value.stored());
     }
     let has_f64_operand = dtype.needs_f64() || rows.iter().any(|(_, result)| result.needs_f64());
     Case { label, kernel: b.finish(), has_f64_operand }

@@ -5,7 +5,7 @@ use crate::element::Scalar;
 use crate::error::{Error, Result};
 use crate::graph::{Buffer, Graph, Signature};
 use crate::layout::{Reindex, Shape, shape};
-use crate::plan::{self, Lowering, MAX_FOLD, Routine, SlotAddress};
+use crate::plan::{self, Lowering, MAX_UNROLLED_LEN, Routine, SlotAddress};
 use crate::runtime::{Argument, LaunchSize};
 use usm_kernels::ops::Op;
 use usm_kernels::templates::Matmul;
@@ -50,7 +50,7 @@ pub(crate) fn matmul(op: &'static str, x: &Graph, y: &Graph) -> Result<Graph> {
     full.extend([m, n]);
     let product = if k == 0 || full.contains(&0) {
         Graph::fill(op, [left, right], &full, Scalar::nearest(dtype, 0.0))
-    } else if m == 1 || n == 1 || k < MAX_FOLD / 2 || m.max(n).max(k) <= MAX_FOLD {
+    } else if m == 1 || n == 1 || k < MAX_UNROLLED_LEN / 2 || m.max(n).max(k) <= MAX_UNROLLED_LEN {
         fused(&left, &right)?
     } else {
         plan::call(op, BatchedProduct, [Signature::row_major(dtype, &full)], [left, right])

@@ -6,7 +6,7 @@ use crate::backend::library::Sorting;
 use crate::error::Result;
 use crate::plan::{Lowering, SlotAddress};
 use crate::runtime::{Argument, LaunchSize};
-use usm_kernels::templates::{Sort, SortStep};
+use usm_kernels::templates::{MergeSort, MergeSortStep};
 use usm_kernels::{DType, Style};
 
 /// On a CPU, about how many elements one work-item merges. It first has to bisect.
@@ -18,38 +18,49 @@ pub(super) fn lower(
     to: &mut Lowering<'_>,
 ) -> Result<()> {
     let (profile, Sorting { dtype, rows, len, .. }) = (to.profile(), *job);
-    let plain =
-        Sort { dtype, has_indices: job.indices.is_some(), step: SortStep::Merge, group_size: 1 };
-    let fits = |sort: &Sort| {
+    let plain = MergeSort {
+        dtype,
+        has_indices: job.indices.is_some(),
+        step: MergeSortStep::Merge,
+        group_size: 1,
+    };
+    let fits = |sort: &MergeSort| {
         sort.group_size <= profile.max_group && sort.local_bytes() <= profile.local_bytes
     };
     let sizes = [256, 128, 64, 32].into_iter().filter(|_| profile.style == Style::Gpu);
-    let tiled = sizes.map(|group_size| Sort { group_size, ..plain }).find(fits);
+    let tiled = sizes.map(|group_size| MergeSort { group_size, ..plain }).find(fits);
     let (sort, first, part) =
         tiled.map_or((plain, 1, PART), |sort| (sort, sort.tile(), sort.tile()));
     let merges = std::iter::successors(Some(first), |width| Some(width * 2))
         .take_while(|&width| width < len);
-    let steps: &[_] =
-        if tiled.is_some() { &[SortStep::Split, SortStep::MergeTile] } else { &[SortStep::Merge] };
+    let steps: &[_] = if tiled.is_some() {
+        &[MergeSortStep::Partition, MergeSortStep::MergeTile]
+    } else {
+        &[MergeSortStep::Merge]
+    };
     let on_chip =
-        tiled.map(|_| (&[SortStep::SortTile][..], len.next_power_of_two().clamp(8, part)));
+        tiled.map(|_| (&[MergeSortStep::SortTile][..], len.next_power_of_two().clamp(8, part)));
     let passes: Vec<_> = on_chip.into_iter().chain(merges.map(|width| (steps, width))).collect();
 
     let parts = len.div_ceil(part);
-    let splits = SlotAddress::of(&to.temporary(&[rows * parts], DType::I64)?);
+    let partitions = SlotAddress::of(&to.temporary(&[rows * parts], DType::I64)?);
     for (&(steps, width), mut args) in passes.iter().zip(buffers.passes(passes.len(), to)) {
         let sizes = [rows, len, width, parts].map(|n| n as u64);
-        args.extend(steps.contains(&SortStep::Split).then_some(Argument::Address(splits)));
+        args.extend(
+            steps.contains(&MergeSortStep::Partition).then_some(Argument::Address(partitions)),
+        );
         args.extend([job.flip, job.nan].into_iter().chain(sizes).map(Argument::Scalar));
         for &step in steps {
             let groups = match step {
-                SortStep::Merge | SortStep::Split => (rows * parts).div_ceil(sort.group_size),
-                SortStep::SortTile => rows.div_ceil(part / width) * parts,
-                SortStep::MergeTile => rows * parts,
+                MergeSortStep::Merge | MergeSortStep::Partition => {
+                    (rows * parts).div_ceil(sort.group_size)
+                }
+                MergeSortStep::SortTile => rows.div_ceil(part / width) * parts,
+                MergeSortStep::MergeTile => rows * parts,
             };
             let size = LaunchSize { groups, group_size: sort.group_size };
             // SAFETY: these are the template's arguments, and it stays within the rows and splits.
-            unsafe { to.launch(Sort { step, ..sort }, args.clone(), size) };
+            unsafe { to.launch(MergeSort { step, ..sort }, args.clone(), size) };
         }
     }
     Ok(())

@@ -16,7 +16,7 @@ pub(super) const PROFILE: Profile = Profile {
     max_group: 16384,
     local_bytes: 1 << 20,
     subgroup: None,
-    groups_can_wait: true,
+    forward_progress: true,
     argument_bytes: 16 << 10,
     compute_units: 1,
     items_per_unit: Profile::USUAL_ITEMS_PER_UNIT,

@@ -151,7 +151,7 @@ impl Query {
             max_group: 1 << max_group.max(1).ilog2(),
             local_bytes: self.size(CL_DEVICE_LOCAL_MEM_SIZE),
             subgroup: None,
-            groups_can_wait: false,
+            forward_progress: false,
             argument_bytes: self.size(CL_DEVICE_MAX_PARAMETER_SIZE),
             compute_units,
             items_per_unit,

@@ -1,18 +1,20 @@
-//! What a node would cost a kernel.
+//! The fuser's cost model: the instructions, arguments and state that a node adds to a kernel.
 
 use super::group::{Budget, State};
 use crate::graph::{Kind, Node};
 use crate::layout::AxisMap;
 use crate::plan::order::TopologicalOrder;
 
+/// What is known of a node and all that it depends on, before fusion.
 pub(super) struct Estimate {
-    /// The most reductions and routines on a path down from the node.
+    /// The most reductions, scans, copies and calls on any path from the node to a leaf.
     pub depth: usize,
-    /// The cost of computing it from memory, with nothing shared.
+    /// The simple instructions that compute it from memory, if no subexpression is shared.
     pub cost: usize,
     pub reads_memory: bool,
 }
 
+/// The estimate for each node.
 pub(super) fn estimate(order: &TopologicalOrder<'_>) -> Vec<Estimate> {
     let mut all: Vec<Estimate> = Vec::with_capacity(order.nodes.len());
     for (at, node) in order.nodes.iter().enumerate() {
@@ -36,7 +38,8 @@ pub(super) fn estimate(order: &TopologicalOrder<'_>) -> Vec<Estimate> {
     all
 }
 
-/// Never 0, since only the limit on cost keeps a kernel's terms few and their chains short.
+/// The simple instructions of the node alone. It is never 0, since only the limit on cost bounds
+/// the number of a kernel's terms.
 pub(super) fn own_cost(node: &Node) -> usize {
     match node.kind {
         Kind::Op(op) => (op.cost() * node.inputs[0].dtype.parts().pow(2)).max(1),
@@ -51,7 +54,7 @@ pub(super) fn own_cost(node: &Node) -> usize {
     }
 }
 
-/// What a node takes as an argument of a kernel.
+/// What a node uses of a kernel's budget if it is an argument: a scalar, or an address and strides.
 pub(super) fn as_argument(node: &Node, map: &AxisMap) -> Budget {
     match node.kind {
         Kind::Scalar(_) => Budget { cost: 0, reads: 0, bytes: 8 * node.dtype.parts() },
@@ -59,7 +62,7 @@ pub(super) fn as_argument(node: &Node, map: &AxisMap) -> Budget {
     }
 }
 
-/// What it keeps while it combines elements, if it does.
+/// The types in the state of a reduction or a scan.
 pub(super) fn state_of(node: &Node) -> Option<State> {
     let (Kind::Reduce { reducer, .. } | Kind::Scan { reducer, .. }) = node.kind else {
         return None;
@@ -67,8 +70,9 @@ pub(super) fn state_of(node: &Node) -> Option<State> {
     Some(reducer.state_types(&node.inputs.iter().map(|input| input.dtype).collect::<State>()))
 }
 
-/// The arguments for its partial results, if it has any and its row is cut into pieces.
-pub(super) fn totals_bytes(node: &Node, map: &AxisMap) -> usize {
+/// The bytes of arguments that a reduction or a scan needs for its aggregates, should its row be
+/// split.
+pub(super) fn aggregate_bytes(node: &Node, map: &AxisMap) -> usize {
     let parts = state_of(node).map_or(0, |state| state.len());
     let states = match node.kind {
         Kind::Scan { reducer, .. } if reducer.is_monotonic(node.dtype) => 3,

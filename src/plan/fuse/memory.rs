@@ -1,4 +1,4 @@
-//! Where nodes lie in memory, and the operands through which a kernel reaches them.
+//! Nodes that are stored: their layouts, and the operands through which kernels access them.
 
 use super::costs::as_argument;
 use super::state::Fuser;
@@ -8,7 +8,8 @@ use crate::plan::nest::Operand;
 use usm_kernels::templates::Role;
 
 impl Fuser<'_, '_> {
-    /// The slot and layout of a node in memory, where it must be before `step` runs.
+    /// Requires a node to be in memory before `step` runs, and returns its slot and layout. A view
+    /// is resolved to the node that it views.
     pub(super) fn request_memory(&mut self, at: usize, step: usize) -> (usize, Layout) {
         let node = self.order.nodes[at];
         if let Kind::View(map) = &node.kind {
@@ -23,7 +24,7 @@ impl Fuser<'_, '_> {
         (at, self.layout(at))
     }
 
-    /// How a node lies in memory, from the address of its slot.
+    /// A node's layout, from the address of its slot.
     pub(super) fn layout(&self, at: usize) -> Layout {
         match self.order.memory(at) {
             Some(memory) => Layout { offset: 0, ..memory.layout().clone() },
@@ -31,6 +32,7 @@ impl Fuser<'_, '_> {
         }
     }
 
+    /// Makes a kernel store a term as the value of a node.
     pub(super) fn store(&mut self, at: usize, step: usize, map: &AxisMap, term: usize) {
         let node = self.order.nodes[at];
         let operand = match &node.kind {
@@ -44,11 +46,11 @@ impl Fuser<'_, '_> {
         group.nest.stores.push((operand, term));
     }
 
-    /// Adds a node's memory, or its counter, to a kernel.
+    /// Adds a node's memory, or an iota, to a kernel's operands.
     pub(super) fn operand(&mut self, at: usize, step: usize, map: &AxisMap, role: Role) -> usize {
         let node = self.order.nodes[at];
         let strides = match &node.kind {
-            Kind::Iota(strides) if role == Role::Count => strides.clone(),
+            Kind::Iota(strides) if role == Role::Iota => strides.clone(),
             _ => self.layout(at).strides,
         };
         let nest = &mut self.group(step).nest;
@@ -56,7 +58,7 @@ impl Fuser<'_, '_> {
         nest.push_operand(Operand { origin, ..Operand::new(at, strides, node.dtype, role) })
     }
 
-    /// Adds memory that a kernel reaches at computed positions.
+    /// Adds the memory of a gather or a scatter to a kernel's operands.
     pub(super) fn indexed(
         &mut self,
         (slot, layout): (usize, Layout),
@@ -65,10 +67,11 @@ impl Fuser<'_, '_> {
         map: &AxisMap,
         role: Role,
     ) -> usize {
-        let reach = |&axis: &usize| {
+        let max_offset = |&axis: &usize| {
             layout.shape[axis].saturating_sub(1) * layout.strides[axis].unsigned_abs()
         };
-        let (reach, dtype) = (indexing.axes.iter().map(reach).sum(), self.order.nodes[slot].dtype);
+        let (max_offset, dtype) =
+            (indexing.axes.iter().map(max_offset).sum(), self.order.nodes[slot].dtype);
         let group = self.group(step);
         group.used.reads += 1;
         group.used.bytes += 8 * (1 + layout.shape.len());
@@ -77,7 +80,7 @@ impl Fuser<'_, '_> {
         let origin = origin + layout.offset as isize;
         group.nest.push_operand(Operand {
             origin,
-            reach,
+            max_offset,
             ..Operand::new(slot, strides, dtype, role)
         })
     }

@@ -1,9 +1,23 @@
 //! Partitions a graph into kernels, by greedy fusion of producers into their consumers.
 //!
-//! Nodes are visited from the results back, so all uses of a node are known when it is reached. A
-//! use is a kernel and a map from that kernel's axes to the node's. The node is then computed
-//! within each of its uses, or else written to memory once and loaded by them. Steps are made in
-//! the reverse of the order in which they run.
+//! A **step** is a fusion group, which becomes one kernel, or the call of a routine. A **use** is a
+//! step that needs a node's value, with an affine map from that kernel's axes to the node's. Views
+//! and broadcasts generate no code: they only change the map.
+//!
+//! Nodes are visited in reverse topological order, so all uses of a node are known when it is
+//! reached. It then takes the first of these that applies:
+//!
+//! 1. It is **inlined** into every use, if it has one use or is cheap to recompute, and fits each
+//!    kernel's budget. That gives its inputs uses in those kernels.
+//! 2. It is inlined into the use that runs first, whose kernel also stores it for the others.
+//! 3. It is **materialised** by a step that runs before all its uses: a recent kernel of the same
+//!    shape (horizontal fusion), or else a new one.
+//!
+//! Steps are created in the reverse of the order in which they run, so a greater index runs
+//! earlier.
+//!
+//! `group` has one kernel's axes and budget, `costs` the cost model, and `state` the fuser's
+//! tables. `terms` inlines a node, and `memory` loads or stores one.
 
 mod costs;
 mod group;
@@ -16,24 +30,24 @@ pub(super) use state::Fused;
 use super::order::TopologicalOrder;
 use crate::graph::Kind;
 use crate::layout::AxisMap;
-use costs::{Estimate, as_argument, own_cost, state_of, totals_bytes};
+use costs::{Estimate, aggregate_bytes, as_argument, own_cost, state_of};
 use group::{Budget, FusionGroup, row_of};
 use state::Fuser;
 use usm_kernels::Profile;
 use usm_kernels::templates::{Role, Term};
 
-/// A node is computed again, rather than stored, for up to so many uses, if that takes no more
-/// simple instructions than this. A store and a load take about as long.
-const MAX_REPEATS: usize = 4;
-const CHEAP: usize = 32;
+/// The most uses for which a node is recomputed rather than stored.
+const MAX_RECOMPUTED_USES: usize = 4;
+/// The most simple instructions that are recomputed. A store and a load take about as long.
+const MAX_RECOMPUTED_COST: usize = 32;
 
-/// How many of the latest kernels are tried for a result that could share one.
-const JOINABLE: usize = 4;
+/// How many of the newest steps are tried for horizontal fusion.
+const HORIZONTAL_WINDOW: usize = 4;
 
-/// The parts that compute a graph's results, in the order in which they run.
+/// The steps that compute a graph's results, in the order in which they run.
 pub(super) fn fuse(order: &TopologicalOrder<'_>, profile: &Profile) -> Vec<Fused> {
     let mut fuser = Fuser::new(order, profile);
-    // Deeper nodes go first, so that those of one depth meet each other's kernels.
+    // Still a topological order, in which nodes of one depth are adjacent and so can share kernels.
     let mut by_depth: Vec<usize> = (0..order.nodes.len()).collect();
     by_depth.sort_by_key(|&at| fuser.estimates[at].depth);
     by_depth.into_iter().rev().for_each(|at| fuser.visit(at));
@@ -45,6 +59,7 @@ pub(super) fn fuse(order: &TopologicalOrder<'_>, profile: &Profile) -> Vec<Fused
 }
 
 impl Fuser<'_, '_> {
+    /// Decides where a node is computed, and fills in the term of each of its uses.
     fn visit(&mut self, at: usize) {
         let node = self.order.nodes[at];
         let reader = self.states[at].reader;
@@ -66,21 +81,22 @@ impl Fuser<'_, '_> {
                 let inputs = inputs.map(|&input| self.request_memory(input, step)).collect();
                 self.steps.push(Fused::Call { at, inputs, results });
             }
-            Kind::Copy => self.store_apart(at, first_user),
-            _ if !is_kept && (is_leaf || self.is_worth_fusing(at)) => {
+            Kind::Copy => self.materialize(at, first_user),
+            _ if !is_kept && (is_leaf || self.should_inline(at)) => {
                 return std::mem::take(&mut self.states[at].uses)
                     .iter()
-                    .for_each(|each| self.expand(at, each));
+                    .for_each(|each| self.inline(at, each));
             }
             _ => match self.storing_use(at, first_user) {
                 Some(index) => {
                     let each = self.states[at].uses.remove(index);
-                    self.expand(at, &each);
+                    self.inline(at, &each);
                     self.store(at, each.step, &each.map, each.term);
                 }
-                None => self.store_apart(at, first_user),
+                None => self.materialize(at, first_user),
             },
         }
+        // The node is in memory, and the remaining uses load it.
         for each in std::mem::take(&mut self.states[at].uses) {
             let operand = self.operand(at, each.step, &each.map, Role::Read);
             let group = self.group(each.step);
@@ -89,20 +105,21 @@ impl Fuser<'_, '_> {
         }
     }
 
-    /// Whether a node should be computed within each of its uses.
-    fn is_worth_fusing(&self, at: usize) -> bool {
+    /// Whether a node should be inlined into each of its uses.
+    fn should_inline(&self, at: usize) -> bool {
         let (uses, Estimate { cost, reads_memory, .. }) =
             (&self.states[at].uses, &self.estimates[at]);
-        let may_repeat =
+        let may_recompute =
             !matches!(self.order.nodes[at].kind, Kind::Reduce { .. } | Kind::Scan { .. })
-                && uses.len() <= MAX_REPEATS
-                && (*cost <= CHEAP || !reads_memory);
-        (uses.len() == 1 || may_repeat)
+                && uses.len() <= MAX_RECOMPUTED_USES
+                && (*cost <= MAX_RECOMPUTED_COST || !reads_memory);
+        (uses.len() == 1 || may_recompute)
             && uses.iter().all(|each| self.fits(at, each.step, &each.map, each.is_in_row, 1))
     }
 
-    /// Whether a step can compute a node at `map`, even if it had used `share` times what it has.
-    fn fits(&self, at: usize, step: usize, map: &AxisMap, is_in_row: bool, share: usize) -> bool {
+    /// Whether a step can compute a node at `map`, even if it had used `factor` times its resources
+    /// so far.
+    fn fits(&self, at: usize, step: usize, map: &AxisMap, is_in_row: bool, factor: usize) -> bool {
         let (node, Fused::Kernel(group)) = (self.order.nodes[at], &self.steps[step]) else {
             return false;
         };
@@ -110,12 +127,12 @@ impl Fuser<'_, '_> {
             return false;
         }
         let cost = own_cost(node) * group.copies(map);
-        let mut more = Budget { cost, reads: 0, bytes: totals_bytes(node, map) };
+        let mut more = Budget { cost, reads: 0, bytes: aggregate_bytes(node, map) };
         for argument in node.inputs.iter().map(|input| as_argument(input, map)) {
             more.reads += argument.reads;
             more.bytes += argument.bytes;
         }
-        group.has_room(share, more, self.profile)
+        group.has_room(factor, more, self.profile)
             && match node.kind {
                 Kind::Reduce { axes, .. } => {
                     group.fusion(&row_of(node, axes).1, map, is_in_row, self.profile).is_some()
@@ -127,7 +144,8 @@ impl Fuser<'_, '_> {
             }
     }
 
-    /// The use whose kernel can store the node for all the others as it computes it, if any can.
+    /// The index of a use whose kernel can compute the node and store it for all other uses, if
+    /// there is one.
     fn storing_use(&self, at: usize, first_user: Option<usize>) -> Option<usize> {
         let (node, state, step) = (self.order.nodes[at], &self.states[at], first_user?);
         let mut there = state.uses.iter().enumerate().filter(|(_, each)| each.step == step);
@@ -139,11 +157,12 @@ impl Fuser<'_, '_> {
         can.then_some(index)
     }
 
-    /// Stores a node from a kernel that runs before all its users: a new one, or one of its shape.
-    fn store_apart(&mut self, at: usize, first_user: Option<usize>) {
+    /// Stores a node from a kernel that runs before all its users: a recent one of its shape that
+    /// is at most half full, or else a new one.
+    fn materialize(&mut self, at: usize, first_user: Option<usize>) {
         let node = self.order.nodes[at];
         let earlier =
-            (first_user.map_or(0, |step| step + 1)..self.steps.len()).rev().take(JOINABLE);
+            (first_user.map_or(0, |step| step + 1)..self.steps.len()).rev().take(HORIZONTAL_WINDOW);
         let joined = earlier.into_iter().find(|&step| {
             matches!(&self.steps[step], Fused::Kernel(group)
                 if group.shape == node.shape && self.fits(at, step, &group.identity(), false, 2))
@@ -158,7 +177,7 @@ impl Fuser<'_, '_> {
         } else {
             self.request(at, step, map.clone(), false);
             let own = self.states[at].uses.pop().expect("the use just made");
-            self.expand(at, &own);
+            self.inline(at, &own);
             own.term
         };
         self.store(at, step, &map, term);

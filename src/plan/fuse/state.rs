@@ -1,4 +1,4 @@
-//! What the fuser knows while it works: the kernels so far, and each node's uses in them.
+//! The fuser's tables: the steps so far, and each node's uses in them.
 
 use super::costs::{Estimate, as_argument, estimate};
 use super::group::FusionGroup;
@@ -9,11 +9,11 @@ use crate::plan::order::TopologicalOrder;
 use foldhash::HashMap;
 use usm_kernels::Profile;
 
-/// A part of a graph that runs as one.
+/// One step of a partitioned graph.
 pub(in crate::plan) enum Fused<K = LoopNest> {
     Kernel(K),
-    /// The call at a position. Each input is a node and a layout from that node's first element.
-    /// Each result is its node, if it is wanted.
+    /// The call of a routine, by its node's position. Each input is a node, and a layout from that
+    /// node's first element. Each result is its node, if anything reads it.
     Call {
         at: usize,
         inputs: Vec<(usize, Layout)>,
@@ -21,15 +21,15 @@ pub(in crate::plan) enum Fused<K = LoopNest> {
     },
 }
 
-/// A place where a kernel needs a node's value.
+/// One kernel's need for a node's value.
 #[derive(Clone)]
 pub(super) struct Use {
     pub step: usize,
     /// From the kernel's axes to the node's.
     pub map: AxisMap,
-    /// The term of the kernel that is to hold the value.
+    /// The kernel's placeholder term for the value.
     pub term: usize,
-    /// Whether it is needed at each element of the kernel's row.
+    /// Whether it feeds a reduction or scan of the kernel's row.
     pub is_in_row: bool,
 }
 
@@ -38,7 +38,7 @@ pub(super) struct NodeState {
     pub uses: Vec<Use>,
     /// The first step to run that needs the node in memory.
     pub reader: Option<usize>,
-    /// For a call, the number and the node of each result that is wanted.
+    /// For a call, the index and the node of each result that is read.
     pub results: Vec<(usize, usize)>,
 }
 
@@ -47,7 +47,7 @@ pub(super) struct Fuser<'a, 'g> {
     pub profile: &'a Profile,
     pub estimates: Vec<Estimate>,
     pub states: Vec<NodeState>,
-    /// For a node that is yet to be visited, a step and a map: which of the node's uses that is.
+    /// From a node, a step and a map to the index of that use, so that equal uses share a term.
     requests: HashMap<(usize, usize, AxisMap), usize>,
     /// From the last to run to the first.
     pub steps: Vec<Fused<FusionGroup>>,
@@ -66,7 +66,8 @@ impl<'a, 'g> Fuser<'a, 'g> {
         }
     }
 
-    /// The term of a step that will hold a node at `map`.
+    /// Records a use of a node, and returns the term that will hold its value. A view is resolved
+    /// to the node that it views.
     pub fn request(&mut self, at: usize, step: usize, map: AxisMap, is_in_row: bool) -> usize {
         let node = self.order.nodes[at];
         if let Kind::View(view) = &node.kind {

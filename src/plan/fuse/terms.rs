@@ -1,6 +1,6 @@
-//! Writes a node into a kernel as terms.
+//! Inlines a node into a kernel, as terms of its body.
 
-use super::costs::{as_argument, own_cost, state_of, totals_bytes};
+use super::costs::{aggregate_bytes, as_argument, own_cost, state_of};
 use super::group::{Fusion, Row, row_of};
 use super::state::{Fuser, Use};
 use crate::graph::{Indexing, Kind, Node};
@@ -20,7 +20,7 @@ fn broadcast_map(node: &Node, input: &Node) -> AxisMap {
 }
 
 impl Fuser<'_, '_> {
-    /// The terms of some of a node's inputs, which broadcast to it.
+    /// Requests a range of a node's inputs, which broadcast to it, and returns their terms.
     fn inputs(&mut self, at: usize, which: Range<usize>, usage: &Use) -> SmallVec<[usize; 3]> {
         let order = self.order;
         let request = |&input: &usize| {
@@ -30,9 +30,10 @@ impl Fuser<'_, '_> {
         order.inputs(at)[which].iter().map(request).collect()
     }
 
-    /// The term for how far computed coordinates lead in memory of this layout. It and the terms
-    /// that lead to it are added to `later`, to be filled in after their user.
-    fn distance(
+    /// The term for the offset of a gather or a scatter: its computed coordinates times the strides
+    /// of `layout`. The new terms are added to `later`, because they must be filled in after their
+    /// user.
+    fn offset(
         &mut self,
         at: usize,
         indexing: &Indexing,
@@ -61,8 +62,8 @@ impl Fuser<'_, '_> {
         total.expect("some coordinate is computed")
     }
 
-    /// Computes a node within one of its uses, which makes uses of its inputs.
-    pub(super) fn expand(&mut self, at: usize, usage: &Use) {
+    /// Inlines a node into one of its uses, which records uses of its inputs.
+    pub(super) fn inline(&mut self, at: usize, usage: &Use) {
         let (node, Use { step, map, is_in_row, .. }) = (self.order.nodes[at], usage);
         let (inputs, mut later) = (self.order.inputs(at), Vec::new());
         let term = match node.kind {
@@ -72,25 +73,24 @@ impl Fuser<'_, '_> {
                 return group.fill(usage.term, Term::Scalar(group.nest.scalars.len() - 1));
             }
             Kind::Iota(_) => {
-                let operand = self.operand(at, *step, map, Role::Count);
+                let operand = self.operand(at, *step, map, Role::Iota);
                 return self.group(*step).fill(usage.term, Term::Load(operand));
             }
             Kind::Op(op) => Term::Op(op, self.inputs(at, 0..node.inputs.len(), usage)),
             Kind::Gather(ref indexing) => {
                 let count = indexing.axes.len();
-                // A check runs before its user, like all else that is visited later.
+                // The gather's index check is visited later, so it runs before this kernel.
                 let source = self.request_memory(inputs[count], *step);
-                let distance = self.distance(at, indexing, &source.1, usage, &mut later);
+                let offset = self.offset(at, indexing, &source.1, usage, &mut later);
                 Term::Gather(
                     self.indexed(source, indexing, *step, map, Role::Gather),
-                    [distance][..].into(),
+                    [offset][..].into(),
                 )
             }
             Kind::Scatter(ref indexing) => {
                 self.group(*step).scatters = true;
                 let mut operands = self.inputs(at, indexing.axes.len()..node.inputs.len(), usage);
-                operands
-                    .insert(0, self.distance(at, indexing, &self.layout(at), usage, &mut later));
+                operands.insert(0, self.offset(at, indexing, &self.layout(at), usage, &mut later));
                 Term::Scatter(operands)
             }
             Kind::Scan { reducer, axis, is_exclusive } => {
@@ -99,7 +99,7 @@ impl Fuser<'_, '_> {
                     group.scan_fusion(len, axis, map, *is_in_row).expect("it was found to fit");
                 group.admit(
                     fusion,
-                    &Row { extents: [len][..].into(), is_inner: true, is_scanned: true },
+                    &Row { extents: [len][..].into(), is_contiguous: true, is_scanned: true },
                     map,
                 );
                 let inner = Use { is_in_row: true, ..usage.clone() };
@@ -119,24 +119,29 @@ impl Fuser<'_, '_> {
                 let mut inner = map.then(&AxisMap::pairing(rank, left));
                 let reduced = AxisMap::pairing(rank, own.iter().copied().zip(members(long)));
                 reduced.links.into_iter().for_each(|link| inner.add(link));
-                let is_fold = matches!(fusion, Fusion::Fold);
+                let is_unrolled = matches!(fusion, Fusion::Unrolled);
                 let request = |&input: &usize| {
-                    self.request(input, *step, inner.clone(), *is_in_row || !is_fold)
+                    self.request(input, *step, inner.clone(), *is_in_row || !is_unrolled)
                 };
                 let operands: SmallVec<_> = inputs.iter().map(request).collect();
-                match is_fold {
-                    true => Term::Fold(reducer, operands, own.iter().map(|axis| 1 << axis).sum()),
+                match is_unrolled {
+                    true => Term::UnrolledReduce(
+                        reducer,
+                        operands,
+                        own.iter().map(|axis| 1 << axis).sum(),
+                    ),
                     false => Term::Reduce(reducer, operands),
                 }
             }
             _ => unreachable!("{} is never fused", node.name),
         };
+        // The use was budgeted as an argument, and is now computed.
         let (argument, group) = (as_argument(node, map), self.group(*step));
         group.used.reads -= argument.reads;
         group.used.bytes -= argument.bytes;
-        group.used.bytes += totals_bytes(node, map);
+        group.used.bytes += aggregate_bytes(node, map);
         group.used.cost += own_cost(node) * group.copies(map);
-        state_of(node).into_iter().for_each(|state| group.hold(state));
+        state_of(node).into_iter().for_each(|state| group.add_state(state));
         group.fill(usage.term, term);
         later.into_iter().rev().for_each(|(at, term)| group.fill(at, term));
     }

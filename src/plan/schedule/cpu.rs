@@ -1,55 +1,76 @@
-//! Kernel shapes for CPUs: a group is a stretch of one axis, which becomes a SIMD loop. Nothing
-//! here depends on the number of threads, so neither does any result.
+//! Chooses schedules for CPUs, both OpenCL's and the lockstep interpreter.
+//!
+//! A work-group becomes a SIMD loop over a block of one axis, with a **lane** for each work-item,
+//! and host threads share out the work-groups. So the main choice is the axis that lanes run along.
+//! It should be contiguous, and long enough to repay the start of a loop. A reduction's lanes run:
+//!
+//! - across rows, if those are strided or short;
+//! - along the row otherwise, on a lockstep device. OpenCL's barriers are too slow for that, so
+//!   there one work-item takes each row, with vector loads;
+//! - down the long axis of a tall, narrow matrix on a lockstep device, whichever axis is reduced.
+//!
+//! Nothing here depends on the number of host threads, so neither does any result. A threshold is a
+//! heuristic unless its comment gives a measurement. `scripts/yardstick.py --cliffs` times the
+//! shapes that they separate.
 
-use super::super::nest::MAX_COST;
-use super::super::nest::{LoopNest, Purpose};
+use super::access::{is_row_contiguous, widest_vector};
+use super::choice::{Choice, MIN_CHUNK, floor_pow2};
 use super::tiles::{self, Limits};
-use super::{Choice, MIN_PIECE, floor_pow2, is_along_row, pack};
-use usm_kernels::templates::{Rows, Schedule, Term};
+use crate::plan::nest::{AxisKind, LoopNest, MAX_COST};
+use usm_kernels::templates::{RowSchedule, Schedule, Term};
 use usm_kernels::{Profile, Style};
 
-/// A stretch of this many elements repays the work of starting it, and stays in the first cache.
+/// The usual work-group size. A block this long repays its start, and stays in the L1 cache.
 const LANES: usize = 1024;
 
-/// Longer stretches suit a body of at most this cost, which has few values in the cache at once.
-/// They took a quarter off a plain sum, and a fifth off a chain of five operands.
+/// The work-group size for a light body that streams through memory. It took a quarter off the time
+/// of a plain sum, and a fifth off a chain of five operands.
 const LONG_LANES: usize = 8192;
-const LIGHT: usize = 12;
+/// The greatest cost of a light body, which has few values in the cache at once.
+const MAX_LIGHT_COST: usize = 12;
 
-/// An axis shorter than this wastes more on starting stretches than a strided one does on loads.
-const SHORT: usize = 16;
+/// Along an axis shorter than this, starting the blocks costs more than strided loads along another
+/// would.
+const SHORT_AXIS: usize = 16;
 
-/// Up to these lengths, lanes run down a tall matrix: when its rows are reduced, and its columns.
+/// The widest tall matrix whose lanes run down it when its contiguous axis is reduced.
 const SHORT_ROW: usize = 192;
+/// The widest tall matrix whose lanes run down it when its long axis is reduced.
 const FEW_COLUMNS: usize = 48;
 
-/// How much of such a matrix a group takes, since it comes back to each line for more columns.
+/// How much of a tall matrix a work-group takes. It must stay in cache, because each cache line is
+/// revisited for further columns.
 const BLOCK_BYTES: usize = 64 << 10;
 
-/// Long rows are cut until there are this many tasks, each of at least so many elements.
+/// Long rows are split until there are about this many tasks for the host's threads.
 const TASKS: usize = 64;
+/// The fewest elements that are worth a task.
 const MIN_TASK: usize = 32 << 10;
 
-/// Moves the axis that lanes should run along to the end of those of its purpose, and gives its
+/// Moves the axis that lanes should run along to the end of the axes of its kind, and returns its
 /// extent. That is the fastest axis, unless it is short and another is much longer.
-fn lane_axis(nest: &mut LoopNest, purpose: Purpose) -> usize {
-    let Some(last) = nest.axes_for(purpose).next_back() else { return 1 };
+fn lane_axis(nest: &mut LoopNest, kind: AxisKind) -> usize {
+    let Some(last) = nest.axes_of(kind).next_back() else { return 1 };
     let extent = |axis: usize| nest.axes[axis].extent;
-    let is_better = |&axis: &usize| extent(last) < SHORT && extent(axis) >= 4 * extent(last);
-    let better = nest.axes_for(purpose).rev().find(is_better);
+    let is_better = |&axis: &usize| extent(last) < SHORT_AXIS && extent(axis) >= 4 * extent(last);
+    let better = nest.axes_of(kind).rev().find(is_better);
     if let Some(axis) = better {
         nest.move_axis(axis, last);
     }
     nest.axes[last].extent
 }
 
-/// The group size for stretches of an axis. A driver compiles again for each size, so it gets few.
+/// The work-group size for blocks of an axis with this extent. An OpenCL driver compiles again for
+/// each size, so it gets one of two.
 fn lanes(nest: &LoopNest, extent: usize, is_only_axis: bool, profile: &Profile) -> usize {
-    let points = nest.points(Purpose::Outer).saturating_mul(nest.points(Purpose::Row));
-    // A scan adds along its lanes, so longer ones would round more.
+    let points = nest.points(AxisKind::Outer).saturating_mul(nest.points(AxisKind::Row));
+    // A scan's error grows with the number of lanes: over 8,192 it reached 80 epsilons.
     let body = nest.body();
-    let is_streaming = body.cost() <= LIGHT && !body.scans() && points >= TASKS * LONG_LANES;
-    let most = if is_streaming && (nest.large().count() > 3 || nest.points(Purpose::Row) > 1) {
+    let is_streaming =
+        body.cost() <= MAX_LIGHT_COST && !body.scans() && points >= TASKS * LONG_LANES;
+    let most = if is_streaming
+        && (nest.dominant_operands().count() > 3 || nest.points(AxisKind::Row) > 1)
+    {
         LONG_LANES
     } else {
         LANES
@@ -62,16 +83,21 @@ fn lanes(nest: &LoopNest, extent: usize, is_only_axis: bool, profile: &Profile) 
     lanes.min(profile.max_group)
 }
 
-/// Gives each lane all of a short fastest axis, whose elements then move together.
-fn fold_short_axis(nest: &mut LoopNest) {
-    let outer = nest.axes_for(Purpose::Outer).count();
+/// Unrolls a short fastest axis, so that each lane takes all of it and the interpreter can load and
+/// store its elements interleaved.
+fn unroll_short_axis(nest: &mut LoopNest) {
+    let outer = nest.axes_of(AxisKind::Outer).count();
     let extent = nest.axes[outer - 1].extent;
-    if outer > 1 && extent < SHORT && extent * nest.body().cost() <= MAX_COST && !nest.scatters() {
-        nest.axes[outer - 1].purpose = Purpose::Fold;
+    if outer > 1
+        && extent < SHORT_AXIS
+        && extent * nest.body().cost() <= MAX_COST
+        && !nest.scatters()
+    {
+        nest.axes[outer - 1].kind = AxisKind::Unrolled;
     }
 }
 
-/// `None` if all of the operands stay in the cache, whichever way they are read.
+/// The limits on a tile, or `None` if the operands are small enough to stay in cache in any order.
 fn tile_limits(nest: &LoopNest, profile: &Profile) -> Option<Limits> {
     let (edge, bytes) =
         if profile.style == Style::Lockstep { (512, 600 << 10) } else { (256, 264 << 10) };
@@ -80,9 +106,10 @@ fn tile_limits(nest: &LoopNest, profile: &Profile) -> Option<Limits> {
 }
 
 fn is_large(nest: &LoopNest) -> bool {
-    nest.points(Purpose::Outer).saturating_mul(nest.points(Purpose::Row)) >= 1 << 14
+    nest.points(AxisKind::Outer).saturating_mul(nest.points(AxisKind::Row)) >= 1 << 14
 }
 
+/// Chooses the schedule of a nest with no row.
 pub(super) fn map(nest: &mut LoopNest, profile: &Profile) -> Choice {
     if let Some(limits) = tile_limits(nest, profile)
         && let Some(tiled) = tiles::map(nest, profile, limits)
@@ -90,13 +117,17 @@ pub(super) fn map(nest: &mut LoopNest, profile: &Profile) -> Choice {
         return tiled;
     }
     if is_large(nest) && profile.style == Style::Lockstep {
-        fold_short_axis(nest);
+        unroll_short_axis(nest);
     }
-    let extent = lane_axis(nest, Purpose::Outer);
-    Choice::new(Schedule::Lines, lanes(nest, extent, nest.set_of(Purpose::Outer) == 1, profile))
+    let extent = lane_axis(nest, AxisKind::Outer);
+    Choice::new(
+        Schedule::InnerBlocks,
+        lanes(nest, extent, nest.axis_set(AxisKind::Outer) == 1, profile),
+    )
 }
 
-/// The most lanes for which a lockstep group has an instruction for each reduction and scan.
+/// The largest lockstep work-group that has an instruction for every reduction and scan of the
+/// nest, or 0 if some reducer has none.
 fn max_lanes(nest: &LoopNest, profile: &Profile) -> usize {
     let each = nest.terms.iter().map(|(term, dtype)| match term {
         Term::Reduce(reducer, _) => reducer.max_group(*dtype, profile.f64),
@@ -106,106 +137,128 @@ fn max_lanes(nest: &LoopNest, profile: &Profile) -> usize {
     each.fold(profile.max_group, usize::min)
 }
 
-/// For a tall matrix whose contiguous axis is too short for lanes. They then run down it, and the
-/// columns are turned into registers several at a time.
-fn narrow(nest: &LoopNest, profile: &Profile, is_along: bool, may_split: bool) -> Option<Choice> {
+/// The lockstep schedule for a tall matrix whose contiguous axis is too short for lanes, if the
+/// nest is one. Lanes run down the matrix, and its columns are transposed into registers several at
+/// a time. `is_along` says that the contiguous axis is the one reduced.
+fn tall_matrix(
+    nest: &LoopNest,
+    profile: &Profile,
+    is_contiguous: bool,
+    may_split: bool,
+) -> Option<Choice> {
     let (outer, row) =
-        (nest.axes_for(Purpose::Outer).next_back()?, nest.axes_for(Purpose::Row).next_back()?);
+        (nest.axes_of(AxisKind::Outer).next_back()?, nest.axes_of(AxisKind::Row).next_back()?);
     let (rows, len, cost) =
-        (nest.points(Purpose::Outer), nest.points(Purpose::Row), nest.body().cost());
-    let (down, across) = if is_along { (outer, row) } else { (row, outer) };
+        (nest.points(AxisKind::Outer), nest.points(AxisKind::Row), nest.body().cost());
+    let (down, across) = if is_contiguous { (outer, row) } else { (row, outer) };
     let (height, width) = (nest.axes[down].extent, nest.axes[across].extent);
-    let size = nest.large().map(|operand| operand.dtype.size()).max()?;
+    let size = nest.dominant_operands().map(|operand| operand.dtype.size()).max()?;
     let lanes = (BLOCK_BYTES / (width * size))
         .clamp(LANES / 4, LANES)
         .next_multiple_of(32)
         .min(profile.max_group);
     if height < LANES {
         None
-    } else if is_along {
+    } else if is_contiguous {
         let schedule = Schedule::Rows {
-            rows: Rows::ShortItems,
+            kind: RowSchedule::ThreadPerShortRow,
             unroll: floor_pow2(MAX_COST / cost.max(1)).min(16),
         };
-        (len <= SHORT_ROW).then(|| Choice::new(schedule, lanes).cut(len, 1, 1))
+        (len <= SHORT_ROW).then(|| Choice::new(schedule, lanes).split_rows(len, 1, 1))
     } else {
-        let (blocks, packs) = (len / height * height.div_ceil(lanes), rows / width);
-        let pieces = if may_split { (TASKS / packs).min(width * len / MIN_TASK) } else { 1 };
-        let choice = Choice::new(Schedule::Rows { rows: Rows::Blocks, unroll: 1 }, lanes);
+        let (blocks, vectors) = (len / height * height.div_ceil(lanes), rows / width);
+        let chunks = if may_split { (TASKS / vectors).min(width * len / MIN_TASK) } else { 1 };
+        let choice =
+            Choice::new(Schedule::Rows { kind: RowSchedule::LockstepBlocks, unroll: 1 }, lanes);
         (width <= FEW_COLUMNS && width * cost <= MAX_COST && lanes <= max_lanes(nest, profile))
-            .then(|| Choice { pack: Some((outer, width)), ..choice }.cut(blocks, pieces, 1))
+            .then(|| {
+                Choice { vector: Some((outer, width)), ..choice }.split_rows(blocks, chunks, 1)
+            })
     }
 }
 
+/// Chooses the schedule of a nest with a row.
 pub(super) fn reduce(nest: &mut LoopNest, profile: &Profile, may_split: bool) -> Choice {
     if let Some(limits) = tile_limits(nest, profile).filter(|_| may_split)
         && let Some(tiled) = tiles::rows(nest, profile, limits, TASKS)
     {
         return tiled;
     }
-    let is_along = is_along_row(nest);
+    let is_contiguous = is_row_contiguous(nest);
     if profile.style == Style::Lockstep
-        && let Some(choice) = narrow(nest, profile, is_along, may_split)
+        && let Some(choice) = tall_matrix(nest, profile, is_contiguous, may_split)
     {
         return choice;
     }
-    let (across, along) = (lane_axis(nest, Purpose::Outer), lane_axis(nest, Purpose::Row));
-    let (rows, len) = (nest.points(Purpose::Outer), nest.points(Purpose::Row));
-    let pieces = |tasks: usize, elements: usize| match may_split && tasks < TASKS / 4 {
+    let (across, along) = (lane_axis(nest, AxisKind::Outer), lane_axis(nest, AxisKind::Row));
+    let (rows, len) = (nest.points(AxisKind::Outer), nest.points(AxisKind::Row));
+    let chunks = |tasks: usize, elements: usize| match may_split && tasks < TASKS / 4 {
         true => (TASKS / tasks).min(elements.saturating_mul(len) / MIN_TASK),
         false => 1,
     };
-    let has_long_rows = if is_along {
-        along >= 2 * SHORT || across < along
+    let has_long_rows = if is_contiguous {
+        along >= 2 * SHORT_AXIS || across < along
     } else {
-        across < SHORT && across < along
+        across < SHORT_AXIS && across < along
     };
     if rows > 1 && !has_long_rows {
         let group_size = lanes(nest, across, false, profile);
         let tasks = rows / across * across.div_ceil(group_size);
-        let pieces = pieces(tasks, across.min(group_size)).min(len / MIN_PIECE);
+        let chunks = chunks(tasks, across.min(group_size)).min(len / MIN_CHUNK);
         let unroll = floor_pow2(256 / nest.body().cost().max(1))
             .min(if profile.style == Style::Lockstep { 16 } else { 8 });
-        let schedule = Schedule::Rows { rows: Rows::LinedItems, unroll };
-        return Choice::new(schedule, group_size).cut(len, pieces, unroll);
+        let schedule = Schedule::Rows { kind: RowSchedule::ThreadPerRow, unroll };
+        return Choice::new(schedule, group_size).split_rows(len, chunks, unroll);
     }
-    // Rows that interleave in memory take turns at each piece, so that must fit in a cache.
-    let pieces = if is_along || !may_split {
-        pieces(rows, 1)
+    // Strided rows share cache lines, and consecutive work-groups take the same chunk of each. So
+    // chunks must be short enough to stay in cache.
+    let chunks = if is_contiguous || !may_split {
+        chunks(rows, 1)
     } else {
         (rows * len / MIN_TASK).min(len / LANES)
     };
-    let runs = Schedule::Rows { rows: Rows::Runs, unroll: 4 };
+    let per_chunk = Schedule::Rows { kind: RowSchedule::ThreadPerContiguousChunk, unroll: 4 };
     if profile.style == Style::Cpu {
         return if nest.body().scans() {
-            Choice::new(Schedule::Rows { rows: Rows::Runs, unroll: 8 }, 1).cut(len, pieces, 8)
+            Choice::new(
+                Schedule::Rows { kind: RowSchedule::ThreadPerContiguousChunk, unroll: 8 },
+                1,
+            )
+            .split_rows(len, chunks, 8)
         } else {
-            team(nest, pieces)
+            thread_per_chunk(nest, chunks)
         };
     } else if max_lanes(nest, profile) == 0 {
-        // Lanes then run across pieces, of a length that spreads them over the cache's sets.
-        let choice = Choice::new(runs, profile.max_group.min(128));
-        return choice.cut(len, if may_split { len / 272 } else { 1 }, 272);
+        // No work-group instruction serves, so lanes run across chunks. A length that is no power
+        // of two spreads those over the cache's sets.
+        let choice = Choice::new(per_chunk, profile.max_group.min(128));
+        return choice.split_rows(len, if may_split { len / 272 } else { 1 }, 272);
     }
-    let most = if nest.body().walks() > 1 { usize::MAX } else { LANES };
-    let is_resident = along == len && len <= most.min(max_lanes(nest, profile));
-    let (kind, group_size) = if is_resident {
-        (Rows::ResidentBlock, len)
+    let most = if nest.body().passes() > 1 { usize::MAX } else { LANES };
+    let in_registers = along == len && len <= most.min(max_lanes(nest, profile));
+    let (kind, group_size) = if in_registers {
+        (RowSchedule::LockstepInRegisters, len)
     } else {
-        (Rows::Blocks, lanes(nest, along, true, profile).min(max_lanes(nest, profile)))
+        (
+            RowSchedule::LockstepBlocks,
+            lanes(nest, along, true, profile).min(max_lanes(nest, profile)),
+        )
     };
     let blocks = len / along * along.div_ceil(group_size);
-    Choice::new(Schedule::Rows { rows: kind, unroll: 1 }, group_size).cut(blocks, pieces, 1)
+    Choice::new(Schedule::Rows { kind, unroll: 1 }, group_size).split_rows(blocks, chunks, 1)
 }
 
-/// One work-item for each row or piece, since a driver's barriers are slow on a CPU.
-fn team(nest: &LoopNest, pieces: usize) -> Choice {
-    let axes = nest.axes_for(Purpose::Row);
+/// The reduction for an OpenCL CPU: one work-item for each chunk, with vector loads and no barrier.
+fn thread_per_chunk(nest: &LoopNest, chunks: usize) -> Choice {
+    let axes = nest.axes_of(AxisKind::Row);
     let copies = floor_pow2(512 / nest.body().cost().max(1)).min(32);
-    let pack =
-        axes.clone().next_back().and_then(|last| pack(nest, last, copies, axes.count() == 1));
-    let width = pack.map_or(1, |(_, width)| width);
+    let vector = axes
+        .clone()
+        .next_back()
+        .and_then(|last| widest_vector(nest, last, copies, axes.count() == 1));
+    let width = vector.map_or(1, |(_, width)| width);
     let unroll = (copies / width).min(8);
-    let choice = Choice::new(Schedule::Rows { rows: Rows::Teams, unroll }, 1);
-    Choice { pack, ..choice }.cut(nest.points(Purpose::Row) / width, pieces, unroll)
+    let choice =
+        Choice::new(Schedule::Rows { kind: RowSchedule::ContiguousCooperative, unroll }, 1);
+    Choice { vector, ..choice }.split_rows(nest.points(AxisKind::Row) / width, chunks, unroll)
 }

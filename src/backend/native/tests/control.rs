@@ -80,9 +80,9 @@ fn shuffles_and_barriers_share_values() {
 fn a_vector_access_covers_consecutive_elements() {
     let kernel = kernel(|b| {
         let (from, to) = (b.buffer_param(Ty::U16, false), b.buffer_param(Ty::U16, true));
-        let mut pack = from.load_pack(item(b) * 4, 4);
-        pack.reverse();
-        to.store_pack((item(b) * 4).convert(Ty::I32), &pack);
+        let mut vector = from.load_vector(item(b) * 4, 4);
+        vector.reverse();
+        to.store_vector((item(b) * 4).convert(Ty::I32), &vector);
     });
     for isa in Isa::all() {
         let (mut from, mut to) = (Vec::from_iter(0..400u16), [0u16; 400]);

@@ -1,4 +1,4 @@
-//! The checks that a kernel must pass.
+//! The checks that a kernel must pass: the IR's validator, `spirv-val` and NVRTC.
 
 use crate::Case;
 use crate::nvrtc::Nvrtc;
@@ -12,7 +12,8 @@ use usm_kernels::ir::{Kernel, validate};
 /// NVRTC's start-up costs as much as a few kernels, and a log names the line of any error.
 const KERNELS_PER_COMPILATION: usize = 32;
 
-/// A tool if it is there. If not, this says so, or fails if the tool is required.
+/// The tool, if it was found. Otherwise this reports that its checks are skipped, or fails if
+/// `USM_TEST_REQUIRE` names it.
 pub fn tool<T>(name: &str, found: Result<T, String>) -> Option<T> {
     let required = std::env::var("USM_TEST_REQUIRE").unwrap_or_default();
     let skip = |why| {
@@ -32,9 +33,7 @@ pub fn ir(cases: &[Case]) {
 
 pub fn opencl(cases: &[Case]) {
     ir(cases);
-    let version = Command::new("spirv-val").arg("--version").output();
-    let version = version.map_err(|error| format!("{error}: install spirv-tools"));
-    let has_validator = tool("spirv-val", version).is_some();
+    let has_validator = has_spirv_val();
     for Case { label, kernel, has_f64_operand } in cases {
         let words = spirv(kernel).unwrap_or_else(|why| panic!("{label}: {why}"));
         let module = rspirv::dr::load_words(&words).unwrap();
@@ -50,6 +49,11 @@ pub fn opencl(cases: &[Case]) {
             spirv_val(&words).unwrap_or_else(|why| panic!("{label}: {why}"));
         }
     }
+}
+
+fn has_spirv_val() -> bool {
+    let version = Command::new("spirv-val").arg("--version").output();
+    tool("spirv-val", version.map_err(|error| format!("{error}: install spirv-tools"))).is_some()
 }
 
 /// OpenCL 2.1 is the first version that takes SPIR-V, and takes only 1.0.
@@ -92,7 +96,7 @@ pub fn cuda(cases: &[Case]) {
 
 #[test]
 fn spirv_val_refuses_a_damaged_module() {
-    if Command::new("spirv-val").arg("--version").output().is_ok() {
+    if has_spirv_val() {
         let words = spirv(&Kernel { name: "empty".into(), ..Kernel::default() }).unwrap();
         assert_eq!(spirv_val(&words), Ok(()));
         assert!(spirv_val(&words[..words.len() - 1]).is_err());
