@@ -1,11 +1,11 @@
-//! The workloads that memory bounds, in awkward sizes, layouts and types. Each reports bytes per
+//! The memory-bound workloads, in awkward sizes, layouts and types. Each reports bytes per
 //! second, to be compared with the `plain` one of its family.
 
 use crate::harness::Bench;
 use usm_ndarray::half::f16;
 use usm_ndarray::{Float, Numeric, Ordered, Result, indices, prelude::*};
 
-/// How an operand lies in its block.
+/// An operand's layout in memory.
 #[derive(Clone, Copy, PartialEq)]
 enum Lie {
     Rows,

@@ -97,12 +97,12 @@ fn sizes_past_32_bits() {
     on_own_queues(|queue| {
         assert!(UsmArray::<u8, _>::zeros((1 << 32, 1 << 32), queue).is_err());
         let (device, at) = (queue.device(), (1 << 31) + 5);
-        let is_acted =
+        let is_emulated =
             std::env::var_os("USM_PROFILE").is_some() && device.backend() == Backend::Native;
-        if is_acted
+        if is_emulated
             || device.device_type() == DeviceType::Cpu && device.max_allocation_bytes() < at + 8
         {
-            println!("skipped: the device is too slow or too small for 2 GiB");
+            crate::skip(queue, "the device is too slow or too small for 2 GiB");
             return Ok(());
         }
         let mut a = UsmArray::<u8, _>::zeros(at + 8, queue)?;

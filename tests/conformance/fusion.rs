@@ -26,7 +26,7 @@ fn fused<T: usm_ndarray::Element, D: usm_ndarray::ndarray::Dimension>(
 }
 
 #[test]
-fn chains_views_and_the_work_round_a_reduction_are_one_kernel() {
+fn chains_views_and_a_reductions_prologue_and_epilogue_are_one_kernel() {
     on_own_queues(|queue| {
         let (h, a) = matrix(queue, 60, 60)?;
         assert_eq!(fused(queue, (2.0 * &a + a.t()).sum())[()], 3.0 * h.sum());

@@ -61,10 +61,10 @@ fn the_process_stops_growing_once_its_caches_are_full() {
         let (warm_up, kernels) = (rounds(queue, 8000, 1000), rounds(queue, 1 << 14, 1) as i32);
         let more = if is_thorough { 1_000_000 } else { 2 * warm_up };
         let (a, mut rng) = (UsmArray::<i32, _>::ones(8000, queue)?, fastrand::Rng::with_seed(4));
-        let mut operate = |turn: usize| {
+        let mut operate = |round: usize| {
             let (start, len) = (4 * rng.usize(..500), rng.usize(2000..6000));
             let part = a.slice(s![start..start + len]);
-            match turn % 4 {
+            match round % 4 {
                 0 => assert_eq!(part.sum().item()?, len as i64),
                 1 => drop(UsmArray::from_slice(&vec![0u8; len], (queue, random_kind(&mut rng)))?),
                 2 => drop((&part + len as i32).eval()?),

@@ -15,3 +15,10 @@ mod reductions;
 mod schedules;
 #[path = "../support/mod.rs"]
 mod support;
+
+/// Says that the calling test checked nothing on a device. The harness would swallow `eprintln!`.
+fn skip(queue: &usm_ndarray::Queue, why: &str) {
+    use std::io::Write;
+    let (test, device) = (std::thread::current(), queue.device().filter_string());
+    _ = writeln!(std::io::stderr(), "SKIPPED {} on {device}: {why}", test.name().unwrap());
+}

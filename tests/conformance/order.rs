@@ -1,5 +1,5 @@
 //! The order of evaluation never shows: where a sequential loop's answer is finite so is ours, and
-//! a running total moves the way of each term.
+//! running sums and products are monotonic.
 
 use crate::support::samples::{Sample, for_types};
 use crate::support::*;
@@ -67,7 +67,7 @@ fn running_sums<T: Sample + Float>(queue: &Queue, has_negatives: bool) -> Result
 }
 
 #[test]
-fn a_running_sum_moves_the_way_of_each_term_and_is_level_at_a_zero() {
+fn a_running_sum_is_monotonic_and_unchanged_by_a_zero() {
     on_every_device(|queue| {
         let weights = [&[0.3f32][..], &[0.1; 11], &[0.0; 4]].concat();
         let sums = UsmArray::from_slice(&weights, queue)?.cumsum(Axis(0)).to_vec()?;

@@ -87,11 +87,17 @@ fn sums_of_whole_numbers_are_exact_in_every_type_and_layout() {
         for _ in 0..rounds(queue, 20, 2) {
             for_types!(queue, T in [ints, floats, complex] {
                 let shape = random_shape(rng, 4, 100_000);
-                let (axes, whole) = (random_axes(rng, shape.len()), random_array(rng, &shape, |rng| rng.i32(-3..4)));
+                let axes = random_axes(rng, shape.len());
+                let whole = random_array(rng, &shape, |rng| rng.i32(-3..4));
                 let x = scattered(rng, &whole.mapv(T::small), queue)?;
                 // An unsigned type holds a negative number as a large one, and its sum widens.
-                let widened = |&n: &i32| if T::name().starts_with('u') { n as i128 & (1 << (8 * size_of::<T>())) - 1 } else { n.into() };
-                let expected = reference(&whole, &axes, |row| <T as Numeric>::Total::whole(row.iter().map(widened).sum()));
+                let widened = |&n: &i32| match T::name().starts_with('u') {
+                    true => i128::from(n).rem_euclid(256i128.pow(size_of::<T>() as u32)),
+                    false => n.into(),
+                };
+                let expected = reference(&whole, &axes, |row| {
+                    <T as Numeric>::Total::whole(row.iter().map(widened).sum())
+                });
                 assert_same(&x.sum_keep(&axes[..]).to_ndarray()?, &expected, (&x, &axes));
             });
         }

@@ -11,12 +11,12 @@ fn matrix(rng: &mut Rng, shape: (usize, usize)) -> Array2<i32> {
     Array2::from_shape_simple_fn(shape, || rng.i32(-9..10))
 }
 
-fn first_greatest<T: PartialOrd>(line: ArrayView1<'_, T>) -> i64 {
-    (0..line.len()).fold(0, |best, at| if line[at] > line[best] { at } else { best }) as i64
+fn first_greatest<T: PartialOrd>(row: ArrayView1<'_, T>) -> i64 {
+    (0..row.len()).fold(0, |best, at| if row[at] > row[best] { at } else { best }) as i64
 }
 
 #[test]
-fn a_row_is_walked_three_times_however_long_and_scattered() {
+fn three_passes_over_a_row_are_right_at_any_length_and_stride() {
     let cases = [
         ((3, 30_001), 1),
         ((3000, 40), 0),
@@ -35,7 +35,7 @@ fn a_row_is_walked_three_times_however_long_and_scattered() {
         let rng = &mut Rng::with_seed(1);
         for &(shape, axis) in &cases[..rounds(queue, cases.len(), 4)] {
             let (host, axis) = (matrix(rng, shape), Axis(axis));
-            let greatest = host.map_axis(axis, |line| *line.iter().max().unwrap());
+            let greatest = host.map_axis(axis, |row| *row.iter().max().unwrap());
             let below = &host - &greatest.insert_axis(axis);
             let expected = &below * 3 - &below.sum_axis(axis).insert_axis(axis);
 
@@ -44,8 +44,8 @@ fn a_row_is_walked_three_times_however_long_and_scattered() {
             let (spread, at) = ((&d * &d).sum_keep(axis), d.argmax_keep(axis)).eval()?;
             let squares = below.mapv(|d| i64::from(d * d)).sum_axis(axis).insert_axis(axis);
             assert_same(&spread.to_ndarray()?, &squares, (shape, axis));
-            let places = host.map_axis(axis, first_greatest).insert_axis(axis);
-            assert_same(&at.to_ndarray()?, &places, (shape, axis));
+            let positions = host.map_axis(axis, first_greatest).insert_axis(axis);
+            assert_same(&at.to_ndarray()?, &positions, (shape, axis));
             x.update(|x| {
                 let d = &x - x.max_keep(axis);
                 &d * 3 - d.sum_keep(axis).cast::<i32>()
@@ -66,7 +66,7 @@ fn scans<T: Sample + Numeric>(shape: (usize, usize), queue: &Queue) -> Result<()
 }
 
 #[test]
-fn a_scan_carries_its_totals_over_thousands_of_pieces() {
+fn a_scan_carries_its_aggregates_over_thousands_of_chunks() {
     on_every_device(|queue| {
         scans::<f32>((1, if rounds(queue, 1, 0) == 1 { 8_500_000 } else { 300_000 }), queue)?;
         for _ in 0..rounds(queue, 1, 0) {
@@ -104,8 +104,8 @@ fn operands_that_disagree_on_order_are_reduced_along_any_axes() {
             let y = UsmArray::from_ndarray(&b.t().as_standard_layout(), queue)?.reversed_axes();
             let both: ArrayD<i32> = &a - &b;
             let (sum, at) = ((&x - &y).sum().item()?, (&x - &y).argmax().item()?);
-            let line: Array1<i32> = both.iter().copied().collect();
-            assert_eq!((sum, at), (both.sum().into(), first_greatest(line.view())), "{shape:?}");
+            let row: Array1<i32> = both.iter().copied().collect();
+            assert_eq!((sum, at), (both.sum().into(), first_greatest(row.view())), "{shape:?}");
             for axis in [Axis(0), Axis(shape.len() - 1)] {
                 let d = &x - &y;
                 let (sums, all) = (d.sum_axis(axis).cast::<i32>(), d).eval()?;
@@ -122,13 +122,13 @@ fn narrow<T: Sample + Numeric>(rng: &mut Rng, width: usize, queue: &Queue) -> Re
     let (host, by) =
         (whole.slice(s![.., 1..]), UsmArray::from_ndarray(&shift.mapv(T::small), queue)?);
     let mut padded = UsmArray::from_ndarray(&whole.mapv(T::small), queue)?;
-    let packed = (padded.slice(s![.., 1..]) + &by).eval()?;
-    assert_same(&packed.to_ndarray()?, &(&host + &shift).mapv(T::small), width);
+    let contiguous = (padded.slice(s![.., 1..]) + &by).eval()?;
+    assert_same(&contiguous.to_ndarray()?, &(&host + &shift).mapv(T::small), width);
     for axis in [Axis(0), Axis(1)] {
-        let sums = (&packed - &by).sum_axis(axis).cast::<T>().to_ndarray()?;
+        let sums = (&contiguous - &by).sum_axis(axis).cast::<T>().to_ndarray()?;
         assert_same(&sums, &host.sum_axis(axis).mapv(T::small), (width, axis));
     }
-    padded.slice_mut(s![.., ..width]).assign(&packed)?;
+    padded.slice_mut(s![.., ..width]).assign(&contiguous)?;
     let mut expected = whole.clone();
     Zip::from(expected.slice_mut(s![.., ..width]))
         .and(&(&host + &shift))
@@ -159,13 +159,13 @@ fn extremes<T: Sample + Ordered + PartialOrd>(rng: &mut Rng, queue: &Queue) -> R
     let x = UsmArray::from_ndarray(&host, queue)?;
     let (greatest, least) = (x.argmax_axis(Axis(1)), x.argmin_axis(Axis(1))).eval()?;
     assert_same(&greatest.to_ndarray()?, &host.map_axis(Axis(1), first_greatest), T::name());
-    let turned = host.mapv(std::cmp::Reverse);
-    assert_same(&least.to_ndarray()?, &turned.map_axis(Axis(1), first_greatest), T::name());
+    let reversed = host.mapv(std::cmp::Reverse);
+    assert_same(&least.to_ndarray()?, &reversed.map_axis(Axis(1), first_greatest), T::name());
     Ok(())
 }
 
 #[test]
-fn the_first_extreme_of_small_integers_is_found_within_a_pack() {
+fn the_first_extreme_of_small_integers_is_found_within_a_vector() {
     on_every_device(|queue| {
         let rng = &mut Rng::with_seed(6);
         extremes::<i8>(rng, queue)?;

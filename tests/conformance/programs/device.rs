@@ -28,8 +28,8 @@ impl Array {
         let array = match input.layout {
             Layout::RowMajor(kind) => UsmArray::from_ndarray(&host, (queue, kind))?,
             Layout::ColumnMajor(kind) => {
-                let turned = ArrayD::from_shape_vec(host.t().shape(), flat(host.t())).unwrap();
-                UsmArray::from_ndarray(&turned, (queue, kind))?.reversed_axes()
+                let transposed = ArrayD::from_shape_vec(host.t().shape(), flat(host.t())).unwrap();
+                UsmArray::from_ndarray(&transposed, (queue, kind))?.reversed_axes()
             }
             Layout::Scattered => {
                 scattered(&mut fastrand::Rng::with_seed(input.seed.into()), &host, queue)?

@@ -8,7 +8,8 @@ use crate::support::random_kind;
 use fastrand::Rng;
 use usm_ndarray::ndarray::{Order, SliceInfoElem};
 
-/// Lengths on both sides of the widths of packs, folds, sub-groups, tiles and groups.
+/// Lengths on both sides of each vector width, unrolling limit, and sub-group, tile and work-group
+/// size.
 const LENGTHS: [usize; 28] = [
     1, 1, 2, 2, 3, 3, 4, 4, 5, 7, 8, 9, 12, 16, 17, 24, 31, 32, 33, 64, 65, 100, 128, 256, 257,
     1000, 1024, 4100,
@@ -224,7 +225,7 @@ impl Writer {
 
 /// Operands.
 impl Writer {
-    /// Adds a step, unless it makes no sense, is too large or leaves too little to check.
+    /// Adds a step, unless it is invalid, is too large or leaves too little to check.
     fn add(&mut self, op: Op, operands: &[usize]) -> Option<usize> {
         let values: Vec<_> = operands.iter().map(|&at| &self.values[at]).collect();
         let value = reference::apply(&op, &values)?;
@@ -314,7 +315,7 @@ impl Writer {
         }
     }
 
-    /// A line of indices for an axis of a value.
+    /// A 1-D array of indices for an axis of a value.
     fn indices(&mut self, x: usize, axis: usize) -> Option<usize> {
         let len = self.values[x].shape()[axis];
         let other = self.length(2 * len);
@@ -427,8 +428,8 @@ impl Writer {
 
     /// Joins a value with itself in another order.
     fn mirror(&mut self, x: usize) -> Option<usize> {
-        let turned = self.permute(x)?;
-        let y = self.fit(turned, &self.shape_of(x))?;
+        let permuted = self.permute(x)?;
+        let y = self.fit(permuted, &self.shape_of(x))?;
         self.join(x, y)
     }
 

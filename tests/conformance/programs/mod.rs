@@ -29,12 +29,14 @@ fn setting(name: &str) -> Option<u64> {
 }
 
 fn expect_clean(search: &Search<'_>) -> u64 {
-    search.run().unwrap_or_else(|Failure { seed, program, mode, complaint }| {
+    let tried = search.run().unwrap_or_else(|Failure { seed, program, mode, complaint }| {
         panic!(
             "seed {seed} fails on {}, and shrinks to\n{program}{mode:?}: {complaint}",
             search.queue
         )
-    })
+    });
+    assert!(tried > 0, "the search tried no program");
+    tried
 }
 
 #[test]
@@ -62,11 +64,13 @@ fn random_programs_agree_with_ndarray() {
     });
 }
 
-/// Runs a test on `native` if it is among the devices, and acts as no other.
+/// Runs a test on `native` if it is among the devices, and emulates no other profile.
 fn on_plain_native(body: impl Fn(&Queue)) {
     on_own_queues(|queue| {
         if queue.device().backend() == Backend::Native && std::env::var("USM_PROFILE").is_err() {
             body(queue);
+        } else {
+            crate::skip(queue, "it needs `native` with no `USM_PROFILE`");
         }
         Ok(())
     });

@@ -114,7 +114,7 @@ impl Number {
         match self {
             Int(n) if to == DType::Bool => (n != 0).into(),
             Int(n) if to.is(Family::Integer) => Int(to.wrap(n)),
-            // The bits that `f64` would lose leave a trace, so that only one rounding counts.
+            // Round to odd on the way through `f64`, to avoid double rounding.
             Int(n) if n.abs() >> 53 != 0 && to.accumulator() == DType::F32 => {
                 inexact((n & !0xfff | i128::from(n & 0xfff != 0) << 11) as f64)
             }
@@ -133,7 +133,7 @@ impl Number {
             Unary::Abs => x.abs().into(),
             Unary::Floor => x.floor().into(),
             Unary::Sqrt => dtype.round(x.sqrt()).into(),
-            // OpenCL allows three last places, and the reference has an error of its own.
+            // OpenCL allows an error of three ULPs, and the reference has an error of its own.
             _ => {
                 let [epsilon, least, _] = dtype.accumulator().limits();
                 let end = |side: f64| x.exp() * (1.0 + 4.0 * side * epsilon) + side * least;

@@ -203,7 +203,7 @@ impl Program {
         needed
     }
 
-    /// Every place where it names a step.
+    /// Every reference to a step.
     pub fn references(&mut self) -> impl Iterator<Item = &mut usize> {
         let in_steps = self.steps.iter_mut().flat_map(|step| &mut step.operands);
         in_steps.chain(self.actions.iter_mut().flat_map(|action| &mut action.operands))

@@ -1,4 +1,4 @@
-//! Runs a program with ndarray. It gives `None` for one that makes no sense, or whose shapes,
+//! Runs a program with ndarray. It gives `None` for one that is invalid, or whose shapes,
 //! indices or order depend on what is not known.
 
 use super::dtype::{DType, Family};

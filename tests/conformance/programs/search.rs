@@ -67,7 +67,8 @@ impl<'a> Search<'a> {
             Err(Failure { seed, program: program.clone(), mode, complaint })
         };
         let program = generate(seed, self.queue.device().has_f64());
-        let expected = reference::outcomes(&program).expect("it was written to make sense");
+        let expected =
+            reference::outcomes(&program).expect("the generator makes only valid programs");
         self.modes.iter().try_for_each(|&mode| compare(&program, &expected, mode))?;
         let sibling = sibling(&program, seed);
         reference::outcomes(&sibling)

@@ -12,7 +12,7 @@ const PATIENCE: Duration = Duration::from_secs(120);
 
 const PLAIN: Layout = Layout::RowMajor(UsmKind::Device);
 
-/// `fails` is given programs that may make no sense.
+/// `fails` is given programs that may be invalid.
 pub fn shrink(mut program: Program, fails: &dyn Fn(&Program) -> bool) -> Program {
     let start = Instant::now();
     loop {
@@ -87,7 +87,7 @@ fn shorter_axes(program: &Program) -> Vec<Program> {
     all
 }
 
-/// Gives an input the plainest layout or values, or makes a slice take all of an axis.
+/// Gives an input the simplest layout or values, or makes a slice take all of an axis.
 fn plainer_inputs(program: &Program) -> Vec<Program> {
     let mut all = Vec::new();
     for (at, step) in program.steps.iter().enumerate() {

@@ -1,4 +1,4 @@
-//! The way from a run-time [`DType`] to a Rust type, and back.
+//! Dispatch from a run-time [`DType`] to a Rust type, and back.
 
 use super::dtype::DType;
 use super::number::Number;
@@ -84,7 +84,7 @@ types! {
     C64 Complex<f64>: complex, Number::Complex(re, im) => Complex::new(re, im);
 }
 
-/// Gives an expression in which `$t` is the type for a dtype of some [`Family`](super::dtype::Family).
+/// Evaluates an expression with `$t` as the Rust type for a dtype of some family.
 macro_rules! with_type {
     ($t:ident: Any $($rest:tt)*) => {
         with_type!($t: [Bool I8 I16 I32 I64 U8 U16 U32 U64 F16 Bf16 F32 F64 C32 C64] $($rest)*)

@@ -5,7 +5,7 @@ use super::program::{Op, Program};
 use fastrand::Rng;
 use usm_ndarray::ndarray::SliceInfoElem;
 
-/// It may make no sense.
+/// The sibling may be invalid, which the reference detects.
 pub fn sibling(program: &Program, seed: u64) -> Program {
     let (rng, mut new) = (&mut Rng::with_seed(!seed), program.clone());
     if rng.bool() {
@@ -26,7 +26,7 @@ pub fn sibling(program: &Program, seed: u64) -> Program {
     new
 }
 
-/// Makes it take as many places, but from the other end.
+/// Makes a slice take as many elements, but from the other end.
 fn mirror(cut: &mut SliceInfoElem) {
     match cut {
         SliceInfoElem::Slice { start, end, .. } => {
