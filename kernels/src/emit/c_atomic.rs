@@ -24,7 +24,8 @@ impl Writer<'_> {
             return self.define(old, &format!("*{}", self.pointer(memory, index, ty, true)));
         }
         let is_sum = self.cuda && op == Atomic::Add;
-        if ty.is_float() && op.function().is_some() && !is_sum {
+        let may_flush = is_sum && ty == Ty::F32 && matches!(memory, Memory::Param(_));
+        if ty.is_float() && op.function().is_some() && (!is_sum || may_flush) {
             return self.cas_loop(op, memory, index, values[0], old);
         }
         // All other operations work on the bits alone, and CUDA has more of them for unsigned
@@ -46,10 +47,19 @@ impl Writer<'_> {
         let new = self.bitcast(bits, &self.infix(function, ty, old, value));
         let swap = self.function(Atomic::CompareExchange, ty);
         let pointer = self.pointer(memory, index, bits, !self.cuda);
-        self.line(format!("{name} {seen} = *{};", self.pointer(memory, index, bits, true)));
-        self.line("for (;;) {");
+        self.line(format!("{name} {seen};"));
+        if self.cuda && op == Atomic::Add {
+            // CUDA's own sum of `f32` in global memory flushes subnormal numbers to zero. Beside a
+            // term this large they round away anyway, and no sum is subnormal.
+            let (to, term) = (self.pointer(memory, index, ty, false), v(value));
+            let found = self.bitcast(bits, &format!("atomicAdd({to}, {term})"));
+            self.line(format!("if (fabsf({term}) >= 0x1p-100f) {seen} = {found}; else"));
+        }
+        self.line(format!("for ({seen} = *{};;) {{", self.pointer(memory, index, bits, true)));
         self.line(format!("    const {} {} = {float};", self.name(ty), v(old)));
-        self.line(format!("    const {name} found = {swap}({pointer}, {seen}, {new});"));
+        self.line(format!("    const {name} wanted = {new};"));
+        self.line(format!("    if (wanted == {seen}) break;"));
+        self.line(format!("    const {name} found = {swap}({pointer}, {seen}, wanted);"));
         self.line(format!("    if (found == {seen}) break;"));
         self.line(format!("    {seen} = found;"));
         self.line("}");

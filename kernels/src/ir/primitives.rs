@@ -90,7 +90,6 @@ pub enum Compare {
 pub enum Atomic {
     Load,
     Store,
-    /// On CUDA, a sum of `f32` in global memory flushes subnormal numbers to zero.
     Add,
     /// As [`Binary::Min`], with the element first.
     Min,

@@ -113,3 +113,16 @@ fn each_work_item_has_its_own_private_array() {
         assert_eq!(out.read::<u32>(), expected);
     });
 }
+
+#[test]
+fn an_atomic_sum_keeps_subnormal_numbers() {
+    on_every_device(|rig| {
+        let add = kernel("add", |b, i| {
+            let out = b.buffer_param(Ty::F32, true);
+            out.atomic(Atomic::Add, i.like(0), i.like(3).bitcast(Ty::F32));
+        });
+        let out = rig.upload(&[f32::from_bits(5)]);
+        run(rig, &add, &[&out], GROUPS);
+        assert_eq!(out.read::<u32>(), [5 + 3 * (GROUPS * LANES) as u32]);
+    });
+}
