@@ -1,4 +1,4 @@
-//! What can go wrong.
+//! The crate's error type.
 
 use crate::backend::UsmKind;
 
@@ -6,7 +6,16 @@ use crate::backend::UsmKind;
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a call failed. There is one variant for each cause, and each message names the operation
-/// and the facts. Only [`Error::Driver`] can leave a queue unusable.
+/// and the values at fault. Only [`Error::Driver`] can leave a queue unusable.
+///
+/// # Device errors
+/// Any call that allocates, copies, launches a kernel or waits can give these:
+///
+/// - [`Error::OutOfMemory`] if a result or a temporary does not fit in memory, and
+///   [`Error::TooLarge`] if its size in bytes overflows `isize`.
+/// - [`Error::Unsupported`] if it needs `f64` and the device has none.
+/// - [`Error::Compile`] if the driver refuses a kernel.
+/// - [`Error::Driver`] if the driver fails, or earlier work on the queue did.
 #[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs)]
@@ -92,8 +101,8 @@ pub enum Error {
     #[non_exhaustive]
     HostAccess { op: &'static str, device: String },
 
-    /// There is no room, even after the pool has given back all that it held. `limit` is the
-    /// device's largest block, if the request is past that.
+    /// The memory cannot be allocated, even after the pool has given back all that it held.
+    /// `limit` is the device's largest block, if the request is past that.
     #[error(
         "out of memory on {device}: cannot allocate {bytes} bytes of {kind} memory{}",
         limit.map(|limit| format!(", and its largest block is {limit} bytes")).unwrap_or_default()
@@ -106,7 +115,7 @@ pub enum Error {
     #[non_exhaustive]
     ZeroBytes { op: &'static str },
 
-    /// A word names no kind of memory.
+    /// A string names no kind of memory.
     #[error("{name:?} is not a kind of memory: the kinds are device, shared and host")]
     #[non_exhaustive]
     UnknownKind { name: String },
@@ -131,7 +140,7 @@ pub enum Error {
     #[non_exhaustive]
     BadFile { op: &'static str, file: String, reason: String },
 
-    /// A sound file does not hold the dtype, rank or name that was asked for.
+    /// A valid file does not hold the dtype, rank or name that was asked for.
     #[error("{op} cannot read {file}: {reason}")]
     #[non_exhaustive]
     FileMismatch { op: &'static str, file: String, reason: String },

@@ -70,7 +70,7 @@ impl<T: Element, D: Dimension> UsmRef<T, D> {
     }
 
     pub(super) fn target(&mut self) -> Target<'_> {
-        // SAFETY: what can be borrowed uniquely reaches no element twice.
+        // SAFETY: the borrow is unique, and no writable type has a layout that overlaps itself.
         unsafe { Target::new(&self.raw) }
     }
 }
@@ -87,7 +87,7 @@ fn lend<'a, T: 'a, D, R: Operand<'a, T>>(
     value
 }
 
-fn combine(name: &'static str, op: Op, target: Target<'_>, other: Graph) -> Result<()> {
+fn compound_assign(name: &'static str, op: Op, target: Target<'_>, other: Graph) -> Result<()> {
     let other = if other.shape()?.is_empty() {
         other
     } else {
@@ -97,14 +97,22 @@ fn combine(name: &'static str, op: Op, target: Target<'_>, other: Graph) -> Resu
 }
 
 macro_rules! in_place {
-    ($holder:ty; $op:ident $method:ident $assign:ident $assign_method:ident $family:ident) => {
-        /// Runs at once, and panics where [`UsmRef::update`] would return an error.
+    ($array:ty; $op:ident $method:ident $assign:ident $assign_method:ident $family:ident) => {
+        /// Runs at once.
+        ///
+        /// # Panics
+        /// Where [`UsmRef::update`] would return an error.
         impl<'a, T: crate::$family, D: Dimension, R: Operand<'a, T>> std::ops::$assign<R>
-            for $holder
+            for $array
         {
             #[track_caller]
             fn $assign_method(&mut self, other: R) {
-                or_panic(combine(stringify!($assign_method), Op::$op, self.target(), graph(other)));
+                or_panic(compound_assign(
+                    stringify!($assign_method),
+                    Op::$op,
+                    self.target(),
+                    graph(other),
+                ));
             }
         }
     };

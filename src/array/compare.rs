@@ -34,11 +34,11 @@ fn all_pairs<T: Element, D: Dimension>(
     right: Side<'_, T, D>,
     test: impl Fn(&T, &T) -> bool,
 ) -> Result<bool> {
-    let with =
+    let compare =
         |right: &ArrayRef<T, D>| Ok(left.to_ndarray()?.iter().zip(right).all(|(x, y)| test(x, y)));
     match right {
-        Side::Usm(right) if left.shape() == right.shape() => with(&right.to_ndarray()?),
-        Side::Host(right) if left.shape() == right.shape() => with(right),
+        Side::Usm(right) if left.shape() == right.shape() => compare(&right.to_ndarray()?),
+        Side::Host(right) if left.shape() == right.shape() => compare(right),
         _ => Ok(false),
     }
 }
@@ -53,8 +53,8 @@ fn is_equal<T: Element, D: Dimension>(left: &UsmRef<T, D>, right: Side<'_, T, D>
 }
 
 macro_rules! comparisons {
-    ($($holder:ty),*) => { $(
-        impl<T, D> Comparable<T, D> for $holder {
+    ($($array:ty),*) => { $(
+        impl<T, D> Comparable<T, D> for $array {
             fn side(&self) -> Side<'_, T, D> {
                 Side::Usm(self)
             }
@@ -62,41 +62,45 @@ macro_rules! comparisons {
 
         /// Whether the shapes and all elements are equal. The other side is any array or view, of
         /// this crate or of ndarray. Two on one queue are compared there, and others on the host.
-        /// It panics if the device fails.
-        impl<T: Element, D: Dimension, R: Comparable<T, D> + ?Sized> PartialEq<R> for $holder {
+        ///
+        /// # Panics
+        /// If the device fails.
+        impl<T: Element, D: Dimension, R: Comparable<T, D> + ?Sized> PartialEq<R> for $array {
             #[track_caller]
             fn eq(&self, other: &R) -> bool {
                 or_panic(is_equal(self, other.side()))
             }
         }
 
-        impl<T: Element + Eq, D: Dimension> Eq for $holder {}
+        impl<T: Element + Eq, D: Dimension> Eq for $array {}
 
-        comparisons!(@approx $holder, AbsDiffEq, abs_diff_eq(epsilon: T::Epsilon) {
+        comparisons!(@approx $array, AbsDiffEq, abs_diff_eq(epsilon: T::Epsilon) {
             type Epsilon = T::Epsilon;
 
             fn default_epsilon() -> T::Epsilon {
                 T::default_epsilon()
             }
         });
-        comparisons!(@approx $holder, RelativeEq,
+        comparisons!(@approx $array, RelativeEq,
             relative_eq(epsilon: T::Epsilon, max_relative: T::Epsilon) {
             fn default_max_relative() -> T::Epsilon {
                 T::default_max_relative()
             }
         });
-        comparisons!(@approx $holder, UlpsEq, ulps_eq(epsilon: T::Epsilon, max_ulps: u32) {
+        comparisons!(@approx $array, UlpsEq, ulps_eq(epsilon: T::Epsilon, max_ulps: u32) {
             fn default_max_ulps() -> u32 {
                 T::default_max_ulps()
             }
         });
     )* };
-    (@approx $holder:ty, $trait:ident, $method:ident($($arg:ident: $type:ty),*) {
+    (@approx $array:ty, $trait:ident, $method:ident($($arg:ident: $type:ty),*) {
         $($rest:item)*
     }) => {
-        /// Compares copies on the host, and panics if the device fails. [`UsmRef::all_close`]
-        /// stays on the device.
-        impl<T, D, R> $trait<R> for $holder
+        /// Compares copies on the host. [`UsmRef::all_close`] stays on the device.
+        ///
+        /// # Panics
+        /// If the device fails.
+        impl<T, D, R> $trait<R> for $array
         where
             T: Element + $trait<Epsilon: Clone>,
             D: Dimension,

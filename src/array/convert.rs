@@ -9,7 +9,10 @@ use ndarray::{Array, ArrayBase, ArrayRef, Data, Dimension};
 
 macro_rules! from_host {
     ($([$($storage:ident)?] $host:ty),*) => { $(
-        /// A copy in the default queue's device memory. [`UsmArray::from_ndarray`] takes any place.
+        /// A copy in the default queue's device memory.
+        ///
+        /// # Errors
+        /// Those of [`Queue::new`] and of [`UsmArray::from_ndarray`], which takes any placement.
         impl<T: Element, D: Dimension $(, $storage: Data<Elem = T>)?> TryFrom<$host>
             for UsmArray<T, D>
         {
@@ -25,7 +28,10 @@ from_host!([] &ArrayRef<T, D>, [S] &ArrayBase<S, D>, [S] ArrayBase<S, D>);
 
 macro_rules! to_host {
     ($($source:ty),*) => { $(
-        /// The same as `to_ndarray`.
+        /// A copy on the host.
+        ///
+        /// # Errors
+        /// Those of [`Expr::to_ndarray`].
         impl<T: Element, D: Dimension> TryFrom<$source> for Array<T, D> {
             type Error = Error;
 
@@ -44,9 +50,9 @@ mod with_serde {
     use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 
     macro_rules! serialize {
-        ($($holder:ty),*) => { $(
+        ($($array:ty),*) => { $(
             /// In ndarray's form, so that either crate reads what the other wrote.
-            impl<T: Element + Serialize, D: Dimension + Serialize> Serialize for $holder {
+            impl<T: Element + Serialize, D: Dimension + Serialize> Serialize for $array {
                 fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
                     self.to_ndarray().map_err(ser::Error::custom)?.serialize(serializer)
                 }

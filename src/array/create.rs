@@ -18,7 +18,7 @@ fn shape_and_order<D: Dimension>(
     let shape = shape.into_shape_with_order();
     let dim = shape.raw_dim().clone();
     shape::check(op, dim.slice(), 1)?;
-    // ndarray shows the order only through strides, which a view of nothing has too.
+    // ndarray shows the order only through strides, which a view of zero-sized elements has too.
     let view =
         ArrayView::from_shape(shape, &[(); usize::MAX][..dim.size()]).expect("it was checked");
     let is_row_major = *view.strides() == *Layout::contiguous(dim.slice(), Order::RowMajor).strides;

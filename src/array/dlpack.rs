@@ -1,6 +1,6 @@
 //! Arrays through DLPack.
 
-use super::exchange::{check_bools, wanted};
+use super::usm_interface::{check_bools, wanted};
 use super::{UsmArray, UsmCow, UsmRef};
 use crate::element::Element;
 use crate::error::Result;

@@ -9,23 +9,23 @@ use ndarray::{Dimension, Order};
 use std::fmt::{self, Formatter};
 
 /// An array with fewer elements is shown whole.
-const MANY: usize = 500;
+const SUMMARY_THRESHOLD: usize = 500;
 
-/// Cutting each axis short cannot tame an array with very many, such as a broadcast. If more
+/// An array of high rank, such as a broadcast, stays large with every axis cut short. If more
 /// elements than this would still be shown, none is.
-const TOO_MANY: usize = 1 << 20;
+const MAX_SHOWN: usize = 1 << 20;
 
 /// How an axis is shown.
 #[derive(Clone, Copy)]
 enum Shown {
-    /// All of its places.
+    /// All of its positions.
     Whole(usize),
-    /// This many places at each end, around an ellipsis.
+    /// This many positions at each end, around an ellipsis.
     Ends(usize),
 }
 
 fn shown_axes(raw: &Strided, is_whole: bool) -> Vec<Shown> {
-    let (shape, is_whole) = (raw.shape(), is_whole || raw.layout.len() < MANY);
+    let (shape, is_whole) = (raw.shape(), is_whole || raw.layout.len() < SUMMARY_THRESHOLD);
     let shown = |(axis, &len): (usize, &usize)| {
         let limit = if axis + 2 < shape.len() { 6 } else { 11 };
         if is_whole || len <= limit { Shown::Whole(len) } else { Shown::Ends(limit / 2) }
@@ -33,7 +33,7 @@ fn shown_axes(raw: &Strided, is_whole: bool) -> Vec<Shown> {
     shape.iter().enumerate().map(shown).collect()
 }
 
-/// The view of the shown elements. The two ends of an axis are the two places of a new axis.
+/// The view of the shown elements. The two ends of an axis are the two positions of a new axis.
 fn shown_part(raw: &Strided, axes: &[Shown]) -> Strided {
     let (mut shape, mut strides) = (Shape::new(), Strides::new());
     for ((&shown, &len), &stride) in axes.iter().zip(raw.shape()).zip(&raw.layout.strides) {
@@ -53,7 +53,7 @@ fn shown_part(raw: &Strided, axes: &[Shown]) -> Strided {
 }
 
 /// Writes nested lists, calling `next` for each element in row-major order.
-fn nest(
+fn write_nested(
     f: &mut Formatter<'_>,
     axes: &[Shown],
     depth: usize,
@@ -76,7 +76,7 @@ fn nest(
         if at > 0 {
             f.write_str(&separator)?;
         }
-        nest(f, inner, depth + 1, next)?;
+        write_nested(f, inner, depth + 1, next)?;
     }
     f.write_str("]")
 }
@@ -92,31 +92,33 @@ fn elements<T: Element>(
     }
     let axes = shown_axes(raw, f.alternate());
     let part = shown_part(raw, &axes);
-    if part.layout.len() > TOO_MANY && !f.alternate() {
+    if part.layout.len() > MAX_SHOWN && !f.alternate() {
         return write!(f, "{}...{}", "[".repeat(axes.len()), "]".repeat(axes.len()));
     }
     let mut values = match download::<T>(&part, Order::RowMajor) {
         Ok(values) => values.into_iter(),
         Err(error) => return write!(f, "<{error}>"),
     };
-    nest(f, &axes, 0, &mut |f| format(&values.next().expect("each shown element was copied"), f))
+    write_nested(f, &axes, 0, &mut |f| {
+        format(&values.next().expect("each shown element was copied"), f)
+    })
 }
 
 macro_rules! formats {
-    ($($holder:ty),*) => { $(
-        formats!(@each $holder: Display LowerExp UpperExp LowerHex Binary);
+    ($($array:ty),*) => { $(
+        formats!(@each $array: Display LowerExp UpperExp LowerHex Binary);
 
         /// The elements as for `Display`, then the dtype, shape, strides, kind and device.
-        impl<T: Element, D: Dimension> fmt::Debug for $holder {
+        impl<T: Element, D: Dimension> fmt::Debug for $array {
             fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
                 elements::<T>(f, &self.raw, fmt::Debug::fmt)?;
-                facts(f, &self.raw)
+                metadata(f, &self.raw)
             }
         }
     )* };
-    (@each $holder:ty: $($format:ident)*) => { $(
+    (@each $array:ty: $($format:ident)*) => { $(
         /// As ndarray prints. From 500 elements on, long axes are cut short unless `#` is given.
-        impl<T: Element + fmt::$format, D: Dimension> fmt::$format for $holder {
+        impl<T: Element + fmt::$format, D: Dimension> fmt::$format for $array {
             fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
                 elements::<T>(f, &self.raw, fmt::$format::fmt)
             }
@@ -125,7 +127,7 @@ macro_rules! formats {
 }
 formats!(UsmRef<T, D>, UsmArray<T, D>, UsmView<'_, T, D>, UsmViewMut<'_, T, D>, UsmCow<'_, T, D>);
 
-fn facts(f: &mut Formatter<'_>, raw: &Strided) -> fmt::Result {
+fn metadata(f: &mut Formatter<'_>, raw: &Strided) -> fmt::Result {
     let (dtype, shape, strides) = (raw.dtype, raw.shape(), &raw.layout.strides[..]);
     let (kind, device) = (raw.region.kind, raw.queue().device().filter_string());
     write!(f, ", dtype={dtype}, shape={shape:?}, strides={strides:?}, kind={kind}, device={device}")

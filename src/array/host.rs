@@ -1,6 +1,6 @@
 //! Between arrays and the host, and from one queue to another.
 
-use super::parts::element;
+use super::slicing::element;
 use super::{UsmArray, UsmCow, UsmRef, UsmView, UsmViewMut, dimension};
 use crate::backend::UsmKind;
 use crate::element::{Element, Scalar, dtype};
@@ -10,14 +10,14 @@ use crate::layout::{Layout, shape};
 use crate::plan::{self, Output, Target, uninitialized};
 use crate::runtime::{MemorySpace, Placement, Strided};
 use ndarray::IntoDimension;
-use ndarray::{Array, ArrayRef, ArrayViewMut, Axis, Dimension, Ix0, Ix1, Order};
+use ndarray::{Array, ArrayRef, ArrayView, ArrayViewMut, Axis, Dimension, Ix0, Ix1, Order};
 use ndarray::{ArrayBase, RawData, ShapeBuilder, StrideShape};
 use usm_kernels::DType;
 
-/// How many bytes of a file, or of a scattered host array, are moved at a time.
+/// How many bytes of a file, or of a strided host array, are moved at a time.
 pub(super) const CHUNK: usize = 4 << 20;
 
-/// Calls `f` with the elements side by side in this order, copied on the device if they are not.
+/// Calls `f` with the array, or with a copy on the device if it is not contiguous in this order.
 pub(super) fn with_contiguous<R>(
     raw: &Strided,
     order: Order,
@@ -30,6 +30,7 @@ pub(super) fn with_contiguous<R>(
     f(&plan::evaluate_one(&copy, Some(UsmKind::Device))?.array)
 }
 
+/// Column-major if the array is, else row-major.
 pub(super) fn own_order(raw: &Strided) -> Order {
     raw.layout.memory_order().unwrap_or(Order::RowMajor)
 }
@@ -39,15 +40,15 @@ pub(super) fn download<T: Element>(raw: &Strided, order: Order) -> Result<Vec<T>
     shape::check("to_vec", raw.shape(), size_of::<T>())?;
     let (len, mut data) = (raw.layout.len(), Vec::<T>::new());
     let bytes = len * size_of::<T>();
-    let no_room = |_| Error::OutOfMemory {
+    let out_of_memory = |_| Error::OutOfMemory {
         device: "the host".into(),
         bytes,
         kind: UsmKind::Host,
         limit: None,
     };
-    data.try_reserve_exact(len).map_err(no_room)?;
+    data.try_reserve_exact(len).map_err(out_of_memory)?;
     let to = data.as_mut_ptr().cast();
-    // SAFETY: the source is `bytes` long, and so is the spare room of `data`.
+    // SAFETY: the source is `bytes` long, and so is the spare capacity of `data`.
     with_contiguous(raw, order, |from| unsafe { raw.queue().download(to, from.address(), bytes) })?;
     // SAFETY: the copy wrote every element. Any bits are a value of any type but `bool`, whose
     // bytes are made 0 or 1 before they are seen as such.
@@ -207,10 +208,32 @@ impl<T: Element, D: Dimension> UsmRef<T, D> {
     }
 }
 
-// On each holder too, or the blanket `ToOwned` would be found first and give back a view.
+/// On `UsmRef` the result borrows `self`. On a view it keeps the view's lifetime.
+macro_rules! as_ndarray {
+    ($a:lifetime) => {
+        /// The elements as an ndarray view, with no copy. It waits for queued work, and refuses
+        /// device memory on every back end.
+        pub fn as_ndarray(&self) -> Result<ArrayView<$a, T, D>> {
+            // SAFETY: the elements are valid, and nothing can write them during this borrow.
+            let view = |shape, at: *mut T| unsafe { ArrayView::from_shape_ptr(shape, at) };
+            host_view("as_ndarray", &self.raw, view)
+        }
+    };
+}
+
+impl<T: Element, D: Dimension> UsmRef<T, D> {
+    as_ndarray!('_);
+}
+
+impl<'a, T: Element, D: Dimension> UsmView<'a, T, D> {
+    as_ndarray!('a);
+}
+
+// On every array and view type too, or the blanket `ToOwned` would be found first
+// and give back a view.
 macro_rules! to_owned {
-    ($($holder:ty),*) => { $(
-        impl<T: Element, D: Dimension> $holder {
+    ($($array:ty),*) => { $(
+        impl<T: Element, D: Dimension> $array {
             /// A copy with no gaps, on the same queue and in the same kind of memory.
             #[doc(alias = "copy")]
             pub fn to_owned(&self) -> Result<UsmArray<T, D>> {

@@ -1,6 +1,6 @@
 //! Iterators over views of an array.
 
-use super::parts::index_axis;
+use super::slicing::index_axis;
 use super::{UsmRef, UsmView, UsmViewMut};
 use crate::element::Element;
 use crate::error::or_panic;
@@ -35,7 +35,7 @@ fn count_lanes(raw: &Strided, axis: Axis) -> usize {
     shape::count(&raw.shape()[..axis.index()]) * shape::count(&raw.shape()[axis.index() + 1..])
 }
 
-/// A line along an axis. They are numbered in the row-major order of the other axes.
+/// A 1-D lane along an axis. Lanes are numbered in the row-major order of the other axes.
 fn lane(raw: &Strided, axis: usize, mut number: usize) -> Strided {
     let Layout { shape, strides, mut offset } = raw.layout.clone();
     for other in (0..shape.len()).rev().filter(|&other| other != axis && shape[axis] > 0) {

@@ -1,6 +1,6 @@
 //! Blocks of bytes, and the arrays that are laid over them.
 
-use super::exchange::wanted;
+use super::usm_interface::wanted;
 use super::{UsmArray, UsmViewMut};
 use crate::backend::UsmKind;
 use crate::element::Element;
@@ -69,11 +69,11 @@ impl UsmMemory {
             return Err(Error::malformed(op, "strides", reason));
         }
         let region = extent.region(region.queue, region.start, region.kind);
-        Ok(Self::over(Allocation::adopt(region, Box::new(owner), true)))
+        Ok(Self::from_block(Allocation::adopt(region, Box::new(owner), true)))
     }
 
     /// The block is whole, initialised and not empty.
-    fn over(block: Allocation) -> Self {
+    fn from_block(block: Allocation) -> Self {
         let region = block.region().clone();
         let layout = Layout::contiguous(&[region.bytes], Order::RowMajor);
         Self(UsmArray::new(Strided { region, layout, dtype: DType::U8 }, block))
@@ -136,7 +136,7 @@ impl UsmMemory {
     pub fn copy_from_host(&mut self, bytes: &[u8]) -> Result<()> {
         check_fit("copy_from_host", bytes.len(), self.nbytes())?;
         let (to, from) = (self.0.raw.address(), bytes.as_ptr());
-        // SAFETY: both ranges are borrowed, and a copy from the host is done with its on return.
+        // SAFETY: both ranges are borrowed, and a copy from the host has read `bytes` on return.
         unsafe { self.queue().upload(to, from, bytes.len()) }
     }
 
@@ -176,7 +176,7 @@ fn check_fit(op: &'static str, source: usize, target: usize) -> Result<()> {
     Ok(())
 }
 
-// SAFETY: it is an array's link.
+// SAFETY: the link is that of the array of its bytes, which is a valid source.
 unsafe impl UsmSource for UsmMemory {
     fn link(&self) -> Link<'_> {
         self.0.link()
@@ -234,6 +234,6 @@ impl<T: Element, D: Dimension> UsmArray<T, D> {
             let reason = "the gaps in this imported array are not its own: copy it with `to_owned`";
             return Err(Error::invalid(op, reason));
         }
-        Ok(UsmMemory::over(self.block))
+        Ok(UsmMemory::from_block(self.block))
     }
 }

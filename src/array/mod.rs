@@ -1,47 +1,47 @@
-//! Arrays and views: the typed, public face of memory. Imports every other folder but `backend`'s
+//! Arrays and views: the typed, public API over memory. Imports every other folder but `backend`'s
 //! drivers.
 //!
-//! Each holder is one untyped `Strided` description and dereferences to [`UsmRef`], where the
-//! methods live. Generics end here: whatever does real work takes the description.
+//! Each array or view type wraps one untyped `Strided` and dereferences to [`UsmRef`], which has
+//! most of the methods. Generics end here: the functions that do the work take the `Strided`.
 
 pub(crate) mod aliases;
 mod assign;
 mod compare;
 mod convert;
 mod create;
-mod dependent;
+mod data_dependent;
 mod dlpack;
 mod evaluate;
-mod exchange;
-mod facts;
 mod format;
-mod holders;
+mod forwarding;
 mod host;
 mod iterators;
-mod math;
 mod memory;
 mod npy;
 #[cfg(feature = "npz")]
 mod npz;
-mod parts;
-mod reorient;
+mod properties;
+mod restride;
 mod scatter;
+mod slicing;
 mod spaced;
+mod types;
+mod usm_interface;
 mod views;
 
-pub use dependent::Unique;
+pub use data_dependent::Unique;
 pub use evaluate::Eval;
-pub use holders::{UsmArray, UsmCow, UsmRef, UsmView, UsmViewMut};
 pub use memory::UsmMemory;
 #[cfg(feature = "npz")]
 pub use npz::{NpzReader, NpzWriter};
-pub use parts::MultiSliceArg;
+pub use slicing::MultiSliceArg;
+pub use types::{UsmArray, UsmCow, UsmRef, UsmView, UsmViewMut};
 
 use ndarray::Dimension;
 
 /// A shape, or strides, as a value of a rank that has that many axes.
 fn dimension<D: Dimension>(values: impl ExactSizeIterator<Item = usize>) -> D {
     let mut dim = D::zeros(values.len());
-    dim.slice_mut().iter_mut().zip(values).for_each(|(place, value)| *place = value);
+    dim.slice_mut().iter_mut().zip(values).for_each(|(slot, value)| *slot = value);
     dim
 }

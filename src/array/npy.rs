@@ -117,11 +117,11 @@ pub(super) fn store(
         false => raw.with_layout(raw.layout.reindex(&Reindex::transpose(raw.shape()))),
     };
     let mut buffer = Vec::new();
-    in_pieces(&source, &mut |piece| {
-        buffer.resize(piece.layout.len() * raw.dtype.size(), 0);
+    for_each_chunk(&source, &mut |chunk| {
+        buffer.resize(chunk.layout.len() * raw.dtype.size(), 0);
         let (to, bytes) = (buffer.as_mut_ptr(), buffer.len());
         // SAFETY: the source is as long as the buffer, which is filled on return.
-        with_contiguous(piece, Order::RowMajor, |from| unsafe {
+        with_contiguous(chunk, Order::RowMajor, |from| unsafe {
             raw.queue().download(to, from.address(), bytes)
         })?;
         normalise(&mut buffer, raw.dtype, false);
@@ -129,17 +129,17 @@ pub(super) fn store(
     })
 }
 
-/// Visits an array in row-major order, in views of at most one chunk. A view with gaps or repeats
+/// Visits an array in row-major order, in views of at most one chunk. A strided or broadcast view
 /// then needs no copy of its whole size.
-fn in_pieces(raw: &Strided, visit: &mut dyn FnMut(&Strided) -> Result<()>) -> Result<()> {
-    let (shape, len, most) = (raw.shape(), raw.layout.len(), CHUNK / raw.dtype.size());
-    let Some(axis) = shape.iter().position(|&n| n > 1).filter(|_| len > most) else {
+fn for_each_chunk(raw: &Strided, visit: &mut dyn FnMut(&Strided) -> Result<()>) -> Result<()> {
+    let (shape, len, chunk_len) = (raw.shape(), raw.layout.len(), CHUNK / raw.dtype.size());
+    let Some(axis) = shape.iter().position(|&n| n > 1).filter(|_| len > chunk_len) else {
         return visit(raw);
     };
-    let step = (most / (len / shape[axis])).max(1);
+    let step = (chunk_len / (len / shape[axis])).max(1);
     (0..shape[axis]).step_by(step).try_for_each(|start| {
         let part = Reindex::range(shape, axis, start..shape[axis].min(start + step));
-        in_pieces(&raw.with_layout(raw.layout.reindex(&part)), visit)
+        for_each_chunk(&raw.with_layout(raw.layout.reindex(&part)), visit)
     })
 }
 

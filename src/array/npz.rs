@@ -18,7 +18,7 @@ use usm_kernels::DType;
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipWriter};
 
-/// No deflated stream grows by more, so a size that claims more is false.
+/// Deflate's greatest compression ratio, which bounds a member's size whatever its header claims.
 const MAX_INFLATION: u64 = 1032;
 
 /// Reads the arrays of an archive that NumPy's `savez` or `savez_compressed` wrote. It needs the
@@ -189,7 +189,7 @@ impl fmt::Debug for NpzReader {
 /// untouched, and dropping the writer discards what it wrote.
 #[must_use = "the archive is discarded unless `finish` is called"]
 pub struct NpzWriter {
-    /// The archive so far, or the failure that spoilt it.
+    /// The archive so far, or the error of a write that failed.
     archive: Result<ZipWriter<Sink>>,
     replacement: Replacement,
     method: CompressionMethod,

@@ -45,7 +45,7 @@ impl<T: Element, D: Dimension> UsmRef<T, D> {
         values: impl Operand<'a, T>,
     ) -> Result<()> {
         let operands = [graph(indices), graph(values)];
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller guarantees that every index is in range.
         unsafe {
             Updates::of_slices_unchecked("put_unchecked", self.target(), axis.index(), operands)
         }?

@@ -8,7 +8,7 @@ use crate::graph::Graph;
 use crate::layout::{Layout, Reindex};
 use crate::plan::{self, Output};
 use crate::runtime::Strided;
-use ndarray::{ArrayView, Dimension, IntoDimension, Ix1, Order, ShapeArg, SliceArg};
+use ndarray::{Dimension, IntoDimension, Ix1, Order, ShapeArg, SliceArg};
 
 /// The view of an array that `select` picks, given its shape.
 pub(super) fn view(
@@ -45,7 +45,7 @@ fn copy<'a, T, D>(
     Ok(UsmCow::new(copy.array.with_layout(Layout::contiguous(to, order)), Some(copy.block)))
 }
 
-/// On `UsmRef` these borrow the holder. On a view they keep its lifetime, so that calls chain.
+/// On `UsmRef` the results borrow `self`. On a view they keep its lifetime, so that calls chain.
 macro_rules! reading_views {
     ($a:lifetime) => {
         /// The part that `s![..]` picks, by ndarray's rules.
@@ -102,14 +102,6 @@ macro_rules! reading_views {
                 true => Ok(UsmCow::new(self.raw.clone(), None)),
                 false => copy("as_standard_layout", &self.raw, self.shape(), Order::RowMajor),
             }
-        }
-
-        /// The elements as an ndarray view, with no copy. It waits for queued work, and refuses
-        /// device memory on every back end.
-        pub fn as_ndarray(&self) -> Result<ArrayView<$a, T, D>> {
-            // SAFETY: the elements are valid, and nothing can write them during this borrow.
-            let view = |shape, at: *mut T| unsafe { ArrayView::from_shape_ptr(shape, at) };
-            super::host::host_view("as_ndarray", &self.raw, view)
         }
 
         /// The array as an expression.

@@ -1,4 +1,4 @@
-//! Functions that make an expression from nothing, or from several.
+//! Free functions that create expressions or join them.
 
 use super::operand::graph;
 use super::{Expr, Operand};

@@ -8,12 +8,13 @@ mod create;
 pub(crate) mod elementwise;
 pub(crate) mod operand;
 pub(crate) mod operators;
-pub(crate) mod order;
 pub(crate) mod products;
 mod random;
 pub(crate) mod rearrange;
 pub(crate) mod reduce;
-mod shapes;
+pub(crate) mod scans;
+pub(crate) mod sorting;
+mod views;
 
 pub use create::{concatenate, indices, meshgrid, scalar, stack};
 pub use operand::{Max, Operand};
@@ -33,11 +34,11 @@ use std::marker::PhantomData;
 ///
 /// Operators and methods on arrays, views and expressions give an `Expr`. Nothing runs until
 /// [`eval`](Self::eval), [`item`](Self::item) or [`assign`](crate::UsmRef::assign), which fuse the
-/// whole of it into as few kernels as they can. Building one never panics: a mistake is kept, and
-/// those calls return it.
+/// whole of it into as few kernels as they can. Building one never panics: it keeps the first
+/// error, and those calls return it.
 ///
-/// A clone is cheap, and is computed only once however often it is used. An expression is `Send` and
-/// `Sync`, so one thread can build it and another evaluate it.
+/// A clone is cheap, and is computed only once however often it is used. An expression is `Send`
+/// and `Sync`, so one thread can build it and another evaluate it.
 ///
 /// ```
 /// # use usm_ndarray::prelude::*;

@@ -1,6 +1,5 @@
 //! What can stand in an expression.
 
-use super::Expr;
 use crate::element::{Element, Scalar};
 use crate::graph::Graph;
 use ndarray::{DimMax, Dimension, Ix0};
@@ -37,28 +36,4 @@ impl<T: Element> Sealed<T> for T {
     fn into_graph(self) -> Graph {
         Graph::scalar(Scalar::new(self))
     }
-}
-
-/// Makes operands of types that last for `'a`, each with the way to its graph.
-macro_rules! operands {
-    ($($type:ty, |$this:ident| $graph:expr;)*) => { $(
-        impl<'b, 'a: 'b, T: Element, D: Dimension> Operand<'b, T> for $type {
-            type Dim = D;
-        }
-
-        impl<'a, T: Element, D: Dimension> $crate::expr::operand::Sealed<T> for $type {
-            fn into_graph(self) -> Graph {
-                let $this = self;
-                $graph
-            }
-        }
-
-        $crate::expr::operators::operators!($type);
-    )* };
-}
-pub(crate) use operands;
-
-operands! {
-    Expr<'a, T, D>, |expr| expr.graph;
-    &Expr<'a, T, D>, |expr| expr.graph.clone();
 }

@@ -58,18 +58,18 @@ macro_rules! operators {
         operators!(@scalars $family $type; $op $method);
     };
     (@scalars Integer $($rest:tt)*) => {
-        operators!(@first [i8, i16, i32, i64, u8, u16, u32, u64] $($rest)*);
+        operators!(@left [i8, i16, i32, i64, u8, u16, u32, u64] $($rest)*);
     };
     (@scalars Bits $($rest:tt)*) => {
         operators!(@scalars Integer $($rest)*);
-        operators!(@first [bool] $($rest)*);
+        operators!(@left [bool] $($rest)*);
     };
     (@scalars Numeric $($rest:tt)*) => {
         operators!(@scalars Integer $($rest)*);
-        operators!(@first [half::f16, half::bf16, f32, f64] $($rest)*);
-        operators!(@first [num_complex::Complex<f32>, num_complex::Complex<f64>] $($rest)*);
+        operators!(@left [half::f16, half::bf16, f32, f64] $($rest)*);
+        operators!(@left [num_complex::Complex<f32>, num_complex::Complex<f64>] $($rest)*);
     };
-    (@first [$($scalar:ty),*] $type:ty; $op:ident $method:ident) => { $(
+    (@left [$($scalar:ty),*] $type:ty; $op:ident $method:ident) => { $(
         const _: () = {
             type T = $scalar;
             #[doc(hidden)]
@@ -84,9 +84,33 @@ macro_rules! operators {
 }
 pub(crate) use operators;
 
-macro_rules! grow_in_place {
+/// Implements `Operand` and the operators for types that last for `'a`, given each one's graph.
+macro_rules! operands {
+    ($($type:ty, |$this:ident| $graph:expr;)*) => { $(
+        impl<'b, 'a: 'b, T: Element, D: Dimension> Operand<'b, T> for $type {
+            type Dim = D;
+        }
+
+        impl<'a, T: Element, D: Dimension> $crate::expr::operand::Sealed<T> for $type {
+            fn into_graph(self) -> Graph {
+                let $this = self;
+                $graph
+            }
+        }
+
+        $crate::expr::operators::operators!($type);
+    )* };
+}
+pub(crate) use operands;
+
+operands! {
+    Expr<'a, T, D>, |expr| expr.graph;
+    &Expr<'a, T, D>, |expr| expr.graph.clone();
+}
+
+macro_rules! compound_assignment {
     ($op:ident $method:ident $assign:ident $assign_method:ident $family:ident) => {
-        /// Builds the longer expression. Nothing runs.
+        /// Extends the expression. Nothing runs.
         impl<'a, T: crate::$family, D, R: Operand<'a, T>> std::ops::$assign<R> for Expr<'a, T, D>
         where
             D: Dimension + DimMax<R::Dim, Output = D>,
@@ -97,25 +121,25 @@ macro_rules! grow_in_place {
         }
     };
 }
-for_each_operator!(grow_in_place!());
+for_each_operator!(compound_assignment!());
 
-fn chain<'a, T: Element, D>(op: Op, terms: impl Iterator<Item = Expr<'a, T, D>>) -> Expr<'a, T, D> {
-    let whole =
+fn fold<'a, T: Element, D>(op: Op, terms: impl Iterator<Item = Expr<'a, T, D>>) -> Expr<'a, T, D> {
+    let total =
         terms.map(|term| term.graph).reduce(|left, right| Graph::op(op, None, [left, right]));
     let reason = "an empty iterator of expressions has no shape and no queue";
-    Expr::new(whole.ok_or_else(|| Error::invalid(op.name(), reason)).into())
+    Expr::new(total.ok_or_else(|| Error::invalid(op.name(), reason)).into())
 }
 
-/// Adds from left to right. No expressions at all are an error, since they have no shape.
+/// Adds from left to right. An empty iterator gives an error, since it has no shape.
 impl<T: Numeric, D: Dimension> std::iter::Sum for Expr<'_, T, D> {
     fn sum<I: Iterator<Item = Self>>(terms: I) -> Self {
-        chain(Op::Add, terms)
+        fold(Op::Add, terms)
     }
 }
 
-/// Multiplies from left to right. No expressions at all are an error, since they have no shape.
+/// Multiplies from left to right. An empty iterator gives an error, since it has no shape.
 impl<T: Numeric, D: Dimension> std::iter::Product for Expr<'_, T, D> {
     fn product<I: Iterator<Item = Self>>(factors: I) -> Self {
-        chain(Op::Mul, factors)
+        fold(Op::Mul, factors)
     }
 }

@@ -96,7 +96,7 @@ impl<'a, T: Element, D: Dimension> Expr<'a, T, D> {
         axis: Axis,
         indices: impl Operand<'a, i64, Dim = Ix1>,
     ) -> Self {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller guarantees that every index is in range.
         Expr::new(unsafe {
             selection::select_unchecked(&self.graph, axis.index(), &graph(indices))
         })

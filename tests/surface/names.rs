@@ -23,7 +23,7 @@ macro_rules! offered {
 offered! {
     {
         x = &UsmRef<f32, Ix2>, y = &UsmRef<f32, Ix2>, mut a = UsmArray<f32, Ix2>, axis = Axis,
-        line = &UsmRef<f32, Ix1>, z = &UsmRef<Complex<f32>, Ix2>, mask = &UsmRef<bool, Ix2>,
+        v = &UsmRef<f32, Ix1>, z = &UsmRef<Complex<f32>, Ix2>, mask = &UsmRef<bool, Ix2>,
         at = &UsmRef<i64, Ix1>, each = &UsmRef<i64, Ix2>, host = &Array2<f32>, queue = &Queue,
         error = Error, tensor = DlpackTensor
     }
@@ -39,7 +39,7 @@ offered! {
     UsmArray::ones_like(x), UsmArray::from_elem_like(x, 7.0), UsmArray::range(0, 9, 2, queue),
     indices((2, 3), axis, queue), UsmArray::linspace(0f32, 1.0, 5, queue),
     UsmArray::<f32, _>::eye(3, queue), UsmArray::<f32, _>::eye_with_offset((3, 4), 1, queue),
-    meshgrid([line, line], MeshIndex::XY), x.tril(0), x.triu(0), x + y, x - y, x * y, x / y, -x,
+    meshgrid([v, v], MeshIndex::XY), x.tril(0), x.triu(0), x + y, x - y, x * y, x / y, -x,
     x.expr(), x.floor_divide(y), x.remainder(y), x.pow(y), x.pow2(), x.recip(), each & each,
     each | each, each ^ each, !each, each << 2, each >> 2, mask & mask, mask | mask, mask ^ mask,
     !mask, x.equal(y), x.not_equal(y), x.less(y), x.less_equal(y), x.greater(y), x.greater_equal(y),
@@ -54,10 +54,10 @@ offered! {
     x.var(0.0), x.std(1.0), x.all(), x.any(), x.count_nonzero(), x.logsumexp(), x.norm(),
     x.all_close(y, 1e-5, 1e-8), x.cumsum(axis), x.cumprod(axis), x.cumulative_logsumexp(axis),
     x.diff(1, axis), x.sort(axis), x.argsort(axis), x.sort_descending(axis),
-    x.argsort_descending(axis), x.top_k(2, axis), x.bottom_k(2, axis), line.searchsorted(x),
-    line.searchsorted_right(x), x.unique_values(), x.unique_counts(), x.unique_inverse(),
+    x.argsort_descending(axis), x.top_k(2, axis), x.bottom_k(2, axis), v.searchsorted(x),
+    v.searchsorted_right(x), x.unique_values(), x.unique_counts(), x.unique_inverse(),
     x.unique_all(), x.isin(y), x.select(axis, at), x.take_along_axis(axis, each),
-    a.put(axis, at, y), a.put_along_axis(axis, each, y), x.extract(mask), a.place(mask, line),
+    a.put(axis, at, y), a.put_along_axis(axis, each, y), x.extract(mask), a.place(mask, v),
     x.nonzero(), x.slice(s![.., NewAxis, ..]), x.view().insert_axis(axis), x.view().squeeze(),
     x.view().remove_axis(axis), x.to_shape(6), x.to_shape(((3, 2), Order::F)), x.flatten(),
     x.broadcast((4, 2, 3)), x.view().permuted_axes([1, 0]), x.view().moveaxis(Axis(0), Axis(1)),

@@ -1,4 +1,4 @@
-//! The types that hold an array, and what they all dereference to.
+//! The array and view types, and [`UsmRef`], to which they all dereference.
 
 use crate::element::Element;
 use crate::error::or_panic;
@@ -11,7 +11,7 @@ use std::ops::{Deref, DerefMut};
 /// What every array and view dereferences to, and so the type to take in a function's arguments:
 /// `&UsmRef<T, D>` to read, and `&mut UsmRef<T, D>` to write.
 ///
-/// It is unsized, so that two of them cannot be swapped out of their holders.
+/// It is unsized, so that `mem::swap` cannot exchange the layouts of two arrays through it.
 #[repr(C)]
 pub struct UsmRef<T, D> {
     pub(crate) raw: Strided,
@@ -80,7 +80,7 @@ pub struct UsmCow<'a, T, D> {
 }
 
 // In each of these, `raw` has the element type and the rank, holds valid values, and stays alive
-// for the lifetime. What can be written reaches no element twice.
+// for the lifetime. A writable layout has no internal overlap: it reaches no element twice.
 
 impl<T, D> UsmArray<T, D> {
     pub(crate) fn new(raw: Strided, block: Allocation) -> Self {
@@ -122,8 +122,8 @@ impl<T, D> UsmRef<T, D> {
 }
 
 macro_rules! dereference {
-    (shared $($holder:ty),*) => { $(
-        impl<T, D> Deref for $holder {
+    (shared $($array:ty),*) => { $(
+        impl<T, D> Deref for $array {
             type Target = UsmRef<T, D>;
             fn deref(&self) -> &UsmRef<T, D> {
                 // SAFETY: a `UsmRef` is laid out as a `Strided` followed by nothing.
@@ -131,21 +131,21 @@ macro_rules! dereference {
             }
         }
 
-        impl<T, D> AsRef<UsmRef<T, D>> for $holder {
+        impl<T, D> AsRef<UsmRef<T, D>> for $array {
             fn as_ref(&self) -> &UsmRef<T, D> {
                 self
             }
         }
     )* };
-    (mut $($holder:ty),*) => { $(
-        impl<T, D> DerefMut for $holder {
+    (mut $($array:ty),*) => { $(
+        impl<T, D> DerefMut for $array {
             fn deref_mut(&mut self) -> &mut UsmRef<T, D> {
-                // SAFETY: as in `deref`, from a unique borrow.
+                // SAFETY: a `UsmRef` is laid out as a `Strided`, and this one is borrowed uniquely.
                 unsafe { &mut *UsmRef::pointer(&raw mut self.raw) }
             }
         }
 
-        impl<T, D> AsMut<UsmRef<T, D>> for $holder {
+        impl<T, D> AsMut<UsmRef<T, D>> for $array {
             fn as_mut(&mut self) -> &mut UsmRef<T, D> {
                 self
             }
@@ -155,7 +155,10 @@ macro_rules! dereference {
 dereference!(shared UsmArray<T, D>, UsmView<'_, T, D>, UsmViewMut<'_, T, D>, UsmCow<'_, T, D>);
 dereference!(mut UsmArray<T, D>, UsmViewMut<'_, T, D>);
 
-/// Copies the elements, and panics where [`UsmRef::to_owned`] would return an error.
+/// Copies the elements.
+///
+/// # Panics
+/// Where [`UsmRef::to_owned`] would return an error.
 impl<T: Element, D: Dimension> Clone for UsmArray<T, D> {
     fn clone(&self) -> Self {
         or_panic(self.to_owned())

@@ -1,6 +1,6 @@
 //! The methods whose result has a shape that depends on the data. They run at once.
 
-use super::math::forward_methods;
+use super::forwarding::forward_methods;
 use super::{UsmArray, UsmRef, UsmView};
 use crate::algorithms::{compaction, histograms, sets};
 use crate::element::{Element, Integer, Numeric, Ordered};
@@ -42,7 +42,7 @@ impl<T: Element, D: Dimension> Typed<Unique<T, D>> for [Output; 4] {
     }
 }
 
-macro_rules! dependent_methods {
+macro_rules! data_dependent_methods {
     ($with:ident) => { $with! {
         /// The elements where `mask`, which broadcasts to this shape, is true, in row-major order.
         ///
@@ -106,5 +106,5 @@ macro_rules! dependent_methods {
         }
     } };
 }
-dependent_methods!(define_methods);
-dependent_methods!(forward_methods);
+data_dependent_methods!(define_methods);
+data_dependent_methods!(forward_methods);

@@ -3,9 +3,10 @@
 use super::{UsmArray, UsmCow, UsmRef, UsmView, UsmViewMut};
 use crate::algorithms::rearrangement::Pad;
 use crate::element::{Element, Float, Inexact, Numeric, Ordered};
-use crate::expr::operand::{Sealed, operands};
+use crate::expr::operand::Sealed;
+use crate::expr::operators::operands;
 use crate::expr::{Axes, DotDim, Expr, Max, Operand};
-use crate::expr::{elementwise, order, products, rearrange, reduce};
+use crate::expr::{elementwise, products, rearrange, reduce, scans, sorting};
 use crate::graph::Graph;
 use ndarray::{Axis, DimMax, Dimension, IntoDimension, Ix0, Ix1, Ix2, IxDyn, RemoveAxis};
 use num_complex::Complex;
@@ -29,8 +30,8 @@ impl<T: Element, D: Dimension> Sealed<T> for UsmArray<T, D> {
     }
 }
 
-/// Turns a list of `Expr`'s methods into methods of arrays, which borrow the holder, and of views,
-/// which keep their lifetime.
+/// Turns a list of `Expr`'s methods into methods of arrays, whose results borrow the array, and of
+/// views, whose results keep their lifetime.
 macro_rules! forward_methods {
     ($(
         #[doc = $summary:expr] $(#[$meta:meta])*
@@ -60,13 +61,14 @@ pub(super) use forward_methods;
 use {elementwise::elementwise_methods, reduce::reduce_methods};
 elementwise_methods!(forward_methods);
 reduce_methods!(forward_methods);
-order::order_methods!(forward_methods);
+scans::scan_methods!(forward_methods);
+sorting::sorting_methods!(forward_methods);
 rearrange::rearrange_methods!(forward_methods);
 products::product_methods!(forward_methods);
 
 macro_rules! if_else {
-    ($holder:ty, [$($outer:tt)*], [$($inner:tt)*], $($borrow:lifetime)?) => {
-        impl<$($outer)* D: Dimension> $holder {
+    ($array:ty, [$($outer:tt)*], [$($inner:tt)*], $($borrow:lifetime)?) => {
+        impl<$($outer)* D: Dimension> $array {
             /// `x` where this is true, and `y` elsewhere. See [`Expr::if_else`].
             #[doc(alias = "where")]
             pub fn if_else<$($inner)* T: Element, X: Operand<'a, T>, Y: Operand<'a, T>>(
@@ -87,8 +89,8 @@ if_else!(UsmRef<bool, D>, [], ['a,], 'a);
 if_else!(UsmView<'a, bool, D>, ['a,], [],);
 
 macro_rules! select_unchecked {
-    ($holder:ty, [$($outer:tt)*], [$($inner:tt)*], $($borrow:lifetime)?) => {
-        impl<$($outer)* T: Element, D: Dimension> $holder {
+    ($array:ty, [$($outer:tt)*], [$($inner:tt)*], $($borrow:lifetime)?) => {
+        impl<$($outer)* T: Element, D: Dimension> $array {
             /// As [`select`](Self::select), but evaluation neither checks the indices nor waits.
             ///
             /// # Safety
@@ -98,7 +100,7 @@ macro_rules! select_unchecked {
                 axis: Axis,
                 indices: impl Operand<'a, i64, Dim = Ix1>,
             ) -> Expr<'a, T, D> {
-                // SAFETY: the caller's promise.
+                // SAFETY: the caller guarantees that every index is in range.
                 unsafe { self.expr().select_unchecked(axis, indices) }
             }
         }

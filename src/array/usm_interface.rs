@@ -14,13 +14,13 @@ pub(super) fn wanted<T: Element, D: Dimension>(op: &'static str, is_writable: bo
     ImportSpec { op, dtype: dtype::<T>(), rank: D::NDIM, is_writable }
 }
 
-/// Refuses another library's `bool`s unless all are 0 or 1. Mending them would change its data.
+/// Refuses another library's `bool`s unless all are 0 or 1. Normalising them would change its data.
 pub(super) fn check_bools(op: &'static str, raw: &Strided) -> Result<()> {
     if raw.dtype != DType::Bool || raw.layout.is_empty() {
         return Ok(());
     }
     let bytes = UsmView::<u8, IxDyn>::new(Strided { dtype: DType::U8, ..raw.clone() });
-    // A broadcast may repeat its elements almost without end.
+    // A broadcast may have up to `isize::MAX` elements, so read each repeated one once.
     let once = |axis: AxisDescription| Slice::new(0, (axis.stride == 0).then_some(1), 1);
     match bytes.slice_each_axis(once).max().item()? {
         0 | 1 => Ok(()),
@@ -50,9 +50,9 @@ impl<T: Element, D: Dimension> UsmRef<T, D> {
 }
 
 macro_rules! sources {
-    ($($holder:ty),*) => { $(
+    ($($array:ty),*) => { $(
         // SAFETY: the elements are valid, and nothing can queue a write during this borrow.
-        unsafe impl<T: Element, D: Dimension> UsmSource for $holder {
+        unsafe impl<T: Element, D: Dimension> UsmSource for $array {
             fn link(&self) -> Link<'_> {
                 Link::Interface(self.usm_interface())
             }

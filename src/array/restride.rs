@@ -1,6 +1,6 @@
-//! Methods that take a holder and give back one of the same sort, or change its layout in place.
+//! Methods that change the shape and strides of an array or view, by value or in place.
 
-use super::parts::slice_axis;
+use super::slicing::slice_axis;
 use super::views::view;
 use super::{UsmArray, UsmCow, UsmView, UsmViewMut};
 use crate::element::Element;
@@ -22,14 +22,14 @@ fn collapsed(raw: &Strided, axis: usize, index: usize) -> Result<Strided> {
     view(&part, |shape| Reindex::insert_axis(shape, axis))
 }
 
-macro_rules! moving_views {
-    ($($holder:ident $(<$a:lifetime>)? [$($rest:ident)?]),*) => { $(
-        impl<$($a,)? T: Element, D: Dimension> $holder<$($a,)? T, D> {
+macro_rules! restriding_methods {
+    ($($array:ident $(<$a:lifetime>)? [$($rest:ident)?]),*) => { $(
+        impl<$($a,)? T: Element, D: Dimension> $array<$($a,)? T, D> {
             fn reindex<E>(
                 self,
                 select: impl FnOnce(&[usize]) -> Result<Reindex>,
-            ) -> Result<$holder<$($a,)? T, E>> {
-                Ok($holder::new(view(&self.raw, select)? $(, self.$rest)?))
+            ) -> Result<$array<$($a,)? T, E>> {
+                Ok($array::new(view(&self.raw, select)? $(, self.$rest)?))
             }
 
             /// Only the part that `s![..]` picks.
@@ -37,13 +37,13 @@ macro_rules! moving_views {
             /// # Panics
             /// Where [`try_slice_move`](Self::try_slice_move) returns an error.
             #[track_caller]
-            pub fn slice_move<I: SliceArg<D>>(self, info: I) -> $holder<$($a,)? T, I::OutDim> {
+            pub fn slice_move<I: SliceArg<D>>(self, info: I) -> $array<$($a,)? T, I::OutDim> {
                 or_panic(self.try_slice_move(info))
             }
 
             /// Only the part that `s![..]` picks, or an error if an index is out of range.
             pub fn try_slice_move<I: SliceArg<D>>(self, info: I)
-            -> Result<$holder<$($a,)? T, I::OutDim>> {
+            -> Result<$array<$($a,)? T, I::OutDim>> {
                 self.reindex(|shape| Reindex::slice("slice", shape, info.as_ref()))
             }
 
@@ -74,25 +74,25 @@ macro_rules! moving_views {
             /// Where [`try_insert_axis`](Self::try_insert_axis) returns an error.
             #[doc(alias = "expand_dims")]
             #[track_caller]
-            pub fn insert_axis(self, axis: Axis) -> $holder<$($a,)? T, D::Larger> {
+            pub fn insert_axis(self, axis: Axis) -> $array<$($a,)? T, D::Larger> {
                 or_panic(self.try_insert_axis(axis))
             }
 
             /// With a new axis of length 1, or an error if `axis` is past the rank.
-            pub fn try_insert_axis(self, axis: Axis) -> Result<$holder<$($a,)? T, D::Larger>> {
+            pub fn try_insert_axis(self, axis: Axis) -> Result<$array<$($a,)? T, D::Larger>> {
                 self.reindex(|shape| Reindex::insert_axis(shape, axis.index()))
             }
 
             /// With a rank that is known only at run time.
-            pub fn into_dyn(self) -> $holder<$($a,)? T, IxDyn> {
-                $holder::new(self.raw $(, self.$rest)?)
+            pub fn into_dyn(self) -> $array<$($a,)? T, IxDyn> {
+                $array::new(self.raw $(, self.$rest)?)
             }
 
             /// With the rank `E`, or an error if it has another.
-            pub fn into_dimensionality<E: Dimension>(self) -> Result<$holder<$($a,)? T, E>> {
+            pub fn into_dimensionality<E: Dimension>(self) -> Result<$array<$($a,)? T, E>> {
                 let rank = E::NDIM.unwrap_or(self.ndim());
                 shape::expect_rank("into_dimensionality", self.shape(), rank)?;
-                Ok($holder::new(self.raw $(, self.$rest)?))
+                Ok($array::new(self.raw $(, self.$rest)?))
             }
 
             /// Only the slice at one position along an axis, which is removed.
@@ -100,14 +100,14 @@ macro_rules! moving_views {
             /// # Panics
             /// If either is out of range.
             #[track_caller]
-            pub fn index_axis_move(self, axis: Axis, index: usize) -> $holder<$($a,)? T, D::Smaller>
+            pub fn index_axis_move(self, axis: Axis, index: usize) -> $array<$($a,)? T, D::Smaller>
             where D: RemoveAxis {
                 or_panic(self.try_index_axis_move(axis, index))
             }
 
             /// Only the slice at one position along an axis, or an error if either is out of range.
             pub fn try_index_axis_move(self, axis: Axis, index: usize)
-            -> Result<$holder<$($a,)? T, D::Smaller>> where D: RemoveAxis {
+            -> Result<$array<$($a,)? T, D::Smaller>> where D: RemoveAxis {
                 let (op, axis) = ("index_axis_move", axis.index());
                 self.reindex(|shape| Reindex::index_axis(op, shape, axis, index))
             }
@@ -117,7 +117,7 @@ macro_rules! moving_views {
             /// # Panics
             /// If there is no such axis, or it is empty.
             #[track_caller]
-            pub fn remove_axis(self, axis: Axis) -> $holder<$($a,)? T, D::Smaller>
+            pub fn remove_axis(self, axis: Axis) -> $array<$($a,)? T, D::Smaller>
             where D: RemoveAxis {
                 self.index_axis_move(axis, 0)
             }
@@ -163,19 +163,19 @@ macro_rules! moving_views {
             }
 
             /// Without its axes of length 1. As in NumPy, a single element has no axis left.
-            pub fn squeeze(self) -> $holder<$($a,)? T, IxDyn> {
+            pub fn squeeze(self) -> $array<$($a,)? T, IxDyn> {
                 or_panic(self.reindex(|shape| Ok(Reindex::squeeze(shape, |_| true))))
             }
 
             /// Only the elements whose coordinates are all equal.
-            pub fn into_diag(self) -> $holder<$($a,)? T, Ix1> {
+            pub fn into_diag(self) -> $array<$($a,)? T, Ix1> {
                 or_panic(self.reindex(|shape| Ok(Reindex::diagonal(shape))))
             }
 
             /// The same elements under another shape, given alone or as `(shape, order)`. It never
             /// copies, and is an error where [`to_shape`](super::UsmRef::to_shape) would have to.
             pub fn into_shape_with_order<E: ShapeArg>(mut self, shape: E)
-            -> Result<$holder<$($a,)? T, E::Dim>> {
+            -> Result<$array<$($a,)? T, E::Dim>> {
                 let (to, order) = shape.into_shape_and_order();
                 self.raw = reshaped(&self.raw, to.slice(), order)?;
                 self.into_dimensionality()
@@ -229,4 +229,4 @@ macro_rules! moving_views {
         }
     )* };
 }
-moving_views!(UsmArray[block], UsmView<'a>[], UsmViewMut<'a>[], UsmCow<'a>[block]);
+restriding_methods!(UsmArray[block], UsmView<'a>[], UsmViewMut<'a>[], UsmCow<'a>[block]);

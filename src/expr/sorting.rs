@@ -1,55 +1,20 @@
-//! Running totals, sorting and searching.
+//! Sorting and searching.
 
 use super::operand::graph;
 use super::{Expr, Operand, define_methods};
 use crate::algorithms::searching::search;
+use crate::algorithms::sets;
 use crate::algorithms::sorting::{Direction, argsort, first_k, sort};
-use crate::algorithms::{scans, sets};
-use crate::element::{Element, Float, Numeric, Ordered};
+use crate::element::{Element, Ordered};
 use crate::graph::Graph;
 use ndarray::{Axis, Dimension};
 use usm_kernels::DType;
 use usm_kernels::ops::Op;
 
-/// Calls a macro with the list of methods that depend on the order of elements.
-macro_rules! order_methods {
+/// Calls a macro with the list of methods that sort or search.
+macro_rules! sorting_methods {
     ($with:ident) => {
         $with! {
-            /// The running sum along an axis. Integers widen to 64 bits, as in NumPy.
-            ///
-            /// Whatever the rounding, it never falls at a positive element, never rises at a
-            /// negative one, and is level at a zero.
-            ///
-            /// ```
-            /// # use usm_ndarray::prelude::*;
-            /// # let queue = Queue::new()?;
-            /// let a = UsmArray::from_slice(&[1, 2, 3], &queue)?;
-            /// assert_eq!(a.cumsum(Axis(0)).to_vec()?, [1, 3, 6]);
-            /// # Ok::<(), usm_ndarray::Error>(())
-            /// ```
-            #[doc(alias = "cumulative_sum")]
-            fn cumsum[](x, axis: Axis) -> Expr<'a, T::Total, D> where [T: Numeric] {
-                scans::cumsum(x, axis.index())
-            }
-
-            /// The running product along an axis. Integers widen to 64 bits, as in NumPy.
-            #[doc(alias = "cumulative_prod")]
-            fn cumprod[](x, axis: Axis) -> Expr<'a, T::Total, D> where [T: Numeric] {
-                scans::cumprod(x, axis.index())
-            }
-
-            /// The running [`logsumexp`](Self::logsumexp) along an axis. It never falls.
-            fn cumulative_logsumexp[](x, axis: Axis) -> Expr<'a, T, D> where [T: Float] {
-                scans::cumulative_logsumexp(x, axis.index())
-            }
-
-            /// The differences between neighbours along an axis, taken `n` times over.
-            ///
-            /// The axis becomes shorter by `n`, or empty.
-            fn diff[](x, n: usize, axis: Axis) -> Expr<'a, T, D> where [T: Numeric] {
-                Graph::from(scans::diff(x, n, axis.index()))
-            }
-
             /// The elements along an axis from the least up, with NaN last.
             ///
             /// The sort is stable, and takes the two zeros as equal.
@@ -99,8 +64,8 @@ macro_rules! order_methods {
             /// As [`searchsorted`](Self::searchsorted), but the last such place.
             fn searchsorted_right[R: Operand<'a, T>](x, values: R) -> Expr<'a, i64, R::Dim>
             where [T: Ordered] {
-                let places = search("searchsorted_right", x, &graph(values), Op::LessEqual);
-                Graph::from(places).cast(DType::I64)
+                let positions = search("searchsorted_right", x, &graph(values), Op::LessEqual);
+                Graph::from(positions).cast(DType::I64)
             }
 
             /// Whether each element is equal to any of `candidates`.
@@ -110,6 +75,6 @@ macro_rules! order_methods {
         }
     };
 }
-pub(crate) use order_methods;
+pub(crate) use sorting_methods;
 
-order_methods!(define_methods);
+sorting_methods!(define_methods);

@@ -154,6 +154,7 @@ pub(crate) trait Sealed<T, D, Views> {
     fn split(self, whole: &Strided) -> Result<Views>;
 }
 
+/// The slices, unless two share an element.
 fn disjoint(raw: &Strided, infos: &[&[ndarray::SliceInfoElem]]) -> Result<Vec<Strided>> {
     let op = "multi_slice_mut";
     let views = infos

@@ -41,10 +41,10 @@ impl<'a, T: Element, D: Dimension> Expr<'a, T, D> {
     #[doc(alias = "reshape")]
     pub fn to_shape<E: ShapeArg>(&self, shape: E) -> Expr<'a, T, E::Dim> {
         let (mut to, order) = shape.into_shape_and_order();
-        let in_rows = self.graph.reshape("to_shape", to.slice());
-        // A mistake names the shapes as they were given.
-        if order != Some(Order::ColumnMajor) || in_rows.node().is_err() {
-            return Expr::new(in_rows);
+        let row_major = self.graph.reshape("to_shape", to.slice());
+        // An error names the shapes as they were given.
+        if order != Some(Order::ColumnMajor) || row_major.node().is_err() {
+            return Expr::new(row_major);
         }
         to.slice_mut().reverse();
         Expr::new(self.t().graph.reshape("to_shape", to.slice())).t()

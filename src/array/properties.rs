@@ -1,4 +1,4 @@
-//! What can be asked of an array without touching its elements.
+//! An array's shape, strides and placement. Nothing here reads an element.
 
 use super::{UsmRef, dimension};
 use crate::backend::UsmKind;
