@@ -5,11 +5,21 @@ pub mod samples;
 
 use fastrand::Rng;
 use samples::Sample;
+use std::collections::BTreeSet;
 use std::fmt::Debug;
 use std::io::Write;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Mutex};
 use usm_ndarray::ndarray::{ArrayD, ArrayRef, Dimension, SliceInfoElem};
 use usm_ndarray::{Backend, Context, Result, prelude::*};
+
+/// Prints a notice, unless it has been printed before.
+pub fn say_once(notice: String) {
+    static SAID: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    if SAID.lock().unwrap().insert(notice.clone()) {
+        // Straight to the stream, since the harness hides what a passing test prints.
+        _ = writeln!(std::io::stderr(), "{notice}");
+    }
+}
 
 static DEVICES: LazyLock<Vec<Device>> = LazyLock::new(|| {
     if let Ok(filter) = std::env::var("USM_DEVICE") {
@@ -17,8 +27,7 @@ static DEVICES: LazyLock<Vec<Device>> = LazyLock::new(|| {
     }
     let devices = Device::all();
     for backend in Backend::ALL.iter().filter(|&&b| devices.iter().all(|d| d.backend() != b)) {
-        // Straight to the stream, since the harness hides what a passing test prints.
-        _ = writeln!(std::io::stderr(), "skipping {backend}: this machine has no such device");
+        say_once(format!("skipping {backend}: this machine has no such device"));
     }
     devices
 });

@@ -26,8 +26,13 @@ pub trait Sample: Element {
         std::any::type_name::<Self>()
     }
 
+    /// Whether the device has this type. The first time that one does not, it says so.
     fn is_on(queue: &Queue) -> bool {
-        queue.device().has_f64() || !Self::name().contains("f64")
+        let is_on = queue.device().has_f64() || !Self::name().contains("f64");
+        if !is_on {
+            super::say_once(format!("skipping the f64 cases: {} has no f64", queue.device()));
+        }
+        is_on
     }
 }
 

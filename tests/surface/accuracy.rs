@@ -68,6 +68,7 @@ fn sweep<T: Sample + Float>(count: usize, queue: &Queue) -> Result<Vec<(Case, f6
     let ([xs, ys], format) = (inputs.map(Host::parts), Format::of(dtype::<T>()).unwrap());
     let worst = |(case, result): (Case, Host)| {
         let (exact, mut worst) = (exact(&case.name), (0.0, [0.0; 2]));
+        assert_eq!(result.shape, [xs.len()], "{case}");
         for ((&x, &y), got) in xs.iter().zip(&ys).zip(result.parts()) {
             let error = format.error(got, exact(x, y), 0.0, case.floor);
             if error > worst.0 {

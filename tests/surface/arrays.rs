@@ -22,7 +22,7 @@ impl Call<'_> {
         self.case.inputs[at].upload(self.seed * (1 + at as u64), self.queue).unwrap()
     }
 
-    fn line<T: Sample>(&self, at: usize) -> UsmArray<T, Ix1> {
+    fn vector<T: Sample>(&self, at: usize) -> UsmArray<T, Ix1> {
         self.input(at).into_dimensionality().unwrap()
     }
 
@@ -88,11 +88,11 @@ fn element<T: Sample>(c: &Call<'_>) -> Results {
         one(x.pad(&widths, mode))
     };
     let outcome = match &*c.case.name {
-        "select" => return one(x.select(c.axis(0), c.line(1))),
+        "select" => return one(x.select(c.axis(0), c.vector(1))),
         "take_along_axis" => return one(x.take_along_axis(c.axis(0), c.input(1))),
         "extract" => return arrays![x.extract(c.input(1))?],
-        "nonzero" => return x.nonzero()?.iter().map(|line| Host::of(line)).collect(),
-        "repeat_each" => return arrays![x.repeat_each(c.axis(0), c.line(1))?],
+        "nonzero" => return x.nonzero()?.iter().map(|coordinates| Host::of(coordinates)).collect(),
+        "repeat_each" => return arrays![x.repeat_each(c.axis(0), c.vector(1))?],
         "roll" => return one(x.roll(c.axis(1), c.signed(0))),
         "repeat" => return one(x.repeat(c.axis(1), c.size(0))),
         "tile" => return one(x.tile(c.sizes())),
@@ -106,20 +106,20 @@ fn element<T: Sample>(c: &Call<'_>) -> Results {
         "pad reflect" => return pad(Pad::Reflect),
         "pad symmetric" => return pad(Pad::Symmetric),
         "pad wrap" => return pad(Pad::Wrap),
-        "from_diag" => return arrays![UsmArray::from_diag(&c.line::<T>(0))?],
+        "from_diag" => return arrays![UsmArray::from_diag(&c.vector::<T>(0))?],
         "eye" => {
             let shape = (c.size(0), c.size(1)).set_f(c.seed % 2 == 1);
             return arrays![UsmArray::<T, _>::eye_with_offset(shape, c.signed(2), c.queue)?];
         }
         "meshgrid" => {
-            let grid = |indexing| meshgrid([c.line::<T>(0), c.line(1)], indexing);
+            let grid = |indexing| meshgrid([c.vector::<T>(0), c.vector(1)], indexing);
             let grids = [grid(MeshIndex::XY), grid(MeshIndex::IJ)];
             let [xy, ij] = grids.map(|grid| two(grid.map(Expr::into_dyn).into()));
             return Ok([xy?, ij?].concat());
         }
-        "put" => x.put(c.axis(0), c.line(1), c.input::<T>(2)),
+        "put" => x.put(c.axis(0), c.vector(1), c.input::<T>(2)),
         "put_along_axis" => x.put_along_axis(c.axis(0), c.input(1), c.input::<T>(2)),
-        "place" => x.place(c.input(1), c.line::<T>(2)),
+        "place" => x.place(c.input(1), c.vector::<T>(2)),
         name => panic!("no function {name}"),
     };
     c.written(&x, outcome)
@@ -140,7 +140,7 @@ fn numeric<T: Sample + Numeric<Total: Sample>>(c: &Call<'_>) -> Results {
             one(x.tensordot(c.input::<T>(1), &pairs))
         }
         "scatter_add" => {
-            let outcome = x.scatter_add(c.axis(0), c.line(1), c.input::<T>(2));
+            let outcome = x.scatter_add(c.axis(0), c.vector(1), c.input::<T>(2));
             c.written(&x, outcome)
         }
         name => panic!("no function {name}"),
@@ -222,6 +222,7 @@ fn check(name: &str, functions: &HashMap<&str, Function>, queue: &Queue) {
             None => assert!(!f64::is_on(queue), "nothing runs {case}"),
         }
     }
+    assert!(!by_name.is_empty(), "no case of {name} runs on {}", queue.device());
     let (rng, mut faults) = (&mut fastrand::Rng::with_seed(1), Vec::new());
     for mut cases in by_name.into_values() {
         let layouts = if is_thorough(queue) { 3 } else { 1 };

@@ -113,7 +113,7 @@ pub fn judge(case: &Case, results: &[Host]) -> Result<f64, String> {
                 format!("\n  {inputs:?} gives {got:?}, not {expected:?}: {error:.2e} ULPs")
             };
             let first: String = wrong.iter().take(4).map(describe).collect();
-            return Err(format!("{case} is wrong in {} places:{first}", wrong.len()));
+            return Err(format!("{case} is wrong in {} elements:{first}", wrong.len()));
         }
         worst = errors.into_iter().fold(worst, f64::max);
     }

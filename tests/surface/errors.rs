@@ -1,4 +1,4 @@
-//! Mistakes give errors that name the facts, and leave their targets as they were.
+//! Bad arguments give errors that name the values at fault, and leave the target unchanged.
 
 use crate::support::*;
 use usm_ndarray::{Pad, Result, concatenate, indices, prelude::*, scalar, stack};

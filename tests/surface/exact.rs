@@ -75,7 +75,7 @@ fn complex_functions_of_base_two_and_ten_do_not_round_its_logarithm() {
     let powers: Vec<_> = (-126..=127).map(|n| Complex::from(2f64.powi(n))).collect();
     let tens: Vec<_> = (1..=30).map(|n| Complex::from(10f64.powi(n))).collect();
     // 2^(1000i), from mpmath.
-    let turned = Complex::new(-0.41323201793194064, 0.9106257734963887);
+    let rotation = Complex::new(-0.41323201793194064, 0.9106257734963887);
     on_every_device(|queue| {
         for_types!(queue, T in [f32, f64] {
             let (whole, powers) = (upload::<T>(&whole, queue)?, upload::<T>(&powers, queue)?);
@@ -84,7 +84,7 @@ fn complex_functions_of_base_two_and_ten_do_not_round_its_logarithm() {
             let tens = upload::<T>(&tens, queue)?;
             assert_eq!(tens.log10().re().to_vec()?, tens.re().log10().to_vec()?);
             let found = upload::<T>(&[Complex::new(0.0, 1000.0)], queue)?.exp2().to_vec()?[0];
-            assert!((found - narrow::<T>(turned)).l1_norm() < 4.0 * T::EPSILON, "{found}");
+            assert!((found - narrow::<T>(rotation)).l1_norm() < 4.0 * T::EPSILON, "{found}");
         });
         Ok(())
     });

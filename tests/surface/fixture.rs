@@ -1,7 +1,7 @@
 //! Reads NumPy's answers. `scripts/answers/fixture.py` describes the file.
 
 use crate::support::samples::Sample;
-use crate::support::scattered;
+use crate::support::{say_once, scattered};
 use fastrand::Rng;
 use std::fmt;
 use std::sync::LazyLock;
@@ -124,5 +124,11 @@ pub fn cases<T: Sample>(name: &str) -> Vec<&'static Case> {
 /// Whether to run all cases rather than a sample. A driver's compiler takes long over each, so
 /// there that needs `USM_TEST_THOROUGH`.
 pub fn is_thorough(queue: &Queue) -> bool {
-    queue.device().backend() == Backend::Native || std::env::var_os("USM_TEST_THOROUGH").is_some()
+    let device = queue.device();
+    let is_thorough =
+        device.backend() == Backend::Native || std::env::var_os("USM_TEST_THOROUGH").is_some();
+    if !is_thorough {
+        say_once(format!("running a sample of the cases on {device}: USM_TEST_THOROUGH runs all"));
+    }
+    is_thorough
 }

@@ -45,7 +45,7 @@ fn for_rows(
     Ok(())
 }
 
-/// Applies `f` to each line along an axis.
+/// Applies `f` to each lane along an axis.
 fn by_lanes<T: Copy, U: Sample>(
     x: &ArrayD<T>,
     axis: Axis,
@@ -115,7 +115,7 @@ fn float_scans_and_statistics_are_accurate() {
 #[test]
 fn small_terms_are_not_lost_beside_a_large_total() {
     on_every_device(|queue| {
-        // Many rows, so that none is cut into pieces. Each term is under half a ULP of the total.
+        // Many rows, so that none is split into chunks. Each term is under half a ULP of the total.
         let (rows, len, large) = (64, 4001, 2f32.powi(26));
         let host = Array::from_shape_fn((rows, len), |(_, at)| if at == 0 { large } else { 0.25 });
         let x = UsmArray::from_ndarray(&host, queue)?;
@@ -148,13 +148,13 @@ fn an_infinity_stays_in_a_scan_until_the_other_one_comes() {
 }
 
 /// The stable order, with NaN last.
-fn order<T: PartialOrd>(line: &[T], is_descending: bool) -> Vec<usize> {
+fn order<T: PartialOrd>(lane: &[T], is_descending: bool) -> Vec<usize> {
     let is_nan = |x: &T| x.partial_cmp(x).is_none();
-    let turn = |order: Ordering| if is_descending { order.reverse() } else { order };
-    let mut order: Vec<_> = (0..line.len()).collect();
+    let directed = |order: Ordering| if is_descending { order.reverse() } else { order };
+    let mut order: Vec<_> = (0..lane.len()).collect();
     order.sort_by(|&i, &j| {
-        let (x, y) = (&line[i], &line[j]);
-        x.partial_cmp(y).map_or_else(|| is_nan(x).cmp(&is_nan(y)), turn)
+        let (x, y) = (&lane[i], &lane[j]);
+        x.partial_cmp(y).map_or_else(|| is_nan(x).cmp(&is_nan(y)), directed)
     });
     order
 }
@@ -167,12 +167,12 @@ fn sorts<T: Sample + Ordered>(queue: &Queue, sample: usize) -> Result<()> {
             true => (x.sort_descending(axis), x.argsort_descending(axis)),
             false => (x.sort(axis), x.argsort(axis)),
         };
-        let expected = by_lanes(&host, axis, |line| {
-            order(&line, is_descending).into_iter().map(|at| at as i64).collect()
+        let expected = by_lanes(&host, axis, |lane| {
+            order(&lane, is_descending).into_iter().map(|at| at as i64).collect()
         });
         assert_same(&positions.to_ndarray()?, &expected, ("argsort", is_descending));
-        let expected = by_lanes(&host, axis, |line| {
-            order(&line, is_descending).into_iter().map(|at| line[at]).collect()
+        let expected = by_lanes(&host, axis, |lane| {
+            order(&lane, is_descending).into_iter().map(|at| lane[at]).collect()
         });
         assert_same(&values.to_ndarray()?, &expected, ("sort", is_descending));
         Ok(())
@@ -235,13 +235,15 @@ fn compaction_keeps_row_major_order() {
         for_rows(queue, 2, |rng, shape, _| {
             let (host, bound) = (random_array(rng, shape, |rng| rng.i16(0..900)), rng.i16(1..900));
             let mut x = scattered(rng, &host, queue)?;
-            let (places, kept): (Vec<_>, Vec<i16>) =
+            let (positions, kept): (Vec<_>, Vec<i16>) =
                 host.indexed_iter().filter(|pair| *pair.1 < bound).unzip();
             let mask = x.less(bound).eval()?;
             let extracted = x.extract(x.less(bound))?;
             assert_eq!(extracted.to_vec()?, kept);
-            for (axis, line) in mask.nonzero()?.iter().enumerate() {
-                assert!(line.to_vec()?.into_iter().eq(places.iter().map(|at| at[axis] as i64)));
+            let coordinates = mask.nonzero()?;
+            assert_eq!(coordinates.len(), shape.len());
+            for (axis, found) in coordinates.iter().enumerate() {
+                assert!(found.to_vec()?.into_iter().eq(positions.iter().map(|at| at[axis] as i64)));
             }
             x.place(&mask, -&extracted)?;
             assert_same(&x.to_ndarray()?, &host.mapv(|x| if x < bound { -x } else { x }), "place");

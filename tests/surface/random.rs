@@ -1,5 +1,6 @@
 //! The distributions of `Rng`. Each bound is five standard deviations or so from the mean.
 
+use crate::support::samples::Sample;
 use crate::support::*;
 use usm_ndarray::half::{bf16, f16};
 use usm_ndarray::{Result, prelude::*};
@@ -34,7 +35,7 @@ fn uniform_draws_are_even_and_below_one() {
         assert_even(&wide(rng.uniform::<f16, _>(N, queue).to_vec()), 32);
         assert_even(&wide(rng.uniform::<bf16, _>(N, queue).to_vec()), 32);
         assert_even(&wide(rng.uniform::<f32, _>(N, queue).to_vec()), 32);
-        if queue.device().has_f64() {
+        if f64::is_on(queue) {
             let doubles = wide(rng.uniform::<f64, _>(N, queue).to_vec());
             assert_even(&doubles, 32);
             let last_bits = doubles.iter().map(|x| (x * 2f64.powi(48)).fract());
@@ -49,7 +50,7 @@ fn normal_draws_follow_the_bell_curve() {
     on_every_device(|queue| {
         let (mut rng, mut draws) = (Rng::new(2), Vec::new());
         draws.push(wide(rng.normal::<f32, _>(N, queue).to_vec()));
-        if queue.device().has_f64() {
+        if f64::is_on(queue) {
             draws.push(wide(rng.normal::<f64, _>(N, queue).to_vec()));
         }
         for draw in draws {
@@ -113,8 +114,9 @@ fn a_draw_depends_only_on_its_seed_number_and_position() {
         assert_ne!(second.to_ndarray()?, host);
         assert_ne!(Rng::new(1 << 40).uniform::<f32, _>((40, 50), queue).to_ndarray()?, host);
         assert_eq!(first.t().slice(s![3..;-2, ..]).to_ndarray()?, host.t().slice(s![3..;-2, ..]));
-        let line = Rng::new(0).uniform::<f32, _>(2000, &Queue::from_filter("native")?).to_vec()?;
-        assert!(host.iter().eq(&line));
+        let vector =
+            Rng::new(0).uniform::<f32, _>(2000, &Queue::from_filter("native")?).to_vec()?;
+        assert!(host.iter().eq(&vector));
         Ok(())
     });
 }

@@ -28,23 +28,26 @@ fn any_ends_are_met_and_the_values_between_are_in_order() {
     on_every_device(|queue| {
         for_types!(queue, T in [floats] {
             let (rng, zero) = (&mut Rng::with_seed(2), T::small(0));
+            let mut checked = [0; 2];
             for _ in 0..150 {
                 let (start, other, n) = (T::any(rng), T::any(rng), rng.usize(2..200));
                 let end = if rng.bool() { other } else { T::from_bits(start.to_bits() ^ 3) };
                 if !(start.is_finite() && end.is_finite()) {
                     continue;
                 }
-                let mut lines = vec![UsmArray::linspace(start, end, n, queue)?];
+                let mut sequences = vec![UsmArray::linspace(start, end, n, queue)?];
                 if start.min(end) > zero || start.max(end) < zero {
-                    lines.push(UsmArray::geomspace(start, end, n, queue)?);
+                    sequences.push(UsmArray::geomspace(start, end, n, queue)?);
                 }
-                for line in lines {
-                    let line = line.to_vec()?;
-                    assert!(line[0].is_same(start) && line[n - 1].is_same(end), "{line:?}");
+                for (values, count) in sequences.iter().zip(&mut checked) {
+                    *count += 1;
+                    let values = values.to_vec()?;
+                    assert!(values[0].is_same(start) && values[n - 1].is_same(end), "{values:?}");
                     let is_next = |a: &T, b: &T| if start < end { a <= b } else { a >= b };
-                    assert!(line.is_sorted_by(is_next), "{line:?}");
+                    assert!(values.is_sorted_by(is_next), "{values:?}");
                 }
             }
+            assert!(!checked.contains(&0), "linspace and geomspace had {checked:?} cases");
         });
         Ok(())
     });
@@ -55,13 +58,13 @@ fn infinite_and_extreme_ends_give_no_nan() {
     on_every_device(|queue| {
         for_types!(queue, T in [floats] {
             let ([zero, one, two], inf) = ([0, 1, 2].map(T::small), T::INFINITY);
-            let line = |start, end, n| UsmArray::linspace(start, end, n, queue)?.to_vec();
-            assert_eq!(line(inf, inf, 3)?, [inf; 3]);
-            assert_eq!(line(zero, inf, 3)?, [zero, inf, inf]);
-            assert_eq!(line(-inf, one, 3)?, [-inf, -inf, one]);
-            assert_eq!(line(one, inf, 1)?, [one]);
+            let linspace = |start, end, n| UsmArray::linspace(start, end, n, queue)?.to_vec();
+            assert_eq!(linspace(inf, inf, 3)?, [inf; 3]);
+            assert_eq!(linspace(zero, inf, 3)?, [zero, inf, inf]);
+            assert_eq!(linspace(-inf, one, 3)?, [-inf, -inf, one]);
+            assert_eq!(linspace(one, inf, 1)?, [one]);
             let half = T::MAX / two;
-            assert_eq!(line(T::MIN, T::MAX, 5)?, [T::MIN, -half, zero, half, T::MAX]);
+            assert_eq!(linspace(T::MIN, T::MAX, 5)?, [T::MIN, -half, zero, half, T::MAX]);
             let range = |start, end, step| UsmArray::range(start, end, step, queue)?.to_vec();
             assert_eq!(range(T::MIN, T::MAX, half)?, [T::MIN, -half, zero, half]);
             assert_eq!(range(zero, one, inf)?, [zero]);

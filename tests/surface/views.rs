@@ -89,16 +89,17 @@ fn reshapes_read_in_either_order() {
             same(&array.to_shape(shape)?, &expected);
             same(&(&array + 0).to_shape(shape).eval()?, &expected);
             same(&array.flatten_with_order(order)?, &host.flatten_with_order(order));
-            if let Ok(view) = array.view().into_shape_with_order(shape) {
-                same(&view, &expected);
-            }
+            let reshaped = array.to_shape(shape)?;
+            assert_eq!(array.view().into_shape_with_order(shape).is_ok(), reshaped.is_view());
+            let flat = array.flatten_with_order(order)?;
+            same(&flat.view().into_shape_with_order(shape)?, &expected);
         }
         same(&array.flatten()?, &host.flatten());
-        let plain = array.as_standard_layout()?;
-        assert!(plain.is_standard_layout() && plain.is_view() == array.is_standard_layout());
-        same(&plain, &host);
-        assert!(plain.view().into_shape_with_order(60).is_ok());
-        assert!(plain.t().into_shape_with_order(60).is_err());
+        let standard = array.as_standard_layout()?;
+        assert!(standard.is_standard_layout() && standard.is_view() == array.is_standard_layout());
+        same(&standard, &host);
+        assert!(standard.view().into_shape_with_order(60).is_ok());
+        assert!(standard.t().into_shape_with_order(60).is_err());
         Ok(())
     });
 }
@@ -179,7 +180,7 @@ fn complex_numbers_split_into_views_of_their_parts() {
 }
 
 #[test]
-fn new_arrays_take_after_their_models() {
+fn like_constructors_keep_layout_and_kind() {
     on_every_device(|queue| {
         let model = UsmArray::<i32, _>::ones((2, 3).f(), (queue, UsmKind::Shared))?;
         let like = UsmArray::from_elem_like(&model, 4)?;
