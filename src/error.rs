@@ -64,7 +64,10 @@ pub enum Error {
     KernelIndex { kernel: &'static str, array: String, index: u64, len: usize, axis: usize },
 
     /// A specialised kernel or device function has no signature for its arguments.
-    #[error("there is no specialisation for {wanted}; the signatures are [{}]", available.join("; "))]
+    #[error(
+        "there is no specialisation for {wanted}; the signatures are [{}]",
+        available.join("; ")
+    )]
     #[non_exhaustive]
     NoSignature { wanted: String, available: Vec<String> },
 

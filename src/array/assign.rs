@@ -2,6 +2,8 @@
 
 use super::{UsmArray, UsmRef, UsmViewMut};
 use crate::element::Element;
+#[cfg(doc)]
+use crate::error::Error;
 use crate::error::{Result, or_panic};
 use crate::expr::operand::graph;
 use crate::expr::operators::for_each_operator;
@@ -16,11 +18,37 @@ use usm_kernels::ops::Op;
 
 impl<T: Element, D: Dimension> UsmRef<T, D> {
     /// Computes `value`, broadcast to this shape, into this array.
+    ///
+    /// ```
+    /// # use usm_ndarray::{ndarray::array, prelude::*};
+    /// # let queue = Queue::new()?;
+    /// let mut a = UsmArray::<i32, _>::zeros((2, 2), &queue)?;
+    /// let row = UsmArray::from_slice(&[1, 2], &queue)?;
+    /// a.assign(&row * 10)?;
+    /// assert_eq!(a.to_ndarray()?, array![[10, 20], [10, 20]]);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`Error::BroadcastTo`] if `value` does not broadcast to this shape, and
+    /// [`Error::MixedQueues`] if it is on another queue. Otherwise those of [`Expr::eval`].
     pub fn assign<'a>(&mut self, value: impl Operand<'a, T>) -> Result<()> {
         plan::assign("assign", self.target(), &graph(value))
     }
 
     /// Sets every element to `value`.
+    ///
+    /// ```
+    /// # use usm_ndarray::prelude::*;
+    /// # let queue = Queue::new()?;
+    /// let mut a = UsmArray::from_slice(&[1, 2, 3, 4], &queue)?;
+    /// a.slice_mut(s![2..]).fill(0)?;
+    /// assert_eq!(a.to_vec()?, [1, 2, 0, 0]);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Only a [device error](Error#device-errors).
     pub fn fill(&mut self, value: T) -> Result<()> {
         plan::assign("fill", self.target(), &graph(value))
     }
@@ -38,6 +66,9 @@ impl<T: Element, D: Dimension> UsmRef<T, D> {
     /// assert_eq!(a.to_vec()?, [3, 0, -3]);
     /// # Ok::<(), usm_ndarray::Error>(())
     /// ```
+    ///
+    /// # Errors
+    /// Those of [`assign`](Self::assign).
     pub fn update<'a, R: Operand<'a, T>>(
         &'a mut self,
         f: impl FnOnce(Expr<'a, T, D>) -> R,
@@ -56,6 +87,9 @@ impl<T: Element, D: Dimension> UsmRef<T, D> {
     /// assert_eq!(a.to_vec()?, [1, 3, 6, 12]);
     /// # Ok::<(), usm_ndarray::Error>(())
     /// ```
+    ///
+    /// # Errors
+    /// Those of [`try_slice`](Self::try_slice) and of [`assign`](Self::assign).
     pub fn update_slice<'a, R: Operand<'a, T>>(
         &'a mut self,
         info: impl SliceArg<D>,

@@ -3,6 +3,8 @@
 use super::{UsmArray, UsmRef};
 use crate::algorithms::creation;
 use crate::element::{Element, Scalar, dtype};
+#[cfg(doc)]
+use crate::error::Error;
 use crate::error::Result;
 use crate::graph::Graph;
 use crate::layout::{Layout, shape};
@@ -38,16 +40,48 @@ impl<T: Element, D: Dimension> UsmArray<T, D> {
     }
 
     /// An array of zeros. `shape.f()` makes it column-major.
+    ///
+    /// ```
+    /// # use usm_ndarray::{ndarray::array, prelude::*};
+    /// # let queue = Queue::new()?;
+    /// let a = UsmArray::<i32, _>::zeros((2, 3), &queue)?;
+    /// assert_eq!(a.to_ndarray()?, array![[0, 0, 0], [0, 0, 0]]);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`Error::TooManyAxes`] or [`Error::TooLarge`] if the shape is past the limits. Otherwise
+    /// a [device error](Error#device-errors), such as [`Error::OutOfMemory`].
     pub fn zeros(shape: impl ShapeBuilder<Dim = D>, at: impl Placement) -> Result<Self> {
         Self::filled("zeros", shape, Scalar::nearest(dtype::<T>(), 0.0), at)
     }
 
     /// An array of ones.
+    ///
+    /// ```
+    /// # use usm_ndarray::prelude::*;
+    /// # let queue = Queue::new()?;
+    /// assert_eq!(UsmArray::<f32, _>::ones(3, &queue)?.to_vec()?, [1.0, 1.0, 1.0]);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Those of [`zeros`](Self::zeros).
     pub fn ones(shape: impl ShapeBuilder<Dim = D>, at: impl Placement) -> Result<Self> {
         Self::filled("ones", shape, Scalar::nearest(dtype::<T>(), 1.0), at)
     }
 
     /// An array that holds `value` everywhere.
+    ///
+    /// ```
+    /// # use usm_ndarray::prelude::*;
+    /// # let queue = Queue::new()?;
+    /// assert_eq!(UsmArray::from_elem(3, 7, &queue)?.to_vec()?, [7, 7, 7]);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Those of [`zeros`](Self::zeros).
     #[doc(alias = "full")]
     pub fn from_elem(
         shape: impl ShapeBuilder<Dim = D>,
@@ -66,16 +100,49 @@ impl<T: Element, D: Dimension> UsmArray<T, D> {
     }
 
     /// Zeros, like another array.
+    ///
+    /// ```
+    /// # use usm_ndarray::{ndarray::array, prelude::*};
+    /// # let queue = Queue::new()?;
+    /// let a = UsmArray::from_ndarray(&array![[1, 2], [3, 4]], &queue)?;
+    /// assert_eq!(UsmArray::zeros_like(&a)?.to_ndarray()?, array![[0, 0], [0, 0]]);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Only a [device error](Error#device-errors), such as [`Error::OutOfMemory`].
     pub fn zeros_like(other: &UsmRef<T, D>) -> Result<Self> {
         Self::like("zeros_like", other, Scalar::nearest(dtype::<T>(), 0.0))
     }
 
     /// Ones, like another array.
+    ///
+    /// ```
+    /// # use usm_ndarray::{ndarray::array, prelude::*};
+    /// # let queue = Queue::new()?;
+    /// let a = UsmArray::from_ndarray(&array![[1, 2], [3, 4]], &queue)?;
+    /// assert_eq!(UsmArray::ones_like(&a)?.to_ndarray()?, array![[1, 1], [1, 1]]);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Only a [device error](Error#device-errors), such as [`Error::OutOfMemory`].
     pub fn ones_like(other: &UsmRef<T, D>) -> Result<Self> {
         Self::like("ones_like", other, Scalar::nearest(dtype::<T>(), 1.0))
     }
 
     /// `value` everywhere, like another array.
+    ///
+    /// ```
+    /// # use usm_ndarray::{ndarray::array, prelude::*};
+    /// # let queue = Queue::new()?;
+    /// let a = UsmArray::from_ndarray(&array![[1, 2], [3, 4]], &queue)?;
+    /// assert_eq!(UsmArray::from_elem_like(&a, 7)?.to_ndarray()?, array![[7, 7], [7, 7]]);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Only a [device error](Error#device-errors), such as [`Error::OutOfMemory`].
     #[doc(alias = "full_like")]
     pub fn from_elem_like(other: &UsmRef<T, D>, value: T) -> Result<Self> {
         Self::like("from_elem_like", other, Scalar::new(value))
@@ -84,12 +151,33 @@ impl<T: Element, D: Dimension> UsmArray<T, D> {
 
 impl<T: Element> UsmArray<T, Ix2> {
     /// The identity matrix with `n` rows.
+    ///
+    /// ```
+    /// # use usm_ndarray::{ndarray::array, prelude::*};
+    /// # let queue = Queue::new()?;
+    /// assert_eq!(UsmArray::<i32, _>::eye(2, &queue)?.to_ndarray()?, array![[1, 0], [0, 1]]);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Those of [`zeros`](Self::zeros).
     #[doc(alias = "identity")]
     pub fn eye(n: usize, at: impl Placement) -> Result<Self> {
         Self::eye_with_offset((n, n), 0, at)
     }
 
     /// Ones on diagonal `k`, which is above the main one if it is positive, and zeros elsewhere.
+    ///
+    /// ```
+    /// # use usm_ndarray::{ndarray::array, prelude::*};
+    /// # let queue = Queue::new()?;
+    /// let a = UsmArray::<i32, _>::eye_with_offset((2, 3), 1, &queue)?;
+    /// assert_eq!(a.to_ndarray()?, array![[0, 1, 0], [0, 0, 1]]);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Those of [`zeros`](Self::zeros).
     pub fn eye_with_offset(
         shape: impl ShapeBuilder<Dim = Ix2>,
         k: isize,
@@ -101,6 +189,17 @@ impl<T: Element> UsmArray<T, Ix2> {
     }
 
     /// The square matrix with this diagonal, and zeros elsewhere.
+    ///
+    /// ```
+    /// # use usm_ndarray::{ndarray::array, prelude::*};
+    /// # let queue = Queue::new()?;
+    /// let a = UsmArray::from_slice(&[1, 2], &queue)?;
+    /// assert_eq!(UsmArray::from_diag(&a)?.to_ndarray()?, array![[1, 0], [0, 2]]);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Those of [`zeros`](Self::zeros).
     pub fn from_diag(diagonal: &UsmRef<T, Ix1>) -> Result<Self> {
         plan::evaluate_one(&creation::from_diagonal(&diagonal.expr().graph)?, None)
             .map(Self::from_output)

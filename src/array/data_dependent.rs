@@ -4,6 +4,8 @@ use super::forwarding::forward_methods;
 use super::{UsmArray, UsmRef, UsmView};
 use crate::algorithms::{compaction, histograms, sets};
 use crate::element::{Element, Integer, Numeric, Ordered};
+#[cfg(doc)]
+use crate::error::Error;
 use crate::error::Result;
 use crate::expr::operand::graph;
 use crate::expr::{Expr, Operand, Typed, define_methods};
@@ -53,39 +55,120 @@ macro_rules! data_dependent_methods {
         /// assert_eq!(a.extract(a.greater(0))?.to_vec()?, [3, 4]);
         /// # Ok::<(), usm_ndarray::Error>(())
         /// ```
+        ///
+        /// # Errors
+        /// [`Error::BroadcastTo`] if `mask` does not broadcast to this shape. Otherwise those of
+        /// [`eval`](Self::eval).
         fn extract['m](x, mask: impl Operand<'m, bool, Dim = D>) -> Result<UsmArray<T, Ix1>>
         where [] {
             compaction::extract(x, &graph(mask))
         }
 
         /// For each axis, the coordinates of the elements that are not zero, in row-major order.
+        ///
+        /// ```
+        /// # use usm_ndarray::{ndarray::array, prelude::*};
+        /// # let queue = Queue::new()?;
+        /// let a = UsmArray::from_ndarray(&array![[0, 7, 0], [3, 0, 5]], &queue)?;
+        /// let at = a.nonzero()?;
+        /// assert_eq!(at[0].to_vec()?, [0, 1, 1]);
+        /// assert_eq!(at[1].to_vec()?, [1, 0, 2]);
+        /// # Ok::<(), usm_ndarray::Error>(())
+        /// ```
+        ///
+        /// # Errors
+        /// [`Error::InvalidArgument`] at rank 0. Otherwise those of [`eval`](Self::eval).
         fn nonzero[](x) -> Result<Vec<UsmArray<i64, Ix1>>> where [] { compaction::nonzero(x) }
 
-        /// Each value once, from the least up. The two zeros are one value, and every NaN its own,
-        /// as in NumPy's `unique_values`. NumPy's `unique` keeps only one NaN.
+        /// The distinct values, in ascending order.
+        ///
+        /// The two zeros are one value, and every NaN is its own, as in NumPy's `unique_values`.
+        /// NumPy's `unique` keeps only one NaN.
+        ///
+        /// ```
+        /// # use usm_ndarray::prelude::*;
+        /// # let queue = Queue::new()?;
+        /// let a = UsmArray::from_slice(&[7, 5, 7, 9], &queue)?;
+        /// assert_eq!(a.unique_values()?.to_vec()?, [5, 7, 9]);
+        /// # Ok::<(), usm_ndarray::Error>(())
+        /// ```
+        ///
+        /// # Errors
+        /// Those of [`eval`](Self::eval).
         #[doc(alias = "unique")]
         fn unique_values[](x) -> Result<UsmArray<T, Ix1>> where [T: Ordered] {
             sets::unique_values(x)
         }
 
         /// [`unique_values`](Self::unique_values), and how often each occurs.
+        ///
+        /// ```
+        /// # use usm_ndarray::prelude::*;
+        /// # let queue = Queue::new()?;
+        /// let a = UsmArray::from_slice(&[7, 5, 7, 9], &queue)?;
+        /// let (values, counts) = a.unique_counts()?;
+        /// assert_eq!(values.to_vec()?, [5, 7, 9]);
+        /// assert_eq!(counts.to_vec()?, [1, 2, 1]);
+        /// # Ok::<(), usm_ndarray::Error>(())
+        /// ```
+        ///
+        /// # Errors
+        /// Those of [`eval`](Self::eval).
         fn unique_counts[](x) -> Result<(UsmArray<T, Ix1>, UsmArray<i64, Ix1>)> where [T: Ordered] {
             sets::unique_counts(x)
         }
 
         /// [`unique_values`](Self::unique_values), and each element's position among them.
+        ///
+        /// ```
+        /// # use usm_ndarray::prelude::*;
+        /// # let queue = Queue::new()?;
+        /// let a = UsmArray::from_slice(&[7, 5, 7, 9], &queue)?;
+        /// let (values, inverse) = a.unique_inverse()?;
+        /// assert_eq!(values.to_vec()?, [5, 7, 9]);
+        /// assert_eq!(inverse.to_vec()?, [1, 0, 1, 2]);
+        /// # Ok::<(), usm_ndarray::Error>(())
+        /// ```
+        ///
+        /// # Errors
+        /// Those of [`eval`](Self::eval).
         fn unique_inverse[](x) -> Result<(UsmArray<T, Ix1>, UsmArray<i64, D>)> where [T: Ordered] {
             sets::unique_inverse(x)
         }
 
         /// [`unique_values`](Self::unique_values), with first positions, inverse and counts.
+        ///
+        /// ```
+        /// # use usm_ndarray::prelude::*;
+        /// # let queue = Queue::new()?;
+        /// let a = UsmArray::from_slice(&[7, 5, 7, 9], &queue)?;
+        /// let unique = a.unique_all()?;
+        /// assert_eq!(unique.values.to_vec()?, [5, 7, 9]);
+        /// assert_eq!(unique.indices.to_vec()?, [1, 0, 3]);
+        /// assert_eq!(unique.inverse_indices.to_vec()?, [1, 0, 1, 2]);
+        /// assert_eq!(unique.counts.to_vec()?, [1, 2, 1]);
+        /// # Ok::<(), usm_ndarray::Error>(())
+        /// ```
+        ///
+        /// # Errors
+        /// Those of [`eval`](Self::eval).
         fn unique_all[](x) -> Result<Unique<T, D>> where [T: Ordered] {
             sets::unique_all(x)
         }
 
         /// How often each number from 0 up to the greatest occurs, in at least `min_len` bins.
         ///
-        /// A negative element is an error.
+        /// ```
+        /// # use usm_ndarray::prelude::*;
+        /// # let queue = Queue::new()?;
+        /// let a = UsmArray::from_slice(&[1, 3, 1], &queue)?;
+        /// assert_eq!(a.bincount(0)?.to_vec()?, [0, 2, 0, 1]);
+        /// # Ok::<(), usm_ndarray::Error>(())
+        /// ```
+        ///
+        /// # Errors
+        /// [`Error::InvalidArgument`] if an element is negative, and [`Error::TooLarge`] if the
+        /// size of the bins overflows `isize`. Otherwise those of [`eval`](Self::eval).
         fn bincount[](x, min_len: usize) -> Result<UsmArray<i64, Ix1>> where [T: Integer] {
             histograms::bincount(x, min_len)
         }
@@ -93,13 +176,40 @@ macro_rules! data_dependent_methods {
         /// As [`bincount`](Self::bincount), but each element adds its weight to its bin.
         ///
         /// The weights broadcast to this shape. The sums have the same bits in every run.
+        ///
+        /// ```
+        /// # use usm_ndarray::prelude::*;
+        /// # let queue = Queue::new()?;
+        /// let a = UsmArray::from_slice(&[1, 2, 1], &queue)?;
+        /// let weights = UsmArray::from_slice(&[0.5f32, 4.0, 1.0], &queue)?;
+        /// assert_eq!(a.bincount_weighted(&weights, 0)?.to_vec()?, [0.0, 1.5, 4.0]);
+        /// # Ok::<(), usm_ndarray::Error>(())
+        /// ```
+        ///
+        /// # Errors
+        /// [`Error::BroadcastTo`] if the weights do not broadcast to this shape. Otherwise those of
+        /// [`bincount`](Self::bincount).
         fn bincount_weighted['w, W: Numeric](x, weights: impl Operand<'w, W>, min_len: usize)
         -> Result<UsmArray<W, Ix1>>
         where [T: Integer] {
             histograms::bincount_weighted(x, &graph(weights), min_len)
         }
 
-        /// With each slice along an axis repeated as often as its count, which is not negative.
+        /// With each slice along an axis repeated as often as its count.
+        ///
+        /// ```
+        /// # use usm_ndarray::prelude::*;
+        /// # let queue = Queue::new()?;
+        /// let a = UsmArray::from_slice(&[10, 20, 30], &queue)?;
+        /// let counts = UsmArray::from_slice(&[2, 0, 1], &queue)?;
+        /// assert_eq!(a.repeat_each(Axis(0), &counts)?.to_vec()?, [10, 10, 30]);
+        /// # Ok::<(), usm_ndarray::Error>(())
+        /// ```
+        ///
+        /// # Errors
+        /// [`Error::Axis`] if there is no such axis, [`Error::BroadcastTo`] if the counts do not
+        /// broadcast to its length, and [`Error::InvalidArgument`] if one is negative. Otherwise
+        /// those of [`eval`](Self::eval).
         fn repeat_each['c](x, axis: Axis, counts: impl Operand<'c, i64, Dim = Ix1>)
         -> Result<UsmArray<T, D>> where [] {
             histograms::repeat_each(x, axis.index(), &graph(counts))
@@ -107,4 +217,10 @@ macro_rules! data_dependent_methods {
     } };
 }
 data_dependent_methods!(define_methods);
-data_dependent_methods!(forward_methods);
+
+macro_rules! forward_fallible_methods {
+    ($($methods:tt)*) => {
+        forward_methods! { @footer "\n\n# Errors\nThe same as that method's." $($methods)* }
+    };
+}
+data_dependent_methods!(forward_fallible_methods);

@@ -24,30 +24,91 @@ impl<T: Element, D: Dimension> Expr<'_, T, D> {
     ///
     /// The array is in device memory if any operand is, else in shared memory if any is, else in
     /// host memory. It is column-major if all its full-sized operands are, else row-major.
+    ///
+    /// ```
+    /// # use usm_ndarray::prelude::*;
+    /// # let queue = Queue::new()?;
+    /// let a = UsmArray::from_slice(&[1, 2, 3, 4], &queue)?;
+    /// let b = (&a * 10 + 1).eval()?;
+    /// assert_eq!(b.to_vec()?, [11, 21, 31, 41]);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// - The first error in building the expression, which each method's page names.
+    /// - [`Error::MixedQueues`] if its operands are on two queues.
+    /// - [`Error::InvalidArgument`] if it has only scalars, and so no queue.
+    /// - [`Error::Index`] if a bounds check fails.
+    /// - A [device error](Error#device-errors), such as [`Error::OutOfMemory`].
     pub fn eval(&self) -> Result<UsmArray<T, D>> {
         plan::evaluate_one(&self.graph, None).map(UsmArray::from_output)
     }
 
     /// Computes it, and copies the result to the host.
+    ///
+    /// ```
+    /// # use usm_ndarray::{ndarray::array, prelude::*};
+    /// # let queue = Queue::new()?;
+    /// let a = UsmArray::from_ndarray(&array![[1, 2], [3, 4]], &queue)?;
+    /// assert_eq!((&a * 10).to_ndarray()?, array![[10, 20], [30, 40]]);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Those of [`eval`](Self::eval).
     pub fn to_ndarray(&self) -> Result<Array<T, D>> {
         with_value(&self.graph, to_ndarray)
     }
 
     /// Computes it, and copies the result to the host in row-major order.
+    ///
+    /// ```
+    /// # use usm_ndarray::{ndarray::array, prelude::*};
+    /// # let queue = Queue::new()?;
+    /// let a = UsmArray::from_ndarray(&array![[1, 2], [3, 4]], &queue)?;
+    /// assert_eq!((&a * 10).t().to_vec()?, [10, 30, 20, 40]);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Those of [`eval`](Self::eval).
     pub fn to_vec(&self) -> Result<Vec<T>> {
         with_value(&self.graph.in_order(Order::RowMajor), |array| download(array, Order::RowMajor))
     }
 }
 
 impl<T: Element> Expr<'_, T, Ix0> {
-    /// Computes its one element.
+    /// Computes its one element, and waits for it.
+    ///
+    /// ```
+    /// # use usm_ndarray::prelude::*;
+    /// # let queue = Queue::new()?;
+    /// let a = UsmArray::from_slice(&[30, 10, 20], &queue)?;
+    /// assert_eq!(a.max().item()?, 30);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Those of [`eval`](Self::eval).
     pub fn item(&self) -> Result<T> {
         Ok(self.to_vec()?[0])
     }
 }
 
 impl<T: Element> Expr<'_, T, IxDyn> {
-    /// Computes its one element. It is an error if it has more or none.
+    /// Computes its one element, and waits for it.
+    ///
+    /// ```
+    /// # use usm_ndarray::prelude::*;
+    /// # let queue = Queue::new()?;
+    /// let a = UsmArrayD::from_elem(vec![1, 1], 7i32, &queue)?;
+    /// assert_eq!((&a * 2).item()?, 14);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`Error::InvalidArgument`] if it has more than one element, or none. Otherwise those of
+    /// [`eval`](Self::eval).
     pub fn item(&self) -> Result<T> {
         let shape = self.shape()?;
         if shape.iter().any(|&len| len != 1) {
@@ -73,7 +134,11 @@ pub trait Eval: Sealed {
     /// A tuple with an array for each expression.
     type Output;
 
-    /// [`Expr::eval`] for all of them at once.
+    /// [`Expr::eval`] for all of them at once. See [`Eval`] for an example.
+    ///
+    /// # Errors
+    /// Those of [`Expr::eval`] for any of them, and [`Error::MixedQueues`] if they are on two
+    /// queues.
     fn eval(self) -> Result<Self::Output>;
 }
 

@@ -4,7 +4,7 @@ use super::{UsmArray, UsmCow, UsmRef, UsmView, UsmViewMut};
 use crate::algorithms::rearrangement::Pad;
 use crate::element::{Element, Float, Inexact, Numeric, Ordered};
 use crate::expr::operand::Sealed;
-use crate::expr::operators::operands;
+use crate::expr::operators::{for_each_operator, operands, operators};
 use crate::expr::{Axes, DotDim, Expr, Max, Operand};
 use crate::expr::{elementwise, products, rearrange, reduce, scans, sorting};
 use crate::graph::Graph;
@@ -31,16 +31,17 @@ impl<T: Element, D: Dimension> Sealed<T> for UsmArray<T, D> {
 }
 
 /// Turns a list of `Expr`'s methods into methods of arrays, whose results borrow the array, and of
-/// views, whose results keep their lifetime.
+/// views, whose results keep their lifetime. Each page has the summary, a link and the footer.
 macro_rules! forward_methods {
-    ($(
+    (@footer $footer:literal $(
         #[doc = $summary:expr] $(#[$meta:meta])*
         fn $name:ident[$($generic:tt)*]($this:ident $(, $arg:ident: $type:ty)*) -> $result:ty
         where [$($bound:tt)*] $body:block
     )*) => {
         impl<T: Element, D: Dimension> UsmRef<T, D> { $(
             #[doc = $summary]
-            #[doc = concat!("\nSee [`Expr::", stringify!($name), "`].")]
+            ///
+            #[doc = concat!("See [`Expr::", stringify!($name), "`] for an example.", $footer)]
             #[allow(clippy::needless_lifetimes, reason = "most results borrow for `'a`")]
             pub fn $name<'a, $($generic)*>(&'a self $(, $arg: $type)*) -> $result where $($bound)* {
                 self.expr().$name($($arg),*)
@@ -49,12 +50,14 @@ macro_rules! forward_methods {
 
         impl<'a, T: Element, D: Dimension> UsmView<'a, T, D> { $(
             #[doc = $summary]
-            #[doc = concat!("\nSee [`Expr::", stringify!($name), "`].")]
+            ///
+            #[doc = concat!("See [`Expr::", stringify!($name), "`] for an example.", $footer)]
             pub fn $name<$($generic)*>(&self $(, $arg: $type)*) -> $result where $($bound)* {
                 self.expr().$name($($arg),*)
             }
         )* }
     };
+    ($($methods:tt)*) => { forward_methods! { @footer "" $($methods)* } };
 }
 pub(super) use forward_methods;
 
@@ -69,7 +72,9 @@ products::product_methods!(forward_methods);
 macro_rules! if_else {
     ($array:ty, [$($outer:tt)*], [$($inner:tt)*], $($borrow:lifetime)?) => {
         impl<$($outer)* D: Dimension> $array {
-            /// `x` where this is true, and `y` elsewhere. See [`Expr::if_else`].
+            /// `x` where this is true, and `y` elsewhere.
+            ///
+            /// See [`Expr::if_else`] for an example.
             #[doc(alias = "where")]
             pub fn if_else<$($inner)* T: Element, X: Operand<'a, T>, Y: Operand<'a, T>>(
                 &$($borrow)? self,
@@ -93,8 +98,11 @@ macro_rules! select_unchecked {
         impl<$($outer)* T: Element, D: Dimension> $array {
             /// As [`select`](Self::select), but evaluation neither checks the indices nor waits.
             ///
+            /// See [`Expr::select_unchecked`] for an example.
+            ///
             /// # Safety
-            /// As for [`Expr::select_unchecked`].
+            /// Whenever the result is evaluated, every index lies in `-len..len`, where `len` is
+            /// the length of the axis.
             pub unsafe fn select_unchecked<$($inner)*>(
                 &$($borrow)? self,
                 axis: Axis,

@@ -115,6 +115,17 @@ fn copy(raw: &Strided, space: &MemorySpace) -> Result<Output> {
 
 impl<T: Element, D: Dimension> UsmArray<T, D> {
     /// A copy of a host array of any layout. It is column-major if that is, else row-major.
+    ///
+    /// ```
+    /// # use usm_ndarray::{ndarray::array, prelude::*};
+    /// # let queue = Queue::new()?;
+    /// let a = UsmArray::from_ndarray(&array![[1, 2], [3, 4]], &queue)?;
+    /// assert_eq!(a.t().to_ndarray()?, array![[1, 3], [2, 4]]);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Those of [`zeros`](Self::zeros).
     #[doc(alias = "asarray", alias = "from_numpy")]
     pub fn from_ndarray(host: &ArrayRef<T, D>, at: impl Placement) -> Result<Self> {
         let layout =
@@ -141,6 +152,18 @@ impl<T: Element, D: Dimension> UsmArray<T, D> {
     }
 
     /// A copy of `data`, which has this shape, as in ndarray.
+    ///
+    /// ```
+    /// # use usm_ndarray::{ndarray::array, prelude::*};
+    /// # let queue = Queue::new()?;
+    /// let a = UsmArray::from_shape_vec((2, 2), vec![1, 2, 3, 4], &queue)?;
+    /// assert_eq!(a.to_ndarray()?, array![[1, 2], [3, 4]]);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`Error::Reshape`] if `data` has another number of elements, and [`Error::InvalidArgument`]
+    /// if custom strides do not suit it. Otherwise those of [`zeros`](Self::zeros).
     pub fn from_shape_vec(
         shape: impl Into<StrideShape<D>>,
         data: Vec<T>,
@@ -162,6 +185,17 @@ impl<T: Element, D: Dimension> UsmArray<T, D> {
 
 impl<T: Element> UsmArray<T, Ix1> {
     /// A copy of a slice.
+    ///
+    /// ```
+    /// # use usm_ndarray::prelude::*;
+    /// # let queue = Queue::new()?;
+    /// let a = UsmArray::from_slice(&[1, 2, 3, 4], &queue)?;
+    /// assert_eq!(a.to_vec()?, [1, 2, 3, 4]);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Only a [device error](Error#device-errors), such as [`Error::OutOfMemory`].
     pub fn from_slice(data: &[T], at: impl Placement) -> Result<Self> {
         Self::from_ndarray(&ndarray::aview1(data), at)
     }
@@ -169,31 +203,89 @@ impl<T: Element> UsmArray<T, Ix1> {
 
 impl<T: Element, D: Dimension> UsmRef<T, D> {
     /// A copy on the host. It waits for queued work.
+    ///
+    /// ```
+    /// # use usm_ndarray::{ndarray::array, prelude::*};
+    /// # let queue = Queue::new()?;
+    /// let a = UsmArray::from_ndarray(&array![[1, 2, 3], [4, 5, 6]], &queue)?;
+    /// assert_eq!(a.t().to_ndarray()?, array![[1, 4], [2, 5], [3, 6]]);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Only a [device error](Error#device-errors), such as [`Error::OutOfMemory`].
     #[doc(alias = "asnumpy", alias = "to_numpy")]
     pub fn to_ndarray(&self) -> Result<Array<T, D>> {
         to_ndarray(&self.raw)
     }
 
     /// A copy on the host, in row-major order. It waits for queued work.
+    ///
+    /// ```
+    /// # use usm_ndarray::{ndarray::array, prelude::*};
+    /// # let queue = Queue::new()?;
+    /// let a = UsmArray::from_ndarray(&array![[1, 2, 3], [4, 5, 6]], &queue)?;
+    /// assert_eq!(a.t().to_vec()?, [1, 4, 2, 5, 3, 6]);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Only a [device error](Error#device-errors), such as [`Error::OutOfMemory`].
     pub fn to_vec(&self) -> Result<Vec<T>> {
         download(&self.raw, Order::RowMajor)
     }
 
     /// One element, copied to the host. It waits for queued work, so it is slow in a loop.
+    ///
+    /// ```
+    /// # use usm_ndarray::{ndarray::array, prelude::*};
+    /// # let queue = Queue::new()?;
+    /// let a = UsmArray::from_ndarray(&array![[1, 2, 3], [4, 5, 6]], &queue)?;
+    /// assert_eq!(a.get((1, 2))?, 6);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`Error::Index`] if a coordinate is out of range, and [`Error::Rank`] unless there is one
+    /// for each axis. Otherwise a [device error](Error#device-errors).
     pub fn get(&self, index: impl IntoDimension<Dim = D>) -> Result<T> {
         Ok(download(&element("get", &self.raw, index.into_dimension().slice())?, Order::RowMajor)?
             [0])
     }
 
     /// Sets one element.
+    ///
+    /// ```
+    /// # use usm_ndarray::{ndarray::array, prelude::*};
+    /// # let queue = Queue::new()?;
+    /// let mut a = UsmArray::from_ndarray(&array![[1, 2], [3, 4]], &queue)?;
+    /// a.set((1, 0), 9)?;
+    /// assert_eq!(a.to_ndarray()?, array![[1, 2], [9, 4]]);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Those of [`get`](Self::get).
     pub fn set(&mut self, index: impl IntoDimension<Dim = D>, value: T) -> Result<()> {
         let element = element("set", &self.raw, index.into_dimension().slice())?;
         // SAFETY: it is one element of a unique borrow.
         plan::assign("set", unsafe { Target::new(&element) }, &Graph::scalar(Scalar::new(value)))
     }
 
-    /// The elements as an ndarray view that can write, with no copy. It waits for queued work, and
-    /// refuses device memory on every back end.
+    /// The elements as a mutable ndarray view, with no copy. It waits for queued work.
+    ///
+    /// ```
+    /// # use usm_ndarray::prelude::*;
+    /// # let queue = Queue::new()?;
+    /// let mut a = UsmArray::from_slice(&[1, 2], (&queue, UsmKind::Shared))?;
+    /// a.as_ndarray_mut()?[0] = 7;
+    /// assert_eq!(a.to_vec()?, [7, 2]);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`Error::HostAccess`] for device memory, on every back end, and [`Error::Driver`] if queued
+    /// work failed.
     pub fn as_ndarray_mut(&mut self) -> Result<ArrayViewMut<'_, T, D>> {
         // SAFETY: the elements are valid and distinct, and nothing else can reach them.
         host_view("as_ndarray_mut", &self.raw, |shape, at| unsafe {
@@ -202,6 +294,18 @@ impl<T: Element, D: Dimension> UsmRef<T, D> {
     }
 
     /// A copy on any queue, in any kind of memory. It comes after the work queued on both.
+    ///
+    /// ```
+    /// # use usm_ndarray::prelude::*;
+    /// # let queue = Queue::new()?;
+    /// let a = UsmArray::from_slice(&[1, 2, 3, 4], &queue)?;
+    /// let b = a.copy_to((&Queue::from_filter("native")?, UsmKind::Host))?;
+    /// assert_eq!(b.as_ndarray()?.to_vec(), [1, 2, 3, 4]);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Only a [device error](Error#device-errors) of either queue, such as [`Error::OutOfMemory`].
     #[doc(alias = "to_device")]
     pub fn copy_to(&self, at: impl Placement) -> Result<UsmArray<T, D>> {
         copy(&self.raw, &MemorySpace::of(at)).map(UsmArray::from_output)
@@ -211,8 +315,19 @@ impl<T: Element, D: Dimension> UsmRef<T, D> {
 /// On `UsmRef` the result borrows `self`. On a view it keeps the view's lifetime.
 macro_rules! as_ndarray {
     ($a:lifetime) => {
-        /// The elements as an ndarray view, with no copy. It waits for queued work, and refuses
-        /// device memory on every back end.
+        /// The elements as an ndarray view, with no copy. It waits for queued work.
+        ///
+        /// ```
+        /// # use usm_ndarray::{ndarray::array, prelude::*};
+        /// # let queue = Queue::new()?;
+        /// let a = UsmArray::from_slice(&[1, 2], (&queue, UsmKind::Shared))?;
+        /// assert_eq!(a.as_ndarray()?, array![1, 2]);
+        /// # Ok::<(), usm_ndarray::Error>(())
+        /// ```
+        ///
+        /// # Errors
+        /// [`Error::HostAccess`] for device memory, on every back end, and [`Error::Driver`] if
+        /// queued work failed.
         pub fn as_ndarray(&self) -> Result<ArrayView<$a, T, D>> {
             // SAFETY: the elements are valid, and nothing can write them during this borrow.
             let view = |shape, at: *mut T| unsafe { ArrayView::from_shape_ptr(shape, at) };
@@ -225,6 +340,7 @@ impl<T: Element, D: Dimension> UsmRef<T, D> {
     as_ndarray!('_);
 }
 
+#[cfg(not(doctest))]
 impl<'a, T: Element, D: Dimension> UsmView<'a, T, D> {
     as_ndarray!('a);
 }
@@ -234,7 +350,20 @@ impl<'a, T: Element, D: Dimension> UsmView<'a, T, D> {
 macro_rules! to_owned {
     ($($array:ty),*) => { $(
         impl<T: Element, D: Dimension> $array {
-            /// A copy with no gaps, on the same queue and in the same kind of memory.
+            /// A contiguous copy, on the same queue and in the same kind of memory.
+            ///
+            /// ```
+            /// # use usm_ndarray::prelude::*;
+            /// # let queue = Queue::new()?;
+            /// let a = UsmArray::from_slice(&[1, 2, 3, 4], &queue)?;
+            /// let b = a.slice(s![..;2]).to_owned()?;
+            /// assert_eq!(b.to_vec()?, [1, 3]);
+            /// assert_eq!(b.strides(), [1]);
+            /// # Ok::<(), usm_ndarray::Error>(())
+            /// ```
+            ///
+            /// # Errors
+            /// Only a [device error](Error#device-errors), such as [`Error::OutOfMemory`].
             #[doc(alias = "copy")]
             pub fn to_owned(&self) -> Result<UsmArray<T, D>> {
                 copy(&self.raw, &self.raw.region.space()).map(UsmArray::from_output)
@@ -242,10 +371,22 @@ macro_rules! to_owned {
         }
     )* };
 }
-to_owned!(UsmRef<T, D>, UsmArray<T, D>, UsmView<'_, T, D>, UsmViewMut<'_, T, D>, UsmCow<'_, T, D>);
+to_owned!(UsmRef<T, D>);
+#[cfg(not(doctest))]
+to_owned!(UsmArray<T, D>, UsmView<'_, T, D>, UsmViewMut<'_, T, D>, UsmCow<'_, T, D>);
 
 impl<T: Element> UsmRef<T, Ix0> {
     /// Its one element. It waits for queued work.
+    ///
+    /// ```
+    /// # use usm_ndarray::prelude::*;
+    /// # let queue = Queue::new()?;
+    /// assert_eq!(UsmArray::from_elem((), 7i32, &queue)?.item()?, 7);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Only a [device error](Error#device-errors).
     pub fn item(&self) -> Result<T> {
         Ok(self.to_vec()?[0])
     }

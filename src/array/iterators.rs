@@ -52,71 +52,265 @@ macro_rules! views {
     };
 }
 
-/// A group gives the receiver, the view that results, and the names of the methods.
+/// On `UsmRef` the results borrow `self`. On a view they keep its lifetime, so that calls chain.
 macro_rules! iterators {
-    ([$($this:tt)*] $self:ident -> $view:ident<$a:lifetime>:
-        $axis:ident $outer:ident $chunks:ident $lanes:ident $rows:ident $columns:ident) => {
+    ($a:lifetime) => {
         /// The slice at each position along an axis.
+        ///
+        /// ```
+        /// # use usm_ndarray::{ndarray::array, prelude::*};
+        /// # let queue = Queue::new()?;
+        /// let a = UsmArray::from_ndarray(&array![[1, 2, 3], [4, 5, 6]], &queue)?;
+        /// let mut columns = a.axis_iter(Axis(1));
+        /// assert_eq!(columns.len(), 3);
+        /// assert_eq!(columns.next().unwrap().to_vec()?, [1, 4]);
+        /// # Ok::<(), usm_ndarray::Error>(())
+        /// ```
         ///
         /// # Panics
         /// If there is no such axis.
         #[doc(alias = "unstack")]
         #[track_caller]
-        pub fn $axis($($this)*, axis: Axis) -> views!($view<$a, D::Smaller>) where D: RemoveAxis {
+pub fn axis_iter(&self, axis: Axis) -> views!(UsmView<$a, D::Smaller>)
+        where
+            D: RemoveAxis,
+        {
             let part = move |raw: &Strided, index| or_panic(index_axis(raw, axis, index));
-            numbered(&$self.raw, len_of("axis_iter", &$self.raw, axis), part).map($view::new)
+            numbered(&self.raw, len_of("axis_iter", &self.raw, axis), part).map(UsmView::new)
         }
 
         /// The slice at each position along the first axis.
+        ///
+        /// ```
+        /// # use usm_ndarray::{ndarray::array, prelude::*};
+        /// # let queue = Queue::new()?;
+        /// let a = UsmArray::from_ndarray(&array![[1, 2, 3], [4, 5, 6]], &queue)?;
+        /// assert_eq!(a.outer_iter().last().unwrap().to_vec()?, [4, 5, 6]);
+        /// # Ok::<(), usm_ndarray::Error>(())
+        /// ```
+        ///
+        /// # Panics
+        /// At rank 0.
         #[track_caller]
-        pub fn $outer($($this)*) -> views!($view<$a, D::Smaller>) where D: RemoveAxis {
-            $self.$axis(Axis(0))
+pub fn outer_iter(&self) -> views!(UsmView<$a, D::Smaller>)
+        where
+            D: RemoveAxis,
+        {
+            self.axis_iter(Axis(0))
         }
 
-        /// The parts of `size` positions along an axis, of which the last may be shorter.
+        /// The chunks of `size` positions along an axis, of which the last may be shorter.
+        ///
+        /// ```
+        /// # use usm_ndarray::prelude::*;
+        /// # let queue = Queue::new()?;
+        /// let a = UsmArray::from_slice(&[1, 2, 3, 4], &queue)?;
+        /// let chunks: Vec<_> = a.axis_chunks_iter(Axis(0), 3).collect();
+        /// assert_eq!(chunks[0].to_vec()?, [1, 2, 3]);
+        /// assert_eq!(chunks[1].to_vec()?, [4]);
+        /// # Ok::<(), usm_ndarray::Error>(())
+        /// ```
         ///
         /// # Panics
         /// If there is no such axis, or `size` is 0.
         #[track_caller]
-        pub fn $chunks($($this)*, axis: Axis, size: usize) -> views!($view<$a, D>) {
+pub fn axis_chunks_iter(&self, axis: Axis, size: usize) -> views!(UsmView<$a, D>) {
             assert!(size > 0, "the size of a chunk is zero in axis_chunks_iter");
-            let count = len_of("axis_chunks_iter", &$self.raw, axis).div_ceil(size);
+            let count = len_of("axis_chunks_iter", &self.raw, axis).div_ceil(size);
             let part = move |raw: &Strided, number| chunk(raw, axis.index(), size, number);
-            numbered(&$self.raw, count, part).map($view::new)
+            numbered(&self.raw, count, part).map(UsmView::new)
         }
 
-        /// Each line along an axis.
+        /// Each 1-D lane along an axis, in the row-major order of the other axes.
+        ///
+        /// ```
+        /// # use usm_ndarray::{ndarray::array, prelude::*};
+        /// # let queue = Queue::new()?;
+        /// let a = UsmArray::from_ndarray(&array![[1, 2, 3], [4, 5, 6]], &queue)?;
+        /// assert_eq!(a.lanes(Axis(0)).next().unwrap().to_vec()?, [1, 4]);
+        /// # Ok::<(), usm_ndarray::Error>(())
+        /// ```
         ///
         /// # Panics
         /// If there is no such axis.
         #[track_caller]
-        pub fn $lanes($($this)*, axis: Axis) -> views!($view<$a, Ix1>) {
+pub fn lanes(&self, axis: Axis) -> views!(UsmView<$a, Ix1>) {
             let part = move |raw: &Strided, number| lane(raw, axis.index(), number);
-            numbered(&$self.raw, count_lanes(&$self.raw, axis), part).map($view::new)
+            numbered(&self.raw, count_lanes(&self.raw, axis), part).map(UsmView::new)
         }
 
-        /// Each line along the last axis.
+        /// Each 1-D lane along the last axis.
+        ///
+        /// ```
+        /// # use usm_ndarray::{ndarray::array, prelude::*};
+        /// # let queue = Queue::new()?;
+        /// let a = UsmArray::from_ndarray(&array![[1, 2, 3], [4, 5, 6]], &queue)?;
+        /// assert_eq!(a.rows().last().unwrap().to_vec()?, [4, 5, 6]);
+        /// # Ok::<(), usm_ndarray::Error>(())
+        /// ```
+        ///
+        /// # Panics
+        /// At rank 0.
         #[track_caller]
-        pub fn $rows($($this)*) -> views!($view<$a, Ix1>) where D: RemoveAxis {
-            $self.$lanes(Axis($self.ndim().saturating_sub(1)))
+pub fn rows(&self) -> views!(UsmView<$a, Ix1>)
+        where
+            D: RemoveAxis,
+        {
+            self.lanes(Axis(self.ndim().saturating_sub(1)))
         }
 
-        /// Each line along the first axis.
+        /// Each 1-D lane along the first axis.
+        ///
+        /// ```
+        /// # use usm_ndarray::{ndarray::array, prelude::*};
+        /// # let queue = Queue::new()?;
+        /// let a = UsmArray::from_ndarray(&array![[1, 2, 3], [4, 5, 6]], &queue)?;
+        /// assert_eq!(a.columns().last().unwrap().to_vec()?, [3, 6]);
+        /// # Ok::<(), usm_ndarray::Error>(())
+        /// ```
+        ///
+        /// # Panics
+        /// At rank 0.
         #[track_caller]
-        pub fn $columns($($this)*) -> views!($view<$a, Ix1>) where D: RemoveAxis {
-            $self.$lanes(Axis(0))
+pub fn columns(&self) -> views!(UsmView<$a, Ix1>)
+        where
+            D: RemoveAxis,
+        {
+            self.lanes(Axis(0))
         }
     };
 }
 
 impl<T: Element, D: Dimension> UsmRef<T, D> {
-    iterators!([&self] self -> UsmView<'_>:
-        axis_iter outer_iter axis_chunks_iter lanes rows columns);
-    iterators!([&mut self] self -> UsmViewMut<'_>:
-        axis_iter_mut outer_iter_mut axis_chunks_iter_mut lanes_mut rows_mut columns_mut);
+    iterators!('_);
+
+    /// The slice at each position along an axis, for writing.
+    ///
+    /// ```
+    /// # use usm_ndarray::{ndarray::array, prelude::*};
+    /// # let queue = Queue::new()?;
+    /// let mut a = UsmArray::from_ndarray(&array![[1, 2, 3], [4, 5, 6]], &queue)?;
+    /// a.axis_iter_mut(Axis(1)).next().unwrap().fill(0)?;
+    /// assert_eq!(a.to_ndarray()?, array![[0, 2, 3], [0, 5, 6]]);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    /// If there is no such axis.
+    #[track_caller]
+    pub fn axis_iter_mut(&mut self, axis: Axis) -> views!(UsmViewMut<'_, D::Smaller>)
+    where
+        D: RemoveAxis,
+    {
+        let part = move |raw: &Strided, index| or_panic(index_axis(raw, axis, index));
+        numbered(&self.raw, len_of("axis_iter", &self.raw, axis), part).map(UsmViewMut::new)
+    }
+
+    /// The slice at each position along the first axis, for writing.
+    ///
+    /// ```
+    /// # use usm_ndarray::{ndarray::array, prelude::*};
+    /// # let queue = Queue::new()?;
+    /// let mut a = UsmArray::from_ndarray(&array![[1, 2, 3], [4, 5, 6]], &queue)?;
+    /// a.outer_iter_mut().last().unwrap().fill(0)?;
+    /// assert_eq!(a.to_ndarray()?, array![[1, 2, 3], [0, 0, 0]]);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    /// At rank 0.
+    #[track_caller]
+    pub fn outer_iter_mut(&mut self) -> views!(UsmViewMut<'_, D::Smaller>)
+    where
+        D: RemoveAxis,
+    {
+        self.axis_iter_mut(Axis(0))
+    }
+
+    /// The chunks of `size` positions along an axis, for writing. The last may be shorter.
+    ///
+    /// ```
+    /// # use usm_ndarray::prelude::*;
+    /// # let queue = Queue::new()?;
+    /// let mut a = UsmArray::from_slice(&[1, 2, 3, 4], &queue)?;
+    /// a.axis_chunks_iter_mut(Axis(0), 3).next().unwrap().fill(0)?;
+    /// assert_eq!(a.to_vec()?, [0, 0, 0, 4]);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    /// If there is no such axis, or `size` is 0.
+    #[track_caller]
+    pub fn axis_chunks_iter_mut(&mut self, axis: Axis, size: usize) -> views!(UsmViewMut<'_, D>) {
+        assert!(size > 0, "the size of a chunk is zero in axis_chunks_iter");
+        let count = len_of("axis_chunks_iter", &self.raw, axis).div_ceil(size);
+        let part = move |raw: &Strided, number| chunk(raw, axis.index(), size, number);
+        numbered(&self.raw, count, part).map(UsmViewMut::new)
+    }
+
+    /// Each 1-D lane along an axis, for writing.
+    ///
+    /// ```
+    /// # use usm_ndarray::{ndarray::array, prelude::*};
+    /// # let queue = Queue::new()?;
+    /// let mut a = UsmArray::from_ndarray(&array![[1, 2, 3], [4, 5, 6]], &queue)?;
+    /// a.lanes_mut(Axis(0)).next().unwrap().fill(0)?;
+    /// assert_eq!(a.to_ndarray()?, array![[0, 2, 3], [0, 5, 6]]);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    /// If there is no such axis.
+    #[track_caller]
+    pub fn lanes_mut(&mut self, axis: Axis) -> views!(UsmViewMut<'_, Ix1>) {
+        let part = move |raw: &Strided, number| lane(raw, axis.index(), number);
+        numbered(&self.raw, count_lanes(&self.raw, axis), part).map(UsmViewMut::new)
+    }
+
+    /// Each 1-D lane along the last axis, for writing.
+    ///
+    /// ```
+    /// # use usm_ndarray::{ndarray::array, prelude::*};
+    /// # let queue = Queue::new()?;
+    /// let mut a = UsmArray::from_ndarray(&array![[1, 2, 3], [4, 5, 6]], &queue)?;
+    /// a.rows_mut().last().unwrap().fill(0)?;
+    /// assert_eq!(a.to_ndarray()?, array![[1, 2, 3], [0, 0, 0]]);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    /// At rank 0.
+    #[track_caller]
+    pub fn rows_mut(&mut self) -> views!(UsmViewMut<'_, Ix1>)
+    where
+        D: RemoveAxis,
+    {
+        self.lanes_mut(Axis(self.ndim().saturating_sub(1)))
+    }
+
+    /// Each 1-D lane along the first axis, for writing.
+    ///
+    /// ```
+    /// # use usm_ndarray::{ndarray::array, prelude::*};
+    /// # let queue = Queue::new()?;
+    /// let mut a = UsmArray::from_ndarray(&array![[1, 2, 3], [4, 5, 6]], &queue)?;
+    /// a.columns_mut().last().unwrap().fill(0)?;
+    /// assert_eq!(a.to_ndarray()?, array![[1, 2, 0], [4, 5, 0]]);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    /// At rank 0.
+    #[track_caller]
+    pub fn columns_mut(&mut self) -> views!(UsmViewMut<'_, Ix1>)
+    where
+        D: RemoveAxis,
+    {
+        self.lanes_mut(Axis(0))
+    }
 }
 
+#[cfg(not(doctest))]
 impl<'a, T: Element, D: Dimension> UsmView<'a, T, D> {
-    iterators!([&self] self -> UsmView<'a>:
-        axis_iter outer_iter axis_chunks_iter lanes rows columns);
+    iterators!('a);
 }

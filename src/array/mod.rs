@@ -3,6 +3,9 @@
 //!
 //! Each array or view type wraps one untyped `Strided` and dereferences to [`UsmRef`], which has
 //! most of the methods. Generics end here: the functions that do the work take the `Strided`.
+//!
+//! Where a macro gives several types the same methods, all its uses but one are marked
+//! `cfg(not(doctest))`. Every page then shows the examples, and each example runs once.
 
 pub(crate) mod aliases;
 mod assign;

@@ -3,6 +3,8 @@
 use super::host::{CHUNK, own_order, with_contiguous};
 use super::{UsmArray, UsmRef};
 use crate::element::{Element, dtype};
+#[cfg(doc)]
+use crate::error::Error;
 use crate::error::Result;
 use crate::interop::NpyHeader;
 use crate::interop::npy::{ErrorContext, Replacement};
@@ -32,10 +34,9 @@ impl<T: Element, D: Dimension> UsmArray<T, D> {
     /// ```
     ///
     /// # Errors
-    /// [`Error::Io`](crate::Error::Io) if the file cannot be read,
-    /// [`Error::BadFile`](crate::Error::BadFile) if it is damaged or holds what no array can,
-    /// [`Error::FileMismatch`](crate::Error::FileMismatch) for another type or rank, and
-    /// [`Error::OutOfMemory`](crate::Error::OutOfMemory) if the array does not fit.
+    /// [`Error::Io`] if the file cannot be read, [`Error::BadFile`] if it is damaged or holds what
+    /// no array can, and [`Error::FileMismatch`] for another type or rank. Otherwise
+    /// a [device error](Error#device-errors), such as [`Error::OutOfMemory`].
     #[doc(alias = "load")]
     pub fn read_npy(path: impl AsRef<Path>, at: impl Placement) -> Result<Self> {
         let context = ErrorContext::new("read_npy", path.as_ref());
@@ -63,8 +64,8 @@ impl<T: Element, D: Dimension> UsmRef<T, D> {
     /// ```
     ///
     /// # Errors
-    /// [`Error::Io`](crate::Error::Io) if the writing fails, or the path is that of a read-only file
-    /// or of something that is not a regular file. Any error of the array's queue is passed on.
+    /// [`Error::Io`] if the writing fails, or the path is that of a read-only file or of something
+    /// that is not a regular file. Otherwise a [device error](Error#device-errors).
     #[doc(alias = "save")]
     pub fn write_npy(&self, path: impl AsRef<Path>) -> Result<()> {
         write(ErrorContext::new("write_npy", path.as_ref()), &self.raw)

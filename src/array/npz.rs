@@ -107,8 +107,8 @@ impl NpzReader {
     /// ```
     ///
     /// # Errors
-    /// [`Error::FileMismatch`] if there is no such member, [`Error::BadFile`] if it is damaged or is
-    /// not an npy file, and [`Error::Io`] if reading fails.
+    /// [`Error::FileMismatch`] if there is no such member, [`Error::BadFile`] if it is damaged or
+    /// is not an npy file, and [`Error::Io`] if reading fails.
     pub fn header(&mut self, name: &str) -> Result<NpyHeader> {
         self.with_member("NpzReader::header", name, |context, member, _| {
             Ok(NpyHeader::decode(member).map_err(|error| context.error(error))?.0)
@@ -258,10 +258,10 @@ impl NpzWriter {
     /// ```
     ///
     /// # Errors
-    /// [`Error::InvalidArgument`] for a name that NumPy would not read back: one that holds a NUL or
-    /// a backslash, has over 65,531 bytes, is taken, or differs from a taken one only by a final
-    /// `.npy`. The writer can still be used. If the writing fails, with [`Error::Io`] or an error
-    /// of the device, every later call gives the same error.
+    /// [`Error::InvalidArgument`] for a name that NumPy would not read back: one that holds a NUL
+    /// or a backslash, has over 65,531 bytes, is taken, or differs from a taken one only by a final
+    /// `.npy`. The writer can still be used. If the writing fails, with [`Error::Io`] or
+    /// a [device error](Error#device-errors), every later call gives the same error.
     pub fn add_array<T: Element, D: Dimension>(
         &mut self,
         name: &str,

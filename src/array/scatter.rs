@@ -4,6 +4,8 @@ use super::UsmRef;
 use crate::algorithms::compaction;
 use crate::algorithms::scatter::Updates;
 use crate::element::{Element, Numeric};
+#[cfg(doc)]
+use crate::error::Error;
 use crate::error::Result;
 use crate::expr::Operand;
 use crate::expr::operand::graph;
@@ -24,6 +26,11 @@ impl<T: Element, D: Dimension> UsmRef<T, D> {
     /// assert_eq!(a.to_vec()?, [0, 7, 0, 7]);
     /// # Ok::<(), usm_ndarray::Error>(())
     /// ```
+    ///
+    /// # Errors
+    /// [`Error::Axis`] if there is no such axis, [`Error::Index`] if an index is out of range,
+    /// [`Error::BroadcastTo`] if `values` does not broadcast, and [`Error::MixedQueues`] if an
+    /// operand is on another queue. Otherwise those of [`Expr::eval`](crate::Expr::eval).
     pub fn put<'a>(
         &mut self,
         axis: Axis,
@@ -35,6 +42,20 @@ impl<T: Element, D: Dimension> UsmRef<T, D> {
     }
 
     /// As [`put`](Self::put), but it neither checks the indices nor waits for the device.
+    ///
+    /// ```
+    /// # use usm_ndarray::prelude::*;
+    /// # let queue = Queue::new()?;
+    /// let mut a = UsmArray::from_slice(&[1, 2, 3, 4], &queue)?;
+    /// let at = UsmArray::from_slice(&[1, -1], &queue)?;
+    /// // SAFETY: the indices lie in `-4..4`.
+    /// unsafe { a.put_unchecked(Axis(0), &at, 0)? };
+    /// assert_eq!(a.to_vec()?, [1, 0, 3, 0]);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Those of [`put`](Self::put), except for [`Error::Index`].
     ///
     /// # Safety
     /// Every index lies in `-len..len`, where `len` is the length of the axis.
@@ -54,6 +75,20 @@ impl<T: Element, D: Dimension> UsmRef<T, D> {
 
     /// The reverse of [`take_along_axis`](Self::take_along_axis). The indices broadcast to this
     /// array along its other axes. Where one repeats, the last value wins.
+    ///
+    /// ```
+    /// # use usm_ndarray::{ndarray::array, prelude::*};
+    /// # let queue = Queue::new()?;
+    /// let mut a = UsmArray::from_ndarray(&array![[4, 1, 5], [2, 6, 3]], &queue)?;
+    /// let greatest = a.argmax_keep(Axis(1)).eval()?;
+    /// a.put_along_axis(Axis(1), &greatest, 0)?;
+    /// assert_eq!(a.to_ndarray()?, array![[4, 1, 0], [2, 0, 3]]);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`Error::Rank`] or [`Error::BroadcastTo`] if the indices do not suit the other axes.
+    /// Otherwise those of [`put`](Self::put).
     pub fn put_along_axis<'a>(
         &mut self,
         axis: Axis,
@@ -66,6 +101,19 @@ impl<T: Element, D: Dimension> UsmRef<T, D> {
 
     /// As [`put`](Self::put), but each value is added, however often its index repeats. The sums
     /// have the same bits in every run.
+    ///
+    /// ```
+    /// # use usm_ndarray::prelude::*;
+    /// # let queue = Queue::new()?;
+    /// let mut a = UsmArray::from_slice(&[0, 0, 0], &queue)?;
+    /// let at = UsmArray::from_slice(&[2, 0, 2], &queue)?;
+    /// a.scatter_add(Axis(0), &at, 5)?;
+    /// assert_eq!(a.to_vec()?, [5, 0, 10]);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Those of [`put`](Self::put).
     #[doc(alias = "add.at", alias = "index_add")]
     pub fn scatter_add<'a>(
         &mut self,
@@ -85,8 +133,25 @@ impl<T: Element, D: Dimension> UsmRef<T, D> {
         .add()
     }
 
-    /// Writes `values` in turn where `mask` is true, in row-major order: the reverse of
+    /// Writes successive `values` where `mask` is true, in row-major order: the reverse of
     /// [`extract`](Self::extract). If they run out, they start again.
+    ///
+    /// ```
+    /// # use usm_ndarray::prelude::*;
+    /// # let queue = Queue::new()?;
+    /// let mut a = UsmArray::from_slice(&[1, 2, 3, 4], &queue)?;
+    /// let values = UsmArray::from_slice(&[8, 9], &queue)?;
+    /// let mask = a.greater(1).eval()?;
+    /// a.place(&mask, &values)?;
+    /// assert_eq!(a.to_vec()?, [1, 8, 9, 8]);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`Error::BroadcastTo`] if `mask` does not broadcast to this shape,
+    /// [`Error::InvalidArgument`] if it has a true element and `values` is empty, and
+    /// [`Error::MixedQueues`] if an operand is on another queue. Otherwise those of
+    /// [`Expr::eval`](crate::Expr::eval).
     pub fn place<'a>(
         &mut self,
         mask: impl Operand<'a, bool, Dim = D>,

@@ -28,66 +28,254 @@ fn diagonal(raw: &Strided) -> Strided {
     raw.with_layout(raw.layout.reindex(&Reindex::diagonal(raw.shape())))
 }
 
-/// The views that exist both for reading and for writing. A group gives the receiver, the view that
-/// results, and the names of the methods.
+/// On `UsmRef` the results borrow `self`. On a view they keep its lifetime, so that calls chain.
 macro_rules! axis_views {
-    ([$($this:tt)*] $self:ident -> $view:ident<$a:lifetime>:
-        $index:ident $try_index:ident $slice:ident $try_slice:ident $each:ident $diag:ident) => {
+    ($a:lifetime) => {
         /// The slice at one position along an axis, which is removed.
         ///
+        /// ```
+        /// # use usm_ndarray::{ndarray::array, prelude::*};
+        /// # let queue = Queue::new()?;
+        /// let a = UsmArray::from_ndarray(&array![[1, 2, 3], [4, 5, 6]], &queue)?;
+        /// assert_eq!(a.index_axis(Axis(1), 2).to_vec()?, [3, 6]);
+        /// # Ok::<(), usm_ndarray::Error>(())
+        /// ```
+        ///
         /// # Panics
-        /// If either is out of range.
+        /// If there is no such axis, or `index` is out of range.
         #[track_caller]
-        pub fn $index($($this)*, axis: Axis, index: usize) -> $view<$a, T, D::Smaller>
-        where D: RemoveAxis {
-            or_panic($self.$try_index(axis, index))
+        pub fn index_axis(&self, axis: Axis, index: usize) -> UsmView<$a, T, D::Smaller>
+        where
+            D: RemoveAxis,
+        {
+            or_panic(self.try_index_axis(axis, index))
         }
 
-        /// The slice at one position along an axis, or an error if either is out of range.
-        pub fn $try_index($($this)*, axis: Axis, index: usize) -> Result<$view<$a, T, D::Smaller>>
-        where D: RemoveAxis {
-            index_axis(&$self.raw, axis, index).map($view::new)
+        /// [`index_axis`](Self::index_axis), with an error in place of a panic.
+        ///
+        /// ```
+        /// # use usm_ndarray::{ndarray::array, prelude::*};
+        /// # let queue = Queue::new()?;
+        /// let a = UsmArray::from_ndarray(&array![[1, 2, 3], [4, 5, 6]], &queue)?;
+        /// assert_eq!(a.try_index_axis(Axis(1), 2)?.to_vec()?, [3, 6]);
+        /// assert!(a.try_index_axis(Axis(1), 3).is_err());
+        /// # Ok::<(), usm_ndarray::Error>(())
+        /// ```
+        ///
+        /// # Errors
+        /// [`Error::Axis`] if there is no such axis, and [`Error::Index`] if `index` is out of
+        /// range.
+        pub fn try_index_axis(&self, axis: Axis, index: usize) -> Result<UsmView<$a, T, D::Smaller>>
+        where
+            D: RemoveAxis,
+        {
+            index_axis(&self.raw, axis, index).map(UsmView::new)
         }
 
         /// A part of one axis, and all of the others.
         ///
+        /// ```
+        /// # use usm_ndarray::{ndarray::{Slice, array}, prelude::*};
+        /// # let queue = Queue::new()?;
+        /// let a = UsmArray::from_ndarray(&array![[1, 2, 3], [4, 5, 6]], &queue)?;
+        /// let part = a.slice_axis(Axis(1), Slice::from(1..));
+        /// assert_eq!(part.to_ndarray()?, array![[2, 3], [5, 6]]);
+        /// # Ok::<(), usm_ndarray::Error>(())
+        /// ```
+        ///
         /// # Panics
-        /// If either is out of range, or the step is 0.
+        /// If there is no such axis, a bound is out of range, or the step is 0.
         #[track_caller]
-        pub fn $slice($($this)*, axis: Axis, slice: Slice) -> $view<$a, T, D> {
-            or_panic($self.$try_slice(axis, slice))
+        pub fn slice_axis(&self, axis: Axis, slice: Slice) -> UsmView<$a, T, D> {
+            or_panic(self.try_slice_axis(axis, slice))
         }
 
-        /// A part of one axis, or an error if either is out of range.
-        pub fn $try_slice($($this)*, axis: Axis, slice: Slice) -> Result<$view<$a, T, D>> {
-            slice_axis(&$self.raw, axis, slice).map($view::new)
+        /// [`slice_axis`](Self::slice_axis), with an error in place of a panic.
+        ///
+        /// ```
+        /// # use usm_ndarray::{ndarray::Slice, prelude::*};
+        /// # let queue = Queue::new()?;
+        /// let a = UsmArray::from_slice(&[1, 2, 3, 4], &queue)?;
+        /// assert_eq!(a.try_slice_axis(Axis(0), Slice::from(2..))?.to_vec()?, [3, 4]);
+        /// assert!(a.try_slice_axis(Axis(0), Slice::from(5..)).is_err());
+        /// # Ok::<(), usm_ndarray::Error>(())
+        /// ```
+        ///
+        /// # Errors
+        /// [`Error::Axis`] if there is no such axis, [`Error::Index`] if a bound is out of range,
+        /// and [`Error::InvalidArgument`] if the step is 0.
+        pub fn try_slice_axis(&self, axis: Axis, slice: Slice) -> Result<UsmView<$a, T, D>> {
+            slice_axis(&self.raw, axis, slice).map(UsmView::new)
         }
 
         /// The part of each axis that `f` picks.
         ///
+        /// ```
+        /// # use usm_ndarray::{ndarray::{Slice, array}, prelude::*};
+        /// # let queue = Queue::new()?;
+        /// let a = UsmArray::from_ndarray(&array![[1, 2, 3], [4, 5, 6]], &queue)?;
+        /// let part = a.slice_each_axis(|axis| Slice::from(..axis.len - 1));
+        /// assert_eq!(part.to_ndarray()?, array![[1, 2]]);
+        /// # Ok::<(), usm_ndarray::Error>(())
+        /// ```
+        ///
         /// # Panics
         /// If a part is out of range, or its step is 0.
         #[track_caller]
-        pub fn $each($($this)*, f: impl FnMut(AxisDescription) -> Slice) -> $view<$a, T, D> {
-            $view::new(or_panic(slice_each_axis(&$self.raw, f)))
+        pub fn slice_each_axis(
+            &self,
+            f: impl FnMut(AxisDescription) -> Slice,
+        ) -> UsmView<$a, T, D> {
+            UsmView::new(or_panic(slice_each_axis(&self.raw, f)))
         }
 
         /// The elements whose coordinates are all equal. At rank 2 that is NumPy's `diagonal`,
         /// which at a higher rank pairs only two axes and keeps the rest.
+        ///
+        /// ```
+        /// # use usm_ndarray::{ndarray::array, prelude::*};
+        /// # let queue = Queue::new()?;
+        /// let a = UsmArray::from_ndarray(&array![[1, 2, 3], [4, 5, 6]], &queue)?;
+        /// assert_eq!(a.diag().to_vec()?, [1, 5]);
+        /// # Ok::<(), usm_ndarray::Error>(())
+        /// ```
         #[doc(alias = "diagonal")]
-        pub fn $diag($($this)*) -> $view<$a, T, Ix1> {
-            $view::new(diagonal(&$self.raw))
+        pub fn diag(&self) -> UsmView<$a, T, Ix1> {
+            UsmView::new(diagonal(&self.raw))
         }
     };
 }
 
 impl<T: Element, D: Dimension> UsmRef<T, D> {
-    axis_views!([&self] self -> UsmView<'_>:
-        index_axis try_index_axis slice_axis try_slice_axis slice_each_axis diag);
-    axis_views!([&mut self] self -> UsmViewMut<'_>: index_axis_mut try_index_axis_mut
-        slice_axis_mut try_slice_axis_mut slice_each_axis_mut diag_mut);
+    axis_views!('_);
+
+    /// The slice at one position along an axis, which is removed, for writing.
+    ///
+    /// ```
+    /// # use usm_ndarray::{ndarray::array, prelude::*};
+    /// # let queue = Queue::new()?;
+    /// let mut a = UsmArray::from_ndarray(&array![[1, 2, 3], [4, 5, 6]], &queue)?;
+    /// a.index_axis_mut(Axis(1), 2).fill(0)?;
+    /// assert_eq!(a.to_ndarray()?, array![[1, 2, 0], [4, 5, 0]]);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    /// If there is no such axis, or `index` is out of range.
+    #[track_caller]
+    pub fn index_axis_mut(&mut self, axis: Axis, index: usize) -> UsmViewMut<'_, T, D::Smaller>
+    where
+        D: RemoveAxis,
+    {
+        or_panic(self.try_index_axis_mut(axis, index))
+    }
+
+    /// [`index_axis_mut`](Self::index_axis_mut), with an error in place of a panic.
+    ///
+    /// ```
+    /// # use usm_ndarray::{ndarray::array, prelude::*};
+    /// # let queue = Queue::new()?;
+    /// let mut a = UsmArray::from_ndarray(&array![[1, 2, 3], [4, 5, 6]], &queue)?;
+    /// a.try_index_axis_mut(Axis(1), 2)?.fill(0)?;
+    /// assert_eq!(a.to_ndarray()?, array![[1, 2, 0], [4, 5, 0]]);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`Error::Axis`] if there is no such axis, and [`Error::Index`] if `index` is out of range.
+    pub fn try_index_axis_mut(
+        &mut self,
+        axis: Axis,
+        index: usize,
+    ) -> Result<UsmViewMut<'_, T, D::Smaller>>
+    where
+        D: RemoveAxis,
+    {
+        index_axis(&self.raw, axis, index).map(UsmViewMut::new)
+    }
+
+    /// A part of one axis, and all of the others, for writing.
+    ///
+    /// ```
+    /// # use usm_ndarray::{ndarray::{Slice, array}, prelude::*};
+    /// # let queue = Queue::new()?;
+    /// let mut a = UsmArray::from_ndarray(&array![[1, 2, 3], [4, 5, 6]], &queue)?;
+    /// a.slice_axis_mut(Axis(1), Slice::from(1..)).fill(0)?;
+    /// assert_eq!(a.to_ndarray()?, array![[1, 0, 0], [4, 0, 0]]);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    /// If there is no such axis, a bound is out of range, or the step is 0.
+    #[track_caller]
+    pub fn slice_axis_mut(&mut self, axis: Axis, slice: Slice) -> UsmViewMut<'_, T, D> {
+        or_panic(self.try_slice_axis_mut(axis, slice))
+    }
+
+    /// [`slice_axis_mut`](Self::slice_axis_mut), with an error in place of a panic.
+    ///
+    /// ```
+    /// # use usm_ndarray::{ndarray::Slice, prelude::*};
+    /// # let queue = Queue::new()?;
+    /// let mut a = UsmArray::from_slice(&[1, 2, 3, 4], &queue)?;
+    /// a.try_slice_axis_mut(Axis(0), Slice::from(2..))?.fill(0)?;
+    /// assert_eq!(a.to_vec()?, [1, 2, 0, 0]);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`Error::Axis`] if there is no such axis, [`Error::Index`] if a bound is out of range, and
+    /// [`Error::InvalidArgument`] if the step is 0.
+    pub fn try_slice_axis_mut(&mut self, axis: Axis, slice: Slice) -> Result<UsmViewMut<'_, T, D>> {
+        slice_axis(&self.raw, axis, slice).map(UsmViewMut::new)
+    }
+
+    /// The part of each axis that `f` picks, for writing.
+    ///
+    /// ```
+    /// # use usm_ndarray::{ndarray::{Slice, array}, prelude::*};
+    /// # let queue = Queue::new()?;
+    /// let mut a = UsmArray::from_ndarray(&array![[1, 2, 3], [4, 5, 6]], &queue)?;
+    /// a.slice_each_axis_mut(|axis| Slice::from(..axis.len - 1)).fill(0)?;
+    /// assert_eq!(a.to_ndarray()?, array![[0, 0, 3], [4, 5, 6]]);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    /// If a part is out of range, or its step is 0.
+    #[track_caller]
+    pub fn slice_each_axis_mut(
+        &mut self,
+        f: impl FnMut(AxisDescription) -> Slice,
+    ) -> UsmViewMut<'_, T, D> {
+        UsmViewMut::new(or_panic(slice_each_axis(&self.raw, f)))
+    }
+
+    /// The elements whose coordinates are all equal, for writing.
+    ///
+    /// ```
+    /// # use usm_ndarray::{ndarray::array, prelude::*};
+    /// # let queue = Queue::new()?;
+    /// let mut a = UsmArray::from_ndarray(&array![[1, 2, 3], [4, 5, 6]], &queue)?;
+    /// a.diag_mut().fill(0)?;
+    /// assert_eq!(a.to_ndarray()?, array![[0, 2, 3], [4, 0, 6]]);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    pub fn diag_mut(&mut self) -> UsmViewMut<'_, T, Ix1> {
+        UsmViewMut::new(diagonal(&self.raw))
+    }
 
     /// Several parts that can be written at the same time, from a tuple of two to six `s![..]`.
+    ///
+    /// ```
+    /// # use usm_ndarray::prelude::*;
+    /// # let queue = Queue::new()?;
+    /// let mut a = UsmArray::from_slice(&[1, 2, 3, 4], &queue)?;
+    /// let (mut even, odd) = a.multi_slice_mut((s![..;2], s![1..;2]));
+    /// even.assign(&odd * 10)?;
+    /// assert_eq!(a.to_vec()?, [20, 2, 40, 4]);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
     ///
     /// # Panics
     /// Where [`try_multi_slice_mut`](Self::try_multi_slice_mut) returns an error.
@@ -96,7 +284,20 @@ impl<T: Element, D: Dimension> UsmRef<T, D> {
         or_panic(self.try_multi_slice_mut(info))
     }
 
-    /// Several parts that can be written, or an error if one is out of range or two overlap.
+    /// [`multi_slice_mut`](Self::multi_slice_mut), with an error in place of a panic.
+    ///
+    /// ```
+    /// # use usm_ndarray::prelude::*;
+    /// # let queue = Queue::new()?;
+    /// let mut a = UsmArray::from_slice(&[1, 2, 3, 4], &queue)?;
+    /// assert!(a.try_multi_slice_mut((s![..2], s![2..])).is_ok());
+    /// assert!(a.try_multi_slice_mut((s![..3], s![2..])).is_err());
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`Error::InvalidArgument`] if two parts share an element. Otherwise those of
+    /// [`try_slice`](Self::try_slice).
     pub fn try_multi_slice_mut<'a, M: MultiSliceArg<'a, T, D>>(
         &'a mut self,
         info: M,
@@ -105,41 +306,92 @@ impl<T: Element, D: Dimension> UsmRef<T, D> {
     }
 }
 
+#[cfg(not(doctest))]
 impl<'a, T: Element, D: Dimension> UsmView<'a, T, D> {
-    axis_views!([&self] self -> UsmView<'a>:
-        index_axis try_index_axis slice_axis try_slice_axis slice_each_axis diag);
+    axis_views!('a);
 }
 
 macro_rules! rows_and_columns {
-    ([$($this:tt)*] $self:ident -> $view:ty: $row:ident $column:ident $index:ident) => {
+    ($a:lifetime) => {
         /// One row.
+        ///
+        /// ```
+        /// # use usm_ndarray::{ndarray::array, prelude::*};
+        /// # let queue = Queue::new()?;
+        /// let a = UsmArray::from_ndarray(&array![[1, 2, 3], [4, 5, 6]], &queue)?;
+        /// assert_eq!(a.row(1).to_vec()?, [4, 5, 6]);
+        /// # Ok::<(), usm_ndarray::Error>(())
+        /// ```
         ///
         /// # Panics
         /// If there is no such row.
         #[track_caller]
-        pub fn $row($($this)*, index: usize) -> $view {
-            $self.$index(Axis(0), index)
+        pub fn row(&self, index: usize) -> UsmView<$a, T, Ix1> {
+            self.index_axis(Axis(0), index)
         }
 
         /// One column.
         ///
+        /// ```
+        /// # use usm_ndarray::{ndarray::array, prelude::*};
+        /// # let queue = Queue::new()?;
+        /// let a = UsmArray::from_ndarray(&array![[1, 2, 3], [4, 5, 6]], &queue)?;
+        /// assert_eq!(a.column(1).to_vec()?, [2, 5]);
+        /// # Ok::<(), usm_ndarray::Error>(())
+        /// ```
+        ///
         /// # Panics
         /// If there is no such column.
         #[track_caller]
-        pub fn $column($($this)*, index: usize) -> $view {
-            $self.$index(Axis(1), index)
+        pub fn column(&self, index: usize) -> UsmView<$a, T, Ix1> {
+            self.index_axis(Axis(1), index)
         }
     };
 }
 
 impl<T: Element> UsmRef<T, Ix2> {
-    rows_and_columns!([&self] self -> UsmView<'_, T, Ix1>: row column index_axis);
-    rows_and_columns!([&mut self] self -> UsmViewMut<'_, T, Ix1>:
-        row_mut column_mut index_axis_mut);
+    rows_and_columns!('_);
+
+    /// One row, for writing.
+    ///
+    /// ```
+    /// # use usm_ndarray::{ndarray::array, prelude::*};
+    /// # let queue = Queue::new()?;
+    /// let mut a = UsmArray::from_ndarray(&array![[1, 2, 3], [4, 5, 6]], &queue)?;
+    /// a.row_mut(1).fill(0)?;
+    /// assert_eq!(a.to_ndarray()?, array![[1, 2, 3], [0, 0, 0]]);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    /// If there is no such row.
+    #[track_caller]
+    pub fn row_mut(&mut self, index: usize) -> UsmViewMut<'_, T, Ix1> {
+        self.index_axis_mut(Axis(0), index)
+    }
+
+    /// One column, for writing.
+    ///
+    /// ```
+    /// # use usm_ndarray::{ndarray::array, prelude::*};
+    /// # let queue = Queue::new()?;
+    /// let mut a = UsmArray::from_ndarray(&array![[1, 2, 3], [4, 5, 6]], &queue)?;
+    /// a.column_mut(1).fill(0)?;
+    /// assert_eq!(a.to_ndarray()?, array![[1, 0, 3], [4, 0, 6]]);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    /// If there is no such column.
+    #[track_caller]
+    pub fn column_mut(&mut self, index: usize) -> UsmViewMut<'_, T, Ix1> {
+        self.index_axis_mut(Axis(1), index)
+    }
 }
 
+#[cfg(not(doctest))]
 impl<'a, T: Element> UsmView<'a, T, Ix2> {
-    rows_and_columns!([&self] self -> UsmView<'a, T, Ix1>: row column index_axis);
+    rows_and_columns!('a);
 }
 
 /// A tuple of `s![..]`, for [`UsmRef::multi_slice_mut`]. It is sealed.
@@ -220,6 +472,16 @@ macro_rules! splitting_views {
         impl<T: Element, D: Dimension> $view<'_, T, D> {
             /// The parts before and from a position along an axis.
             ///
+            /// ```
+            /// # use usm_ndarray::prelude::*;
+            /// # let queue = Queue::new()?;
+            /// let a = UsmArray::from_slice(&[1, 2, 3, 4], &queue)?;
+            /// let (head, tail) = a.view().split_at(Axis(0), 1);
+            /// assert_eq!(head.to_vec()?, [1]);
+            /// assert_eq!(tail.to_vec()?, [2, 3, 4]);
+            /// # Ok::<(), usm_ndarray::Error>(())
+            /// ```
+            ///
             /// # Panics
             /// Where [`try_split_at`](Self::try_split_at) returns an error.
             #[track_caller]
@@ -227,7 +489,20 @@ macro_rules! splitting_views {
                 or_panic(self.try_split_at(axis, index))
             }
 
-            /// The parts before and from a position along an axis, or an error past its end.
+            /// [`split_at`](Self::split_at), with an error in place of a panic.
+            ///
+            /// ```
+            /// # use usm_ndarray::prelude::*;
+            /// # let queue = Queue::new()?;
+            /// let a = UsmArray::from_slice(&[1, 2, 3, 4], &queue)?;
+            /// assert_eq!(a.view().try_split_at(Axis(0), 1)?.1.to_vec()?, [2, 3, 4]);
+            /// assert!(a.view().try_split_at(Axis(0), 5).is_err());
+            /// # Ok::<(), usm_ndarray::Error>(())
+            /// ```
+            ///
+            /// # Errors
+            /// [`Error::Axis`] if there is no such axis, and [`Error::Index`] if `index` is past
+            /// its length.
             pub fn try_split_at(self, axis: Axis, index: usize) -> Result<(Self, Self)> {
                 Ok(split_at(&self.raw, axis.index(), index)?.map(Self::new).into())
             }
@@ -235,6 +510,16 @@ macro_rules! splitting_views {
 
         impl<'a, T: Float, D: Dimension> $view<'a, Complex<T>, D> where Complex<T>: Element {
             /// Views of the real and of the imaginary parts.
+            ///
+            /// ```
+            /// # use usm_ndarray::{num_complex::Complex, prelude::*};
+            /// # let queue = Queue::new()?;
+            /// let z = UsmArray::from_slice(&[Complex::new(3f32, -4.0)], &queue)?;
+            /// let parts = z.view().split_complex();
+            /// assert_eq!(parts.re.to_vec()?, [3.0]);
+            /// assert_eq!(parts.im.to_vec()?, [-4.0]);
+            /// # Ok::<(), usm_ndarray::Error>(())
+            /// ```
             #[doc(alias = "real", alias = "imag")]
             pub fn split_complex(self) -> Complex<$view<'a, T, D>> {
                 let [re, im] = split_complex(&self.raw).map($view::new);
@@ -243,7 +528,9 @@ macro_rules! splitting_views {
         }
     )* };
 }
-splitting_views!(UsmView, UsmViewMut);
+splitting_views!(UsmView);
+#[cfg(not(doctest))]
+splitting_views!(UsmViewMut);
 
 /// The one element at some coordinates.
 pub(super) fn element(op: &'static str, raw: &Strided, index: &[usize]) -> Result<Strided> {

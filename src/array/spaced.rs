@@ -3,6 +3,8 @@
 use super::UsmArray;
 use crate::algorithms::spaced;
 use crate::element::{Element, Float, Numeric, Ordered, Scalar};
+#[cfg(doc)]
+use crate::error::Error;
 use crate::error::Result;
 use crate::runtime::{MemorySpace, Placement};
 use ndarray::Ix1;
@@ -21,7 +23,7 @@ impl<T: Float> UsmArray<T, Ix1> {
     /// ```
     ///
     /// # Errors
-    /// If the device lacks the type, or has no room for the array.
+    /// Only a [device error](Error#device-errors), such as [`Error::OutOfMemory`].
     pub fn logspace(base: T, start: T, end: T, n: usize, at: impl Placement) -> Result<Self> {
         spaced::logspace([base, start, end].map(Scalar::new), n, &MemorySpace::of(at))
             .map(Self::from_output)
@@ -40,8 +42,8 @@ impl<T: Float> UsmArray<T, Ix1> {
     /// ```
     ///
     /// # Errors
-    /// If the ends differ in sign, or either is zero or NaN. Otherwise as for
-    /// [`logspace`](Self::logspace).
+    /// [`Error::InvalidArgument`] if the ends differ in sign, or either is zero or NaN. Otherwise
+    /// a [device error](Error#device-errors), such as [`Error::OutOfMemory`].
     pub fn geomspace(start: T, end: T, n: usize, at: impl Placement) -> Result<Self> {
         spaced::geomspace([start, end].map(Scalar::new), n, &MemorySpace::of(at))
             .map(Self::from_output)
@@ -58,8 +60,9 @@ impl<T: Element> UsmArray<T, Ix1> {
     /// ```
     ///
     /// # Errors
-    /// If `step` is zero or NaN, or an end is not finite. Otherwise as for
-    /// [`linspace`](Self::linspace).
+    /// [`Error::InvalidArgument`] if `step` is zero or NaN, an end is not finite, or the number of
+    /// elements overflows `isize`. Otherwise a [device error](Error#device-errors), such as
+    /// [`Error::OutOfMemory`].
     #[doc(alias = "arange")]
     pub fn range(start: T, end: T, step: T, at: impl Placement) -> Result<Self>
     where
@@ -82,7 +85,7 @@ impl<T: Element> UsmArray<T, Ix1> {
     /// ```
     ///
     /// # Errors
-    /// If the device lacks the type, or has no room for the array.
+    /// Only a [device error](Error#device-errors), such as [`Error::OutOfMemory`].
     pub fn linspace(start: T, end: T, n: usize, at: impl Placement) -> Result<Self>
     where
         T: Float,

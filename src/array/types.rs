@@ -110,6 +110,15 @@ impl<T, D> UsmCow<'_, T, D> {
     }
 
     /// Whether no copy was made.
+    ///
+    /// ```
+    /// # use usm_ndarray::{ndarray::array, prelude::*};
+    /// # let queue = Queue::new()?;
+    /// let a = UsmArray::from_ndarray(&array![[1, 2, 3], [4, 5, 6]], &queue)?;
+    /// assert!(a.flatten()?.is_view());
+    /// assert!(!a.t().flatten()?.is_view());
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
     pub fn is_view(&self) -> bool {
         self.block.as_ref().is_none_or(Allocation::is_adopted)
     }

@@ -38,12 +38,29 @@ fn find<T: Element, D: Dimension>(
 
 impl<T: Element, D: Dimension> UsmRef<T, D> {
     /// Describes it as not writable. It does not wait: the consumer uses the queue or waits for it.
+    ///
+    /// ```
+    /// # use usm_ndarray::{ndarray::array, prelude::*};
+    /// # let queue = Queue::new()?;
+    /// let a = UsmArray::from_ndarray(&array![[1, 2, 3], [4, 5, 6]], &queue)?;
+    /// let interface = a.usm_interface();
+    /// assert_eq!((interface.shape, interface.writable), (vec![2, 3], false));
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
     #[doc(alias = "__sycl_usm_array_interface__")]
     pub fn usm_interface(&self) -> UsmInterface {
         UsmInterface::of(&self.raw, false)
     }
 
     /// As [`usm_interface`](Self::usm_interface), but writable.
+    ///
+    /// ```
+    /// # use usm_ndarray::prelude::*;
+    /// # let queue = Queue::new()?;
+    /// let mut a = UsmArray::from_slice(&[1, 2, 3, 4], &queue)?;
+    /// assert!(a.usm_interface_mut().writable);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
     pub fn usm_interface_mut(&mut self) -> UsmInterface {
         UsmInterface::of(&self.raw, true)
     }
@@ -68,6 +85,24 @@ impl<T: Element, D: Dimension> UsmArray<T, D> {
     /// `owner` is dropped when the array has been and the queue is done with it, which may be on
     /// another thread.
     ///
+    /// ```
+    /// # use usm_ndarray::prelude::*;
+    /// # let queue = Queue::new()?;
+    /// let mut owner = UsmArray::from_slice(&[1, 2, 3, 4], &queue)?;
+    /// let interface = owner.usm_interface_mut();
+    /// // SAFETY: `owner` keeps the memory alive, and is moved out of every other user's reach.
+    /// let a = unsafe { UsmArray::<i32, Ix1>::from_interface(&interface, owner)? };
+    /// assert_eq!(a.to_vec()?, [1, 2, 3, 4]);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`Error::Malformed`], which names the field, if the interface is read-only, has another
+    /// dtype, is not USM of its context, or has a layout that leaves the allocation or may reach an
+    /// element twice. [`Error::Rank`] for another rank, and [`Error::TooManyAxes`] or
+    /// [`Error::TooLarge`] if the shape is past the limits. Otherwise
+    /// a [device error](Error#device-errors).
+    ///
     /// # Safety
     /// `owner` keeps the memory alive, and nothing else uses its elements until `owner` is dropped.
     /// They are initialised, or will be by work that is already on the interface's queue. In a
@@ -89,6 +124,20 @@ impl<T: Element, D: Dimension> UsmArray<T, D> {
 impl<'a, T: Element, D: Dimension> UsmView<'a, T, D> {
     /// What [`get_usm_base`] finds behind `source`, with no copy. Work on this view is over before
     /// the call that queued it returns, since the borrow may end there.
+    ///
+    /// ```
+    /// # use usm_ndarray::prelude::*;
+    /// # let queue = Queue::new()?;
+    /// let a = UsmArray::from_slice(&[1, 2, 3], (&queue, UsmKind::Shared))?;
+    /// let host = a.as_ndarray()?.slice_move(s![1..]);
+    /// assert_eq!(UsmView::<i32, Ix1>::from_usm(&host)?.to_vec()?, [2, 3]);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`Error::NotUsm`] if `source` leads to no USM, [`Error::Rank`] for another rank, and
+    /// [`Error::Malformed`] for another dtype or an invalid interface. Otherwise
+    /// a [device error](Error#device-errors).
     pub fn from_usm(source: &'a dyn UsmSource) -> Result<Self> {
         let op = "from_usm";
         let not_usm = || Error::NotUsm { op, reason: "the source leads to none".into() };
@@ -97,8 +146,8 @@ impl<'a, T: Element, D: Dimension> UsmView<'a, T, D> {
         extent.within(region).map(Self::new)
     }
 
-    /// An ndarray view that lies in USM, with no copy; any other is an error. Work on this view is
-    /// over before the call that queued it returns.
+    /// An ndarray view that lies in USM, with no copy. Work on this view is over before the call
+    /// that queued it returns.
     ///
     /// ```
     /// # use usm_ndarray::prelude::*;
@@ -108,6 +157,10 @@ impl<'a, T: Element, D: Dimension> UsmView<'a, T, D> {
     /// assert_eq!(UsmView::from_ndarray(odd)?.sum().item()?, 25);
     /// # Ok::<(), usm_ndarray::Error>(())
     /// ```
+    ///
+    /// # Errors
+    /// [`Error::NotUsm`] if the view is in ordinary memory, and [`Error::TooManyAxes`] or
+    /// [`Error::TooLarge`] if the shape is past the limits.
     pub fn from_ndarray(view: ArrayView<'a, T, D>) -> Result<Self> {
         let op = "UsmView::from_ndarray";
         shape::check(op, view.shape(), size_of::<T>())?;
@@ -123,6 +176,19 @@ impl<'a, T: Element, D: Dimension> UsmView<'a, T, D> {
 
 impl<'a, T: Element, D: Dimension> UsmCow<'a, T, D> {
     /// A view if `view` lies in USM on the queue of `at`, whatever its kind, else a copy at `at`.
+    ///
+    /// ```
+    /// # use usm_ndarray::{ndarray::array, prelude::*};
+    /// # let queue = Queue::new()?;
+    /// let host = array![1, 2, 3];
+    /// let a = UsmCow::from_ndarray(host.view(), &queue)?;
+    /// assert!(!a.is_view()); // ordinary memory is copied
+    /// assert_eq!(a.to_vec()?, [1, 2, 3]);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Those of [`UsmArray::from_ndarray`], if it copies.
     pub fn from_ndarray(view: ArrayView<'a, T, D>, at: impl Placement) -> Result<Self> {
         let MemorySpace { queue, kind } = MemorySpace::of(at);
         if let Some(raw) = find(&view, Some(&queue)) {

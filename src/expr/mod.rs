@@ -6,6 +6,7 @@
 
 mod create;
 pub(crate) mod elementwise;
+mod examples;
 pub(crate) mod operand;
 pub(crate) mod operators;
 pub(crate) mod products;
@@ -23,6 +24,8 @@ pub use random::Rng;
 pub use reduce::Axes;
 
 use crate::element::Element;
+#[cfg(doc)]
+use crate::error::Error;
 use crate::error::Result;
 use crate::graph::Graph;
 use crate::plan;
@@ -62,12 +65,37 @@ impl<T, D> Expr<'_, T, D> {
 }
 
 impl<T: Element, D: Dimension> Expr<'_, T, D> {
-    /// The shape of the result, or the mistake that was made in building it.
+    /// The shape of the result. Nothing runs.
+    ///
+    /// ```
+    /// # use usm_ndarray::{ndarray::array, prelude::*};
+    /// # let queue = Queue::new()?;
+    /// let a = UsmArray::from_ndarray(&array![[1, 2, 3], [4, 5, 6]], &queue)?;
+    /// assert_eq!(a.sum_axis(Axis(0)).shape()?, [3]);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// The first error in building the expression, such as [`Error::Broadcast`] or
+    /// [`Error::MixedQueues`].
     pub fn shape(&self) -> Result<&[usize]> {
         self.graph.shape()
     }
 
-    /// The launches that [`eval`](Self::eval) would make, in words. The wording may change.
+    /// Describes the launches that [`eval`](Self::eval) would make. The wording may change.
+    ///
+    /// ```
+    /// # use usm_ndarray::prelude::*;
+    /// # let queue = Queue::new()?;
+    /// let a = UsmArray::from_slice(&[1, 2, 3, 4], &queue)?;
+    /// let plan = (&a * 2 + 1).explain()?;
+    /// assert!(plan.starts_with("1 step"), "{plan}"); // both operators are in one kernel
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// The first error in building the expression. [`Error::InvalidArgument`] if it has only
+    /// scalars, and so no queue, and [`Error::Unsupported`] if the device lacks one of its types.
     pub fn explain(&self) -> Result<String> {
         plan::explain(&self.graph)
     }

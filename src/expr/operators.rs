@@ -30,7 +30,6 @@ macro_rules! operators {
     ($type:ty) => {
         const _: () = {
             use $crate::expr::operand::graph;
-            use $crate::expr::operators::{for_each_operator, operators};
             use usm_kernels::ops::Op;
             for_each_operator!(operators!(@binary $type;));
             operators!(@unary $type; Neg neg Numeric);
@@ -98,7 +97,7 @@ macro_rules! operands {
             }
         }
 
-        $crate::expr::operators::operators!($type);
+        operators!($type);
     )* };
 }
 pub(crate) use operands;

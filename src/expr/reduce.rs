@@ -1,9 +1,12 @@
 //! The reductions, each in three forms: over all axes, with one axis removed, and with some axes
 //! kept at length 1.
 
+use super::examples::example;
 use super::{Expr, define_methods};
 use crate::algorithms::reductions::reduce;
 use crate::element::{Element, Float, Inexact, Numeric, Ordered, Scalar};
+#[cfg(doc)]
+use crate::error::Error;
 use ndarray::{Axis, Dimension, Ix0, RemoveAxis};
 
 /// One axis, or an array or a slice of them. It is sealed.
@@ -36,55 +39,85 @@ impl Sealed for &[Axis] {
 }
 
 /// Calls a macro with the list of reductions. A row gives the names of the three forms, of which
-/// the first is also the method of `Reduction` that builds them.
+/// the first is also the method of `Reduction` that builds them. `else` names the error for an
+/// empty operand. After the colon comes the example: a matrix, and NumPy's results over all axes
+/// and along axis 0, exact (`==`) or rounded (`~`).
 macro_rules! reduce_methods {
     ($with:ident) => {
         reduce_methods! { @rows $with
             /// The sum of all elements. Integers widen to 64 bits, as in NumPy.
             ///
-            /// Its rounding error grows as that of a tree of additions does, and `f16` and `bf16`
-            /// are added up in `f32`.
-            sum sum_axis sum_keep () -> T::Total [Numeric];
+            /// Its rounding error grows as that of pairwise summation does, and `f16` and `bf16`
+            /// accumulate in `f32`.
+            sum sum_axis sum_keep () -> T::Total [Numeric]:
+                "[1i32, 2, 3], [4, 5, 6]" == "21" "5, 7, 9";
             /// The product of all elements. Integers widen to 64 bits, as in NumPy.
             ///
             /// A product of floats overflows or underflows only if its result does.
             #[doc(alias = "prod")]
-            product product_axis product_keep () -> T::Total [Numeric];
-            /// The variance: the sum of the squared distances from the mean, over `n - ddof`.
+            product product_axis product_keep () -> T::Total [Numeric]:
+                "[1i32, 2, 3], [4, 5, 6]" == "720" "4, 10, 18";
+            /// The variance: the summed squared deviations from the mean, divided by `n - ddof`.
             ///
             /// `ddof` is 0 for a population and 1 for a sample. A large mean costs no accuracy.
-            var var_axis var_keep (ddof: T) -> T [Float];
+            var var_axis var_keep (ddof: T = "0.0") -> T [Float]:
+                "[1f32, 2.0], [3.0, 6.0]" == "3.5" "1.0, 4.0";
             /// The standard deviation, which is the square root of [`var`](Self::var).
-            std std_axis std_keep (ddof: T) -> T [Float];
+            std std_axis std_keep (ddof: T = "0.0") -> T [Float]:
+                "[1f32, 2.0], [3.0, 6.0]" ~ "1.8708" "1.0, 2.0";
             /// Whether no element is zero or `false`.
-            all all_axis all_keep () -> bool [Element];
+            all all_axis all_keep () -> bool [Element]:
+                "[true, true], [true, false]" == "false" "true, false";
             /// Whether some element is not zero or `false`.
-            any any_axis any_keep () -> bool [Element];
-            /// The logarithm of the sum of the exponentials, with no overflow on the way.
-            logsumexp logsumexp_axis logsumexp_keep () -> T [Float];
-            /// The Euclidean norm, with no overflow or underflow on the way.
+            any any_axis any_keep () -> bool [Element]:
+                "[false, true], [false, false]" == "true" "false, true";
+            /// The logarithm of the sum of the exponentials, with no intermediate overflow.
+            logsumexp logsumexp_axis logsumexp_keep () -> T [Float]:
+                "[1f32, 2.0], [3.0, 6.0]" ~ "6.0722" "3.1269, 6.0181";
+            /// The Euclidean norm, with no intermediate overflow or underflow.
             #[doc(alias = "reduce_hypot", alias = "vector_norm")]
-            norm norm_axis norm_keep () -> T::Real [Inexact];
+            norm norm_axis norm_keep () -> T::Real [Inexact]:
+                "[3f32, 5.0], [4.0, 12.0]" ~ "13.9284" "5.0, 13.0";
             /// The mean of all elements, which is NaN if there are none.
-            mean mean_axis mean_keep () -> T [Inexact];
-            /// The least element, or NaN if there is one. No elements are an error.
-            min min_axis min_keep () -> T [Ordered];
-            /// The greatest element, or NaN if there is one. No elements are an error.
-            max max_axis max_keep () -> T [Ordered];
+            mean mean_axis mean_keep () -> T [Inexact]:
+                "[1f32, 2.0], [3.0, 6.0]" == "3.0" "2.0, 4.0";
+            /// The least element, or NaN if there is one.
+            min min_axis min_keep () -> T [Ordered] else EmptyReduction:
+                "[4, 1, 5], [2, 6, 3]" == "1" "2, 1, 3";
+            /// The greatest element, or NaN if there is one.
+            max max_axis max_keep () -> T [Ordered] else EmptyReduction:
+                "[4, 1, 5], [2, 6, 3]" == "6" "4, 6, 5";
             /// The row-major position of the first NaN, else of the first least element.
-            argmin argmin_axis argmin_keep () -> i64 [Ordered];
+            argmin argmin_axis argmin_keep () -> i64 [Ordered] else EmptyReduction:
+                "[4, 1, 5], [2, 6, 3]" == "1" "1, 0, 1";
             /// The row-major position of the first NaN, else of the first greatest element.
-            argmax argmax_axis argmax_keep () -> i64 [Ordered];
+            argmax argmax_axis argmax_keep () -> i64 [Ordered] else EmptyReduction:
+                "[4, 1, 5], [2, 6, 3]" == "4" "0, 1, 0";
             /// The number of elements that are not zero, or not `false`.
-            count_nonzero count_nonzero_axis count_nonzero_keep () -> i64 [Element];
+            count_nonzero count_nonzero_axis count_nonzero_keep () -> i64 [Element]:
+                "[0, 7, 0], [3, 5, 0]" == "3" "1, 2, 0";
         }
     };
     (@rows $with:ident $(
-        $(#[$($meta:tt)*])* $all:ident $one:ident $keep:ident ($($arg:ident: $type:ty),*)
-        -> $result:ty [$($bound:tt)*];
+        $(#[$($meta:tt)*])* $all:ident $one:ident $keep:ident
+        ($($arg:ident: $type:ty = $value:literal),*) -> $result:ty [$($bound:tt)*]
+        $(else $empty:ident)?: $a:literal $relation:tt $of_all:literal $of_axis:literal;
     )*) => {
         $with! { $(
             $(#[$($meta)*])*
+            ///
+            #[doc = example!(
+                [a = $a]
+                concat!("a.", stringify!($all), "(", $($value,)* ").item()?"),
+                $relation $of_all
+            )]
+            $(
+                ///
+                /// # Errors
+                #[doc = concat!(
+                    "Evaluating it gives [`Error::", stringify!($empty), "`] for no elements."
+                )]
+            )?
             fn $all[](x $(, $arg: $type)*) -> Expr<'a, $result, Ix0> where [T: $($bound)*] {
                 reduce(stringify!($all), x, None, false, |over| {
                     over.$all(x $(, Scalar::new($arg))*)
@@ -95,6 +128,18 @@ macro_rules! reduce_methods {
                 "[`", stringify!($all), "`](Self::", stringify!($all), ") along one axis, ",
                 "which is removed."
             )]
+            ///
+            #[doc = example!(
+                [a = $a]
+                concat!("a.", stringify!($one), "(Axis(0)", $(", ", $value,)* ").eval()?"),
+                $relation concat!("array![", $of_axis, "]")
+            )]
+            ///
+            /// # Errors
+            /// Evaluating it gives [`Error::Axis`] if there is no such axis.
+            $(#[doc = concat!(
+                "It gives [`Error::", stringify!($empty), "`] if an axis that it reduces is empty."
+            )])?
             fn $one[](x, axis: Axis $(, $arg: $type)*) -> Expr<'a, $result, D::Smaller>
             where [T: $($bound)*, D: RemoveAxis] {
                 reduce(stringify!($one), x, Some(&[axis]), false, |over| {
@@ -106,6 +151,19 @@ macro_rules! reduce_methods {
                 "[`", stringify!($all), "`](Self::", stringify!($all), ") along some axes, ",
                 "which are kept with length 1."
             )]
+            ///
+            #[doc = example!(
+                [a = $a]
+                concat!("a.", stringify!($keep), "(Axis(0)", $(", ", $value,)* ").eval()?"),
+                $relation concat!("array![[", $of_axis, "]]")
+            )]
+            ///
+            /// # Errors
+            /// Evaluating it gives [`Error::Axis`] if there is no such axis, and
+            /// [`Error::InvalidArgument`] if one is given twice.
+            $(#[doc = concat!(
+                "It gives [`Error::", stringify!($empty), "`] if an axis that it reduces is empty."
+            )])?
             fn $keep[](x, axes: impl Axes $(, $arg: $type)*) -> Expr<'a, $result, D>
             where [T: $($bound)*] {
                 reduce(stringify!($keep), x, Some(axes.as_axes()), true, |over| {

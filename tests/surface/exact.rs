@@ -60,8 +60,8 @@ fn small_whole_powers_of_whole_floats_are_exact() {
     let cases = (-12..=12i32).flat_map(|base| (0..=5).map(move |n| [base, n, base.pow(n as u32)]));
     on_every_device(|queue| {
         for_types!(queue, T in [floats] {
-            let [bases, exponents, powers] =
-                [0, 1, 2].map(|at| cases.clone().map(|case| T::small(case[at])).collect::<Vec<_>>());
+            let column = |at: usize| Vec::from_iter(cases.clone().map(|case| T::small(case[at])));
+            let [bases, exponents, powers] = [0, 1, 2].map(column);
             let bases = UsmArray::from_slice(&bases, queue)?;
             assert_eq!(bases.pow(UsmArray::from_slice(&exponents, queue)?).to_vec()?, powers);
         });

@@ -70,7 +70,8 @@ fn infinite_and_extreme_ends_give_no_nan() {
             assert_eq!(range(zero, one, inf)?, [zero]);
             assert_eq!(range(zero, T::MIN_POSITIVE, T::MAX)?, [zero]);
             assert_eq!(UsmArray::geomspace(one, inf, 3, queue)?.to_vec()?, [one, inf, inf]);
-            let powers = |base, start, end| UsmArray::logspace(base, start, end, 3, queue)?.to_vec();
+            let powers =
+                |base, start, end| UsmArray::logspace(base, start, end, 3, queue)?.to_vec();
             assert_eq!(powers(two, T::small(-2048), T::small(2048))?, [zero, one, inf]);
             assert_eq!(powers(two, T::MIN, T::MAX)?, [zero, one, inf]);
             assert_eq!(powers(zero, -one, one)?, [inf, one, zero]);
@@ -98,7 +99,8 @@ fn exact_powers_are_hit() {
             assert_eq!(UsmArray::geomspace(1e-30, 1e22, 53, queue)?.to_vec()?, tens);
             assert_eq!(UsmArray::logspace(10.0, -30.0, 22.0, 53, queue)?.to_vec()?, tens);
             let found = UsmArray::<T, _>::geomspace(-1e6, -1.0, 7, queue)?;
-            assert_eq!(found.cast::<i64>().to_vec()?, [6, 5, 4, 3, 2, 1, 0].map(|n| -i64::pow(10, n)));
+            let expected = [6, 5, 4, 3, 2, 1, 0].map(|n| -i64::pow(10, n));
+            assert_eq!(found.cast::<i64>().to_vec()?, expected);
         });
         let found = UsmArray::geomspace(3f32, 7.0, 1000, queue)?.to_vec()?;
         let right = |i| (3.0 * (7f64 / 3.0).powf(f64::from(i) / 999.0)) as f32;
