@@ -1,4 +1,6 @@
-"""Compares the public API with its snapshot. Run it in the repository's root:
+"""Compares the public API with its snapshot, and checks that every function has an example.
+
+Run it in the repository's root:
 
 python3 -m scripts.public_api           fails, and shows the difference, if there is one
 python3 -m scripts.public_api --update  rewrites the snapshot
@@ -15,15 +17,16 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from .items import Crate, Fact
+from .examples import without_examples
+from .items import Crate, Entry
 
 SNAPSHOT = Path("tests/public_api.txt")
 # The version of rustdoc's JSON that this reads, which is that of Rust 1.95.
 FORMAT = 57
 
 
-def facts_with(features: list[str], target: Path) -> set[Fact]:
-    """What the crate offers with just these features."""
+def crate_with(features: list[str], target: Path) -> Crate:
+    """The crate as rustdoc sees it with just these features."""
     with tempfile.TemporaryDirectory(dir=target) as folder:
         # JSON is unstable. If cargo saw the variable, it would build some dependencies again.
         rustdoc = Path(folder, "rustdoc")
@@ -44,35 +47,45 @@ def facts_with(features: list[str], target: Path) -> set[Fact]:
     if crate["format_version"] != FORMAT:
         version = crate["format_version"]
         print(f"warning: rustdoc wrote format {version}, not {FORMAT}", file=sys.stderr)
-    return set(Crate(crate).facts())
+    return Crate(crate)
 
 
-def all_facts() -> Iterator[Fact]:
-    """Each with the features that it needs, if it needs any."""
+def read_api() -> tuple[list[Entry], Crate]:
+    """Each entry with the features that it needs, and the crate with all features."""
     command = ["cargo", "metadata", "--no-deps", "--format-version=1"]
     metadata = json.loads(subprocess.check_output(command))
     package = next(p for p in metadata["packages"] if p["name"] == "usm-ndarray")
     features, target = package["features"], Path(metadata["target_directory"])
     target.mkdir(exist_ok=True)
     default = features.pop("default")
-    for name in features:
-        yield Fact("features", name + " (default)" * (name in default))
+    entries = [
+        Entry("features", name + " (default)" * (name in default)) for name in features
+    ]
 
-    always = facts_with([], target)
-    alone = {name: facts_with([name], target) for name in sorted(features)}
-    together = facts_with(list(features), target)
+    always = set(crate_with([], target).entries())
+    alone = {
+        name: set(crate_with([name], target).entries()) for name in sorted(features)
+    }
+    crate = crate_with(list(features), target)
+    return [*entries, *by_feature(always, alone, set(crate.entries()))], crate
+
+
+def by_feature(
+    always: set[Entry], alone: dict[str, set[Entry]], together: set[Entry]
+) -> Iterator[Entry]:
+    """Marks what differs between a build with no features and one with all."""
     yield from always & together
-    for fact in always - together:
-        yield Fact(f"[lost to some feature] {fact.heading}", fact.line)
-    for fact in together - always:
-        needs = " or ".join(name for name, facts in alone.items() if fact in facts)
-        yield Fact(f"[{needs or 'several features'}] {fact.heading}", fact.line)
+    for entry in always - together:
+        yield Entry(f"[lost to some feature] {entry.heading}", entry.line)
+    for entry in together - always:
+        needs = " or ".join(name for name, entries in alone.items() if entry in entries)
+        yield Entry(f"[{needs or 'several features'}] {entry.heading}", entry.line)
 
 
-def listing(facts: Iterator[Fact]) -> Iterator[str]:
+def listing(entries: list[Entry]) -> Iterator[str]:
     """Much is implemented alike for many types, and is listed once for all of them."""
     methods, traits = defaultdict(set), defaultdict(set)
-    for heading, line in facts:
+    for heading, line in entries:
         if "fn " in line and heading != "items":
             methods[line].add(heading)
         else:
@@ -98,17 +111,22 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Checks the public API.")
     parser.add_argument("--update", action="store_true", help="rewrite the snapshot")
     is_update = parser.parse_args().update
-    now = list(listing(all_facts()))
+    entries, crate = read_api()
+    now, failures = list(listing(entries)), []
     if is_update:
         SNAPSHOT.write_text("".join(now))
-        return
     before = SNAPSHOT.read_text().splitlines(keepends=True)
     if before != now:
         sys.stdout.writelines(difflib.unified_diff(before, now, str(SNAPSHOT), "now"))
-        sys.exit(
+        failures.append(
             "The public API has changed. If that is meant, and breaks no user, "
             "run `python3 -m scripts.public_api --update`."
         )
+    if bare := sorted(without_examples(crate)):
+        failures.append("These have no example that uses them, and link to none:")
+        failures += (f"    {path}" for path in bare)
+    if failures:
+        sys.exit("\n".join(failures))
 
 
 main()

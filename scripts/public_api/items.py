@@ -12,7 +12,7 @@ AUTO_TRAITS = {"Send", "Sync", "Unpin", "UnwindSafe", "RefUnwindSafe"}
 DERIVED_MARKERS = {"StructuralPartialEq", "TrivialClone"}
 
 
-class Fact(NamedTuple):
+class Entry(NamedTuple):
     """One line of the listing, and the heading that it stands under."""
 
     heading: str
@@ -61,23 +61,23 @@ class Crate:
             elif not (target and is_hidden(target)):
                 yield prefix + name, id_
 
-    def facts(self) -> Iterator[Fact]:
+    def entries(self) -> Iterator[Entry]:
         for path, id_ in self.exports:
             if not self.is_ours(id_):
                 owner, *rest = self.paths[str(id_)]["path"]
-                yield Fact("re-exports", f"{path} = {'::'.join([owner, *rest[-1:]])}")
+                yield Entry("re-exports", f"{path} = {'::'.join([owner, *rest[-1:]])}")
             elif self.names[id_] != path:
-                yield Fact("re-exports", f"{path} = {self.names[id_]}")
+                yield Entry("re-exports", f"{path} = {self.names[id_]}")
             else:
                 yield from self.declaration(path, self.item(id_))
         for item in self.index.values():
             if "impl" in item["inner"] and item["crate_id"] == 0:
                 yield from self.implementation(item)
 
-    def declaration(self, name: str, item: Json) -> Iterator[Fact]:
+    def declaration(self, name: str, item: Json) -> Iterator[Entry]:
         kind, inner = variant(item["inner"])
         if kind not in ("struct", "enum", "trait"):
-            yield Fact("items", self.member(name, item))
+            yield Entry("items", self.member(name, item))
             return
         generics = inner["generics"]
         heading = (
@@ -86,13 +86,13 @@ class Crate:
             f"{self.syntax.where(generics)}"
         )
         if kind == "struct":
-            yield Fact("items", heading + self.fields(inner["kind"]))
+            yield Entry("items", heading + self.fields(inner["kind"]))
             return
-        yield Fact("items", heading + " (dyn)" * inner.get("is_dyn_compatible", False))
+        yield Entry("items", heading + " (dyn)" * inner.get("is_dyn_compatible", False))
         for member in self.visible(inner["variants" if kind == "enum" else "items"]):
             has_body = member["inner"].get("function", {}).get("has_body", False)
             line = self.member(member["name"], member) + " { .. }" * has_body
-            yield Fact(f"{kind} {name}", line)
+            yield Entry(f"{kind} {name}", line)
 
     def fields(self, shape: Json | str) -> str:
         kind, inner = variant(shape)
@@ -122,7 +122,7 @@ class Crate:
                 return f"type {name}{parameters}{bounds}{value}"
         raise ValueError(f"unknown kind of item: {name}")
 
-    def implementation(self, item: Json) -> Iterator[Fact]:
+    def implementation(self, item: Json) -> Iterator[Entry]:
         """A hidden impl of a trait still applies, so only hidden methods are left out."""
         impl, syntax = item["inner"]["impl"], self.syntax
         owner = syntax.type(impl["for"])
@@ -135,14 +135,14 @@ class Crate:
         if not trait:
             for member in [] if is_hidden(item) else members:
                 line = self.member(member["name"], member)
-                yield Fact(f"{start} {owner}{where}", line)
+                yield Entry(f"{start} {owner}{where}", line)
         elif impl["is_synthetic"]:
             if trait in AUTO_TRAITS:
-                yield Fact(f"impl {'!' * impl['is_negative']}{trait}", owner + where)
+                yield Entry(f"impl {'!' * impl['is_negative']}{trait}", owner + where)
         elif trait not in DERIVED_MARKERS:
             types = [m for m in members if "assoc_type" in m["inner"]]
             body = enclosed(" { ", (self.member(t["name"], t) for t in types), " }")
             heading = f"{'unsafe ' * impl['is_unsafe']}{start} {trait}{where}{body}"
             own = rf"(?<![\w:]){re.escape(owner)}(?!\w)"
             is_generic = "generic" in impl["for"]
-            yield Fact(heading if is_generic else re.sub(own, "Self", heading), owner)
+            yield Entry(heading if is_generic else re.sub(own, "Self", heading), owner)
