@@ -1,7 +1,7 @@
 //! Contexts and queues over the handles of other libraries. A handle that is met twice, or that is
 //! ours, gives the same context or queue again, so that its arrays can meet in one expression.
 
-use super::queue::WeakQueue;
+use super::state::WeakQueue;
 use super::{Context, Device, Owner, Queue};
 use crate::backend::{Adopted, Foreign};
 use crate::error::{Error, Result};

@@ -1,17 +1,12 @@
 //! Takes blocks from a queue's pool, its driver or another library, and gives them back.
 
-use super::queue::Inner;
-use super::registry::{self, Record};
-use super::{Queue, Region, pool};
+use super::state::{QueueState, Record};
+use super::{Owner, Queue, Region, pool, registry};
 use crate::backend::{Block, Fault, Outcome, UsmKind, UsmPointer};
 use crate::error::{Error, Result};
 use parking_lot::MutexGuard;
-use std::any::Any;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
-
-/// Keeps something alive until it is dropped.
-pub(crate) type Owner = Box<dyn Any + Send + Sync>;
 
 /// Owns a block. Dropping it never waits: the next user of a pool's block is queued behind its
 /// last, and another library gets its memory back when the queue is done with it.
@@ -66,7 +61,7 @@ impl Drop for Allocation {
                 self.region.queue.0.pool.lock().in_use -= self.region.bytes;
                 self.region.queue.free_after_own_work(record);
             }
-            None => self.region.queue.0.pool.lock().put(record, self.region.bytes),
+            None => self.region.queue.0.pool.lock().put(record.block, record, self.region.bytes),
             Some(loan) => {
                 registry::remove(&record);
                 self.region.queue.drop_after_own_work(loan.owner);
@@ -129,7 +124,7 @@ impl Queue {
     }
 }
 
-impl Inner {
+impl QueueState {
     /// A new block from the driver.
     fn obtain(&self, bytes: usize, kind: UsmKind) -> Outcome<Block> {
         let (device, position) = (&self.device, self.device.0.position);

@@ -1,6 +1,6 @@
 //! The memory budget: how much may be asked of a driver, and what is done when there is no more.
 
-use super::queue::WeakQueue;
+use super::state::WeakQueue;
 use super::{Device, reaper};
 use crate::backend::{Fault, Outcome, UsmKind, host};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};

@@ -1,6 +1,5 @@
 //! The one cache of a context: plans, and compiled kernels by description and by code.
 
-use super::Queue;
 use crate::error::Result;
 use quick_cache::sync::Cache;
 use quick_cache::{OptionsBuilder, Weighter};
@@ -82,20 +81,19 @@ impl Default for ContextCache {
     }
 }
 
-impl Queue {
-    /// The value of this type for a key and this queue's device, made now if the context has none.
-    /// Other threads that want it meanwhile wait for this one.
-    pub(crate) fn cached<T: Cached>(
+impl ContextCache {
+    /// The value of this type for a key and a device's position, made now if there is none. Other
+    /// threads that want it meanwhile wait for this one.
+    #[inline]
+    pub fn get_or_make<T: Cached>(
         &self,
-        mut key: CacheKey,
+        key: &mut CacheKey,
+        device: usize,
         make: impl FnOnce() -> Result<T>,
     ) -> Result<Arc<T>> {
-        // In a forked child, a driver's entry may be waiting for a thread of the parent.
-        self.check()?;
-        (TypeId::of::<T>(), self.device().0.position).hash(&mut key);
+        (TypeId::of::<T>(), device).hash(key);
         let make = || make().map(|value| Arc::new(value) as Arc<dyn Cached>);
-        let value: Arc<dyn Any + Send + Sync> =
-            self.context().cache().0.get_or_insert_with(&key.0[..], make)?;
+        let value: Arc<dyn Any + Send + Sync> = self.0.get_or_insert_with(&key.0[..], make)?;
         Ok(value.downcast().expect("the type is part of the key"))
     }
 }
@@ -103,7 +101,7 @@ impl Queue {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::runtime::{Context, Device};
+    use crate::runtime::{Context, Device, Queue};
 
     impl Cached for usize {}
 

@@ -1,8 +1,8 @@
 //! Contexts: the devices that share memory and compiled kernels.
 
 use super::cache::ContextCache;
-use super::queue::WeakQueue;
-use super::{Device, Queue};
+use super::state::ContextState;
+use super::{Context, Device, Queue};
 use crate::backend::{Session, UsmKind};
 use crate::error::{Error, Result};
 use parking_lot::Mutex;
@@ -11,24 +11,8 @@ use std::hash::{Hash, Hasher};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
 
-/// The owner of memory and compiled kernels on one or more devices. Each device has a default
-/// context, which is the one behind [`Queue::new`] and [`Queue::from_filter`].
-#[derive(Clone)]
-pub struct Context(Arc<Inner>);
-
-struct Inner {
-    id: u64,
-    session: Arc<dyn Session>,
-    devices: Vec<Device>,
-    /// For each device, its default queue while anything uses it. A queue holds its context.
-    queues: Vec<Mutex<WeakQueue>>,
-    cache: ContextCache,
-    /// Whether another library has its handle, and so may allocate in it.
-    is_exposed: AtomicBool,
-}
-
 /// The contexts whose handles other libraries have.
-static EXPOSED: Mutex<Vec<Weak<Inner>>> = Mutex::new(Vec::new());
+static EXPOSED: Mutex<Vec<Weak<ContextState>>> = Mutex::new(Vec::new());
 
 impl Context {
     /// A context of its own, which shares no memory and no ordering with the default one.
@@ -62,7 +46,7 @@ impl Context {
 
     pub(super) fn over(session: Arc<dyn Session>, devices: Vec<Device>) -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
-        Self(Arc::new(Inner {
+        Self(Arc::new(ContextState {
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
             session,
             queues: devices.iter().map(|_| Mutex::default()).collect(),

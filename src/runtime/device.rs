@@ -1,44 +1,14 @@
 //! The devices of this machine, and how one is chosen.
 
 use super::filter::{self, Filter};
-use super::queue::WeakQueue;
-use super::{Context, Queue, forced};
+use super::state::Facts;
+use super::{Context, Device, Queue, forced};
 use crate::backend::{self, Backend, Capabilities, DeviceInfo, DeviceType, Fault, Platform};
 use crate::error::{Error, Result};
-use parking_lot::Mutex;
 use std::fmt;
 use std::hash::{Hash, Hasher};
-use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, OnceLock};
 use usm_kernels::{DType, Profile};
-
-/// Something that runs kernels: a GPU, or the CPU through OpenCL or the built-in engine.
-///
-/// ```
-/// for device in usm_ndarray::Device::all() {
-///     println!("{}: {}", device.filter_string(), device.name());
-/// }
-/// ```
-#[derive(Clone)]
-pub struct Device(pub(super) &'static Facts);
-
-pub(super) struct Facts {
-    backend: Backend,
-    pub platform: Arc<dyn Platform>,
-    /// Its position in the platform.
-    pub position: usize,
-    /// Its position among the devices of its back end and type.
-    index: usize,
-    /// Its position among the devices of its back end.
-    ordinal: usize,
-    pub info: DeviceInfo,
-    /// The default queue of its default context. Both last as long as the process.
-    default: Mutex<Option<Queue>>,
-    /// Every queue on it, since any of their pools may hold the memory that another needs.
-    pub queues: Mutex<Vec<WeakQueue>>,
-    /// Bytes of the host's memory that those queues have taken from the driver.
-    pub held_on_host: AtomicUsize,
-}
 
 impl Facts {
     pub fn new(

@@ -18,6 +18,18 @@ pub(crate) struct Compiled {
 impl Cached for Compiled {}
 
 impl Queue {
+    /// The value of this type for a key and this queue's device, made now if the context has none.
+    /// Other threads that want it meanwhile wait for this one.
+    pub(crate) fn cached<T: Cached>(
+        &self,
+        mut key: CacheKey,
+        make: impl FnOnce() -> Result<T>,
+    ) -> Result<Arc<T>> {
+        // In a forked child, a driver's entry may be waiting for a thread of the parent.
+        self.check()?;
+        self.context().cache().get_or_make(&mut key, self.device().0.position, make)
+    }
+
     /// A kernel for this queue's device.
     pub(crate) fn compile(&self, kernel: &Kernel) -> Result<Arc<Compiled>> {
         self.cached(CacheKey::of(kernel), || {

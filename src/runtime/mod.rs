@@ -1,12 +1,12 @@
 //! Devices, contexts, queues and their memory. Imports `backend` and `layout`.
 //!
 //! A [`Queue`] runs work in order and owns a pool of blocks. Its [`Context`] has one `cache` of
-//! plans and compiled kernels, and `disk` keeps the latter between runs. All launches go through
-//! `launch`. `budget` deals with memory that runs out. Nothing
-//! here knows an operator.
+//! plans and compiled kernels, and `disk` keeps the kernels between runs. `state` defines these
+//! types. Launches go through `launch`, and copies through `transfer`. `budget` limits the memory
+//! that is asked of a driver. Nothing here knows an operator, or which back end a device has.
 //!
-//! For other libraries' sake, `registry` finds a block by address, `adopt` takes in their queues,
-//! and `reaper` gives their memory back once queued work is done with it.
+//! For interop, `registry` finds a block by pointer, `adopt` wraps another library's queues, and
+//! `reaper` releases its memory once queued work is done with it.
 
 mod adopt;
 mod block;
@@ -28,19 +28,20 @@ mod queue;
 mod reaper;
 mod region;
 mod registry;
+mod state;
 #[cfg(test)]
 mod tests;
 mod transfer;
 
-pub use context::Context;
-pub use device::Device;
 pub use placement::Placement;
-pub use queue::{Queue, Stats};
+pub use queue::Stats;
+pub use state::{Context, Device, Queue};
 
-pub(crate) use block::{Allocation, Owner};
+pub(crate) use block::Allocation;
 pub(crate) use cache::{CacheKey, Cached};
 pub(crate) use kernels::Compiled;
 pub(crate) use launch::{Argument, LaunchSize, Submission};
 pub(crate) use locate::Location;
 pub(crate) use placement::MemorySpace;
 pub(crate) use region::{Region, Strided};
+pub(crate) use state::Owner;

@@ -1,10 +1,8 @@
 //! The books of a queue's pool: which free block serves a request, and which go back first.
 
-use super::registry::Record;
-use crate::backend::UsmKind;
+use crate::backend::{Block, UsmKind};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 /// The pool may always keep this much.
 const MIN_CAP: usize = 64 << 20;
@@ -12,10 +10,10 @@ const MIN_CAP: usize = 64 << 20;
 /// Below this, sizes are rounded generously, so that few blocks serve sizes that keep changing.
 const SMALL: usize = 1 << 20;
 
-#[derive(Default)]
-pub(super) struct Pool {
+/// The free blocks, each with a record of type `R`.
+pub(super) struct Pool<R> {
     /// By kind and size, and then the latest first, since it may still be in a cache.
-    free: BTreeMap<(u8, usize, Reverse<u64>), Arc<Record>>,
+    free: BTreeMap<(u8, usize, Reverse<u64>), R>,
     clock: u64,
     /// Bytes asked for and not given back, and the most that there have been.
     pub in_use: usize,
@@ -32,14 +30,18 @@ pub(super) fn block_size(bytes: usize) -> usize {
     bytes.next_multiple_of(step)
 }
 
-impl Pool {
+impl<R> Pool<R> {
+    pub fn new() -> Self {
+        Self { free: BTreeMap::new(), clock: 0, in_use: 0, peak: 0, cached: 0, misses: 0 }
+    }
+
     /// The smallest free block that holds `bytes` and wastes little.
-    pub fn take(&mut self, bytes: usize, kind: UsmKind) -> Option<Arc<Record>> {
+    pub fn take(&mut self, bytes: usize, kind: UsmKind) -> Option<R> {
         let most = block_size(bytes) + bytes / 4;
         let fitting = (kind as u8, bytes, Reverse(u64::MAX))..=(kind as u8, most, Reverse(0));
         let key = *self.free.range(fitting).next()?.0;
         let record = self.free.remove(&key)?;
-        self.cached -= record.block.bytes;
+        self.cached -= key.1;
         self.count(bytes);
         Some(record)
     }
@@ -51,8 +53,7 @@ impl Pool {
     }
 
     /// Takes back a block of which `bytes` were in use.
-    pub fn put(&mut self, record: Arc<Record>, bytes: usize) {
-        let block = record.block;
+    pub fn put(&mut self, block: Block, record: R, bytes: usize) {
         self.in_use -= bytes;
         self.cached += block.bytes;
         self.clock += 1;
@@ -67,7 +68,7 @@ impl Pool {
     }
 
     /// Removes the blocks that have been free longest, until at most `keep` bytes are left.
-    pub fn evict(&mut self, keep: usize) -> Vec<Arc<Record>> {
+    pub fn evict(&mut self, keep: usize) -> Vec<R> {
         let mut keys: Vec<_> = self.free.keys().copied().collect();
         keys.sort_unstable_by_key(|&(_, _, Reverse(time))| time);
         let mut evicted = Vec::new();
@@ -85,14 +86,13 @@ impl Pool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::backend::{Block, UsmPointer};
+    use crate::backend::UsmPointer;
 
-    fn pool_of(sizes: &[usize]) -> Pool {
-        let mut pool = Pool::default();
-        for (start, &bytes) in sizes.iter().enumerate() {
-            let start = UsmPointer::DANGLING.with_pointer(start);
-            let block = Block { start, bytes, kind: UsmKind::Device, device: None };
-            pool.put(Record::new(block, Default::default(), true), 0);
+    /// Each block's record is its position in `sizes`.
+    fn pool_of(sizes: &[usize]) -> Pool<usize> {
+        let (mut pool, start) = (Pool::new(), UsmPointer::DANGLING);
+        for (number, &bytes) in sizes.iter().enumerate() {
+            pool.put(Block { start, bytes, kind: UsmKind::Device, device: None }, number, 0);
         }
         pool
     }
@@ -101,16 +101,15 @@ mod tests {
     fn a_request_takes_the_tightest_block_of_its_kind_and_never_a_far_larger_one() {
         let mut pool = pool_of(&[4096, 1024, 1280, 1024]);
         assert!(pool.take(1000, UsmKind::Host).is_none());
-        let starts =
-            [(); 4].map(|()| pool.take(1000, UsmKind::Device).map(|r| r.block.start.as_usize()));
-        assert_eq!(starts, [Some(3), Some(1), None, None]);
+        let taken = [(); 4].map(|()| pool.take(1000, UsmKind::Device));
+        assert_eq!(taken, [Some(3), Some(1), None, None]);
         assert_eq!((pool.in_use, pool.cached), (2000, 4096 + 1280));
     }
 
     #[test]
     fn the_oldest_blocks_go_first() {
         let mut pool = pool_of(&[512, 256, 1024]);
-        let starts: Vec<_> = pool.evict(1100).iter().map(|r| r.block.start.as_usize()).collect();
-        assert_eq!((starts, pool.cached), (vec![0, 1], 1024));
+        let evicted = pool.evict(1100);
+        assert_eq!((evicted, pool.cached), (vec![0, 1], 1024));
     }
 }

@@ -1,48 +1,15 @@
 //! Queues: work in order on one device.
 
 use super::pool::Pool;
-use super::registry::Record;
-use super::{Context, Device, Owner, reaper};
+use super::state::{QueueState, WeakQueue};
+use super::{Context, Device, Queue, reaper};
 use crate::backend::{Fault, Outcome, Stream, UsmKind};
 use crate::error::{Error, Result};
 use parking_lot::Mutex;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, OnceLock, Weak};
-
-/// Runs work on one device, in the order given. Every array belongs to a queue, and an expression
-/// runs on the queue of its operands. Clones are the same queue, and threads may share one.
-///
-/// Launches return at once. Whatever hands data to the host waits first, so [`Queue::wait`] is
-/// only for timing and for other libraries.
-///
-/// ```
-/// # use usm_ndarray::prelude::*;
-/// let queue = Queue::new()?;
-/// let a = UsmArray::from_slice(&[1i32, 2, 3], &queue)?;
-/// assert_eq!(a.sum().item()?, 6);
-/// # Ok::<(), usm_ndarray::Error>(())
-/// ```
-#[derive(Clone)]
-pub struct Queue(pub(super) Arc<Inner>);
-
-pub(super) struct Inner {
-    id: u64,
-    pub stream: Box<dyn Stream>,
-    pub device: Device,
-    pub pool: Mutex<Pool>,
-    /// The blocks behind [`Queue::placeholder`].
-    pub placeholders: Mutex<Vec<Arc<Record>>>,
-    /// The first failure of queued work, after which nothing that it wrote can be trusted.
-    failure: OnceLock<Error>,
-    launches: AtomicU64,
-    pub compiles: AtomicU64,
-    pub disk_loads: AtomicU64,
-    pub context: Context,
-    /// Keeps another library's stream alive, so it is dropped last.
-    pub lender: OnceLock<Owner>,
-}
+use std::sync::{Arc, OnceLock};
 
 /// What a queue has done, and the memory that it holds.
 #[derive(Clone, Debug)]
@@ -64,15 +31,6 @@ pub struct Stats {
     pub bytes_cached: usize,
 }
 
-#[derive(Clone, Default)]
-pub(super) struct WeakQueue(Weak<Inner>);
-
-impl WeakQueue {
-    pub fn upgrade(&self) -> Option<Queue> {
-        self.0.upgrade().map(Queue)
-    }
-}
-
 impl Queue {
     /// The queue of the default device: the one that `USM_DEVICE` names, else a GPU that has `f64`,
     /// else `native`.
@@ -92,11 +50,11 @@ impl Queue {
 
     pub(super) fn over(stream: Box<dyn Stream>, context: &Context, device: &Device) -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
-        let queue = Self(Arc::new(Inner {
+        let queue = Self(Arc::new(QueueState {
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
             stream,
             device: device.clone(),
-            pool: Mutex::default(),
+            pool: Mutex::new(Pool::new()),
             placeholders: Mutex::default(),
             failure: OnceLock::new(),
             launches: AtomicU64::new(0),
@@ -171,7 +129,7 @@ impl Queue {
     }
 }
 
-impl Inner {
+impl QueueState {
     /// The error for a fault of the stream, which is kept if queued work may have been lost.
     pub fn fail(&self, fault: Fault) -> Error {
         match fault {
@@ -181,10 +139,10 @@ impl Inner {
     }
 }
 
-impl Drop for Inner {
+impl Drop for QueueState {
     fn drop(&mut self) {
         let (pool, placeholders) = (self.pool.get_mut(), self.placeholders.get_mut());
-        placeholders.drain(..).for_each(|record| pool.put(record, 0));
+        placeholders.drain(..).for_each(|record| pool.put(record.block, record, 0));
         self.release(0);
     }
 }

@@ -4,7 +4,7 @@
 //! not do, since an owner's destructor may call the driver. A job stays in the list until the moment
 //! when it can run, so that a thread that needs its memory can take it over.
 
-use super::registry::Record;
+use super::state::Record;
 use super::{Owner, Queue, gil};
 use crate::backend::exit::{self, PATIENCE};
 use crate::backend::fork::ProcessLocal;

@@ -4,24 +4,12 @@
 //! A trip through a pool only changes a number in its record, and a launch does not come here.
 
 use super::Region;
-use super::queue::WeakQueue;
+use super::state::{Record, WeakQueue};
 use crate::backend::Block;
 use parking_lot::RwLock;
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
-
-pub(super) struct Record {
-    pub block: Block,
-    /// Whether it is a pool's, rather than another library's.
-    pub is_pooled: bool,
-    queue: WeakQueue,
-    /// The bytes that its holder asked for, which are none while a pool keeps it.
-    in_use: AtomicUsize,
-    /// Whether another library may have queued work on it, on streams that we know nothing of.
-    pub has_foreign_work: AtomicBool,
-    id: u64,
-}
+use std::sync::atomic::{AtomicU64, Ordering};
 
 /// The logarithm of a block's size, its start, and the number of its record. Adopted blocks may
 /// overlap any others, so the nearest start is not enough. But a block that holds an address starts

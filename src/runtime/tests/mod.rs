@@ -8,7 +8,7 @@ mod faults;
 pub(super) mod mutation;
 mod profiles;
 
-use super::device::Facts;
+use super::state::Facts;
 use super::{Context, Device, Queue};
 use crate::backend::{Backend, DeviceInfo, Platform};
 use std::sync::Arc;
