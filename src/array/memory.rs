@@ -5,7 +5,7 @@ use super::{UsmArray, UsmViewMut};
 use crate::backend::UsmKind;
 use crate::element::Element;
 use crate::error::{Error, Result};
-use crate::interop::{Extent, Link, UsmInterface, UsmSource};
+use crate::interop::{Footprint, Link, UsmInterface, UsmSource};
 use crate::layout::Layout;
 use crate::runtime::{Allocation, Context, MemorySpace, Placement, Queue, Strided};
 use ndarray::{Dimension, IntoDimension, Ix1, IxDyn, Order};
@@ -96,17 +96,17 @@ impl UsmMemory {
         owner: impl Any + Send + Sync,
     ) -> Result<Self> {
         let op = "UsmMemory::from_interface";
-        let (extent, region) = interface.check(interface.writable_spec(op)?)?;
-        if extent.is_empty() {
+        let (footprint, region) = interface.check(interface.writable_spec(op)?)?;
+        if footprint.is_empty() {
             return Err(Error::ZeroBytes { op });
-        } else if !extent.is_contiguous(Order::RowMajor)
-            && !extent.is_contiguous(Order::ColumnMajor)
+        } else if !footprint.is_contiguous(Order::RowMajor)
+            && !footprint.is_contiguous(Order::ColumnMajor)
         {
             let (shape, strides) = (&interface.shape, interface.strides.as_deref().unwrap_or(&[]));
             let reason = format!("{strides:?} with shape {shape:?} is not contiguous");
             return Err(Error::malformed(op, "strides", reason));
         }
-        let region = extent.region(region.queue, region.start, region.kind);
+        let region = footprint.region(region.queue, region.start, region.kind);
         Ok(Self::from_block(Allocation::adopt(region, Box::new(owner), true)))
     }
 
@@ -397,14 +397,14 @@ impl<T: Element, D: Dimension> UsmArray<T, D> {
     ) -> Result<Self> {
         let (block, shape) = (memory.0.block, shape.into_dimension());
         let (wanted, region) = (wanted::<T, D>("from_memory", true), block.region().clone());
-        let extent = Extent::new(
+        let footprint = Footprint::new(
             wanted,
             (region.start.as_usize(), offset as i128),
             shape.slice(),
             Some(strides),
         )?;
-        extent.check_within(&region.pointers())?;
-        let raw = extent.within(region)?;
+        footprint.check_within(&region.pointers())?;
+        let raw = footprint.within(region)?;
         if raw.dtype == DType::Bool {
             let bytes = Strided { dtype: DType::U8, ..raw.clone() };
             UsmViewMut::<u8, IxDyn>::new(bytes).update(|byte| byte.minimum(1))?;
@@ -431,7 +431,7 @@ impl<T: Element, D: Dimension> UsmArray<T, D> {
         let op = "into_memory";
         if self.block.region().bytes == 0 {
             return Err(Error::ZeroBytes { op });
-        } else if !self.block.is_whole() {
+        } else if !self.block.owns_all_bytes() {
             let reason = "the gaps in this imported array are not its own: copy it with `to_owned`";
             return Err(Error::invalid(op, reason));
         }

@@ -113,9 +113,9 @@ impl<T: Element, D: Dimension> UsmArray<T, D> {
         owner: impl Any + Send + Sync,
     ) -> Result<Self> {
         let op = "from_interface";
-        let (extent, region) = interface.check(wanted::<T, D>(op, true))?;
+        let (footprint, region) = interface.check(wanted::<T, D>(op, true))?;
         let (raw, block) =
-            extent.adopt(region.queue, region.start, region.kind, Box::new(owner))?;
+            footprint.adopt(region.queue, region.start, region.kind, Box::new(owner))?;
         check_bools(op, &raw)?;
         Ok(Self::new(raw, block))
     }
@@ -142,8 +142,8 @@ impl<'a, T: Element, D: Dimension> UsmView<'a, T, D> {
         let op = "from_usm";
         let not_usm = || Error::NotUsm { op, reason: "the source leads to none".into() };
         let interface = get_usm_base(source).ok_or_else(not_usm)?;
-        let (extent, region) = interface.check(wanted::<T, D>(op, false))?;
-        extent.within(region).map(Self::new)
+        let (footprint, region) = interface.check(wanted::<T, D>(op, false))?;
+        footprint.within(region).map(Self::new)
     }
 
     /// An ndarray view that lies in USM, with no copy. Work on this view is over before the call

@@ -1,7 +1,7 @@
 //! The memory limit of the process's Linux control group, in cgroup v1 or v2.
 //!
-//! A container sets it on the root of the hierarchy that the process sees, and Slurm and systemd set
-//! it lower down. The kernel enforces the limit of every group on the way.
+//! A container sets it on the root of the hierarchy that the process sees, and Slurm and systemd
+//! set it lower down. The kernel enforces the limit of every group on the way.
 
 use std::path::{Component, Path, PathBuf};
 

@@ -16,22 +16,23 @@ use std::time::{Duration, Instant};
 
 /// The longest that anyone waits for code that is not ours, such as another library's destructor.
 /// It may need a lock that the waiter holds.
-pub(crate) const PATIENCE: Duration = Duration::from_secs(2);
+pub(crate) const FOREIGN_CODE_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Something with work in flight.
 pub(super) trait Finish: Send + Sync {
-    /// Returns when the work is over, whatever came of it.
+    /// Waits until the work has completed or failed.
     fn finish(&self);
 }
 
 #[derive(Default)]
 struct State {
     /// Whether the handler has anything to do.
-    is_armed: AtomicBool,
-    watched: Mutex<Vec<Weak<dyn Finish>>>,
-    /// When the drivers were closed. It is read-locked for the length of each call into one.
+    is_registered: AtomicBool,
+    streams: Mutex<Vec<Weak<dyn Finish>>>,
+    /// When calls into the drivers were stopped. It is read-locked for the length of each call into
+    /// one.
     closed_at: RwLock<Option<Instant>>,
-    /// Read-locked while another library's destructor runs, and write-locked for good at exit.
+    /// Read-locked while another library's destructor runs, and write-locked permanently at exit.
     destructors: RwLock<()>,
 }
 
@@ -40,14 +41,14 @@ static STATE: ProcessLocal<State> = ProcessLocal::new();
 
 thread_local! {
     /// Whether this thread may call the drivers: it is within a [`Call`], or is the one that exits.
-    static IS_ADMITTED: Cell<bool> = const { Cell::new(false) };
+    static MAY_CALL_DRIVERS: Cell<bool> = const { Cell::new(false) };
 }
 
 unsafe extern "C" {
     safe fn atexit(handler: extern "C" fn()) -> c_int;
 }
 
-/// Holds up the end of the process until it is dropped.
+/// A call into a driver. It delays the process's exit until it is dropped.
 #[must_use]
 pub(super) struct Call(Option<RwLockReadGuard<'static, Option<Instant>>>);
 
@@ -55,7 +56,7 @@ impl Call {
     /// Goes before each call into a driver. It fails if another thread is exiting.
     #[inline]
     pub fn begin() -> Outcome<Self> {
-        if IS_ADMITTED.get() {
+        if MAY_CALL_DRIVERS.get() {
             return Ok(Self(None));
         }
         let held = STATE.get().closed_at.read();
@@ -63,7 +64,7 @@ impl Call {
             drop(held);
             return Err(refuse(closed_at));
         }
-        IS_ADMITTED.set(true);
+        MAY_CALL_DRIVERS.set(true);
         Ok(Self(Some(held)))
     }
 }
@@ -72,7 +73,7 @@ impl Call {
 /// If it goes on, an exit handler may be joining this thread.
 #[cold]
 fn refuse(closed_at: Instant) -> Fault {
-    std::thread::sleep(PATIENCE.saturating_sub(closed_at.elapsed()));
+    std::thread::sleep(FOREIGN_CODE_TIMEOUT.saturating_sub(closed_at.elapsed()));
     Fault::Driver("the process is exiting".into())
 }
 
@@ -80,42 +81,42 @@ impl Drop for Call {
     #[inline]
     fn drop(&mut self) {
         if self.0.is_some() {
-            IS_ADMITTED.set(false);
+            MAY_CALL_DRIVERS.set(false);
         }
     }
 }
 
 /// Runs another library's destructors, unless the process is ending: then it never returns.
-pub(crate) fn destroy<R>(destructors: impl FnOnce() -> R) -> R {
+pub(crate) fn run_foreign_destructors<R>(destructors: impl FnOnce() -> R) -> R {
     let _held = STATE.get().destructors.read();
     destructors()
 }
 
-/// Has `stream` finished at exit, if it is still alive then.
-pub(super) fn watch(stream: Weak<dyn Finish>) {
-    let mut watched = STATE.get().watched.lock();
-    watched.retain(|stream| stream.strong_count() > 0);
-    watched.push(stream);
+/// Registers `stream` to be waited for at exit, if it is still alive then.
+pub(super) fn finish_at_exit(stream: Weak<dyn Finish>) {
+    let mut streams = STATE.get().streams.lock();
+    streams.retain(|stream| stream.strong_count() > 0);
+    streams.push(stream);
 }
 
 /// Puts our handler ahead of all the clean-up that drivers have registered so far, since handlers
-/// run last to first. Each call takes a few bytes for good.
-pub(super) fn arm() {
-    STATE.get().is_armed.store(true, Ordering::Relaxed);
+/// run last to first. Each call leaks a few bytes.
+pub(super) fn register_handler() {
+    STATE.get().is_registered.store(true, Ordering::Relaxed);
     atexit(close_drivers);
 }
 
 extern "C" fn close_drivers() {
     let state = STATE.get();
     // Only the handler that runs first may call a driver: the others follow its clean-up.
-    if !state.is_armed.swap(false, Ordering::Relaxed) || are_other_threads_dead() {
+    if !state.is_registered.swap(false, Ordering::Relaxed) || are_other_threads_dead() {
         return;
     }
-    let closed_at = (!IS_ADMITTED.replace(true)).then(|| {
-        std::mem::forget(state.destructors.try_write_for(PATIENCE));
+    let closed_at = (!MAY_CALL_DRIVERS.replace(true)).then(|| {
+        std::mem::forget(state.destructors.try_write_for(FOREIGN_CODE_TIMEOUT));
         state.closed_at.write()
     });
-    let streams: Vec<Arc<_>> = state.watched.lock().iter().filter_map(Weak::upgrade).collect();
+    let streams: Vec<Arc<_>> = state.streams.lock().iter().filter_map(Weak::upgrade).collect();
     streams.iter().for_each(|stream| stream.finish());
     if let Some(mut closed_at) = closed_at {
         *closed_at = Some(Instant::now());

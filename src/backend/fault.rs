@@ -1,16 +1,17 @@
 //! The errors of a back end.
 
-/// Why a driver did not do as asked.
+/// Why a call to a back end failed.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Fault {
-    /// There was no room. Nothing else was harmed.
+    /// An allocation failed. The stream is still usable.
     OutOfMemory,
-    /// The device lacks this, such as "shared memory". Nothing else was harmed.
+    /// The device lacks this, such as "shared memory". The stream is still usable.
     Unsupported(String),
-    /// The driver rejected a command before queueing it, in these words. Nothing else was harmed.
+    /// The driver rejected a command before queueing it, with this message. The stream is still
+    /// usable.
     #[cfg_attr(not(feature = "opencl"), allow(dead_code))]
     Refused(String),
-    /// Anything else, with the call that failed and the driver's words.
+    /// Anything else, with the call that failed and the driver's message.
     #[cfg_attr(not(any(feature = "cuda", feature = "opencl")), allow(dead_code))]
     Driver(String),
 }

@@ -9,7 +9,9 @@ use super::exit::Call;
 use super::fork::Generation;
 use super::library::Job;
 use super::threads::on_large_stack;
-use super::{Adopted, Block, DeviceInfo, Fault, Foreign, Outcome, Platform, Program, Session};
+use super::{
+    Adopted, Block, DeviceInfo, Fault, ForeignHandle, Outcome, Platform, Program, Session,
+};
 use super::{Stream, Transfer, UsmKind, UsmPointer};
 use std::any::Any;
 use std::mem::ManuallyDrop;
@@ -24,7 +26,8 @@ struct Guarded<T> {
     generation: Generation,
 }
 
-/// The platforms that `list` gives, and all that comes from them, under guard.
+/// The platforms that `list` gives, wrapped so that every object that comes from them is guarded
+/// too.
 pub(super) fn platforms(
     list: impl FnOnce() -> Result<Vec<Arc<dyn Platform>>, String> + Send,
 ) -> Result<Vec<Arc<dyn Platform>>, String> {
@@ -86,11 +89,11 @@ impl Platform for Guarded<Arc<dyn Platform>> {
         self.inner.source(device, kernel)
     }
 
-    fn open(&self, devices: &[usize]) -> Outcome<Arc<dyn Session>> {
-        Ok(Arc::new(Guarded::new(self.with_stack(|platform| platform.open(devices))??)))
+    fn create_session(&self, devices: &[usize]) -> Outcome<Arc<dyn Session>> {
+        Ok(Arc::new(Guarded::new(self.with_stack(|platform| platform.create_session(devices))??)))
     }
 
-    unsafe fn adopt(&self, handle: Foreign) -> Outcome<Option<Adopted>> {
+    unsafe fn adopt(&self, handle: ForeignHandle) -> Outcome<Option<Adopted>> {
         // SAFETY: the caller's promise.
         let adopted = self.with(|platform| unsafe { platform.adopt(handle) })??;
         Ok(adopted.map(|Adopted { session, devices, stream }| Adopted {
@@ -190,8 +193,8 @@ impl Stream for Guarded<Box<dyn Stream>> {
         self.inner.handle()
     }
 
-    unsafe fn precede(&self, other: usize) -> Outcome {
+    unsafe fn order_before(&self, other: usize) -> Outcome {
         // SAFETY: the caller's promise.
-        self.with(|stream| unsafe { stream.precede(other) })?
+        self.with(|stream| unsafe { stream.order_before(other) })?
     }
 }

@@ -1,4 +1,4 @@
-//! The facts about a device.
+//! The properties of a device.
 
 use std::fmt;
 use usm_kernels::Profile;
@@ -30,7 +30,7 @@ impl fmt::Display for DeviceType {
     }
 }
 
-/// What a driver says of a device.
+/// A device's properties, as its driver reports them.
 #[derive(Clone, Debug)]
 pub(crate) struct DeviceInfo {
     pub device_type: DeviceType,

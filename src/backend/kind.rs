@@ -2,13 +2,13 @@
 
 use std::fmt;
 
-/// Where memory lives, and who may touch it. Kernels can use all three kinds.
+/// Where memory lives, and whether the host may access it. Kernels can use all three kinds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum UsmKind {
-    /// On the device, and the fastest for kernels. The host reaches it only by copying.
+    /// On the device, and the fastest for kernels. The host accesses it only by copying.
     Device,
-    /// Open to the host too. A driver may move it to whichever side uses it.
+    /// Accessible to the host too. A driver may migrate it to whichever side uses it.
     Shared,
     /// On the host, where the device reads and writes it across the bus.
     Host,

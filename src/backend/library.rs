@@ -39,7 +39,8 @@ pub(crate) struct Sorting<A = DeviceAddress> {
     pub nan: u64,
     /// The elements, and scratch space of the same size.
     pub values: [A; 2],
-    /// Likewise for an `i64` that moves with each. Only these are then a result.
+    /// For an argsort, an `i64` for each element, and scratch space for as many. Only the indices
+    /// are then a result.
     pub indices: Option<[A; 2]>,
 }
 

@@ -39,4 +39,4 @@ pub(crate) use address::{ALIGNMENT, DeviceAddress, Transfer, UsmPointer};
 pub(crate) use fault::{Fault, Outcome};
 pub(crate) use info::{Capabilities, DeviceInfo};
 pub(crate) use table::{host_may_access_managed_memory, platforms};
-pub(crate) use traits::{Adopted, Block, Foreign, Platform, Program, Session, Stream};
+pub(crate) use traits::{Adopted, Block, ForeignHandle, Platform, Program, Session, Stream};

@@ -45,7 +45,7 @@ fn address_space() -> usize {
     #[cfg(unix)]
     {
         let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
-        // SAFETY: `limit` is a place for the answer.
+        // SAFETY: `limit` is valid for writes.
         if unsafe { libc::getrlimit(libc::RLIMIT_AS, &mut limit) } == 0 {
             return usize::try_from(limit.rlim_cur).unwrap_or(usize::MAX);
         }
@@ -61,10 +61,10 @@ pub(super) fn count() -> usize {
 }
 
 /// A parallel region, as its workers see it.
-struct Region {
+struct ParallelRegion {
     state: Mutex<RegionState>,
     /// Signalled when the last running worker leaves.
-    vacated: Condvar,
+    all_done: Condvar,
 }
 
 struct RegionState {
@@ -74,7 +74,7 @@ struct RegionState {
     panic: Option<Box<dyn Any + Send>>,
 }
 
-impl Region {
+impl ParallelRegion {
     fn state(&self) -> MutexGuard<'_, RegionState> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -89,16 +89,17 @@ impl Region {
         state.panic = state.panic.take().or(outcome.err());
         state.running -= 1;
         if state.running == 0 {
-            self.vacated.notify_one();
+            self.all_done.notify_one();
         }
     }
 
-    /// Admits no more workers, waits for those that are running, and gives a panic of theirs.
+    /// Stops more workers from starting, waits for those that are running, and returns the payload
+    /// if one panicked.
     fn close(&self) -> Option<Box<dyn Any + Send>> {
         let mut state = self.state();
         state.work = None;
-        let vacated = self.vacated.wait_while(state, |state| state.running > 0);
-        vacated.unwrap_or_else(PoisonError::into_inner).panic.take()
+        let all_done = self.all_done.wait_while(state, |state| state.running > 0);
+        all_done.unwrap_or_else(PoisonError::into_inner).panic.take()
     }
 }
 
@@ -112,7 +113,7 @@ pub(super) fn fork_join(workers: usize, work: &(dyn Fn() + Sync), own: impl FnOn
         std::mem::transmute::<&(dyn Fn() + Sync), &'static (dyn Fn() + Sync)>(work)
     });
     let state = Mutex::new(RegionState { work, running: 0, panic: None });
-    let region = Arc::new(Region { state, vacated: Condvar::new() });
+    let region = Arc::new(ParallelRegion { state, all_done: Condvar::new() });
     let outcome = panic::catch_unwind(AssertUnwindSafe(|| {
         for region in std::iter::repeat_n(region.clone(), workers) {
             pool.spawn(move || region.join());

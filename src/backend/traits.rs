@@ -19,7 +19,7 @@ pub(crate) trait Platform: Send + Sync {
     }
 
     /// Whether a device has a library routine for a job, given its addresses modulo 16. The answer
-    /// never changes, since a library rounds otherwise than our kernels.
+    /// never changes, since a library rounds differently from our kernels.
     fn offers(&self, _device: usize, _: &Job<usize>) -> bool {
         false
     }
@@ -31,14 +31,14 @@ pub(crate) trait Platform: Send + Sync {
     }
 
     /// A new session on one or more distinct, usable devices.
-    fn open(&self, devices: &[usize]) -> Outcome<Arc<dyn Session>>;
+    fn create_session(&self, devices: &[usize]) -> Outcome<Arc<dyn Session>>;
 
-    /// Works through another library's handle, or gives none if it is another platform's.
+    /// Wraps another library's handle. It is `None` if that belongs to another platform.
     ///
     /// # Safety
     /// The handle is live and of this back end. If the driver counts no references to it, it
     /// outlives the result.
-    unsafe fn adopt(&self, _handle: Foreign) -> Outcome<Option<Adopted>> {
+    unsafe fn adopt(&self, _handle: ForeignHandle) -> Outcome<Option<Adopted>> {
         Ok(None)
     }
 }
@@ -46,12 +46,12 @@ pub(crate) trait Platform: Send + Sync {
 /// A driver's handle that another library made.
 #[derive(Clone, Copy, Debug)]
 #[cfg_attr(not(feature = "opencl"), allow(dead_code))]
-pub(crate) enum Foreign {
+pub(crate) enum ForeignHandle {
     Session(usize),
     Stream(usize),
 }
 
-/// What lies behind such a handle.
+/// The objects that wrap a [`ForeignHandle`].
 pub(crate) struct Adopted {
     pub session: Arc<dyn Session>,
     pub devices: Vec<usize>,
@@ -81,7 +81,7 @@ pub(crate) trait Session: Send + Sync {
     /// Allocates `bytes` uninitialised bytes, which is more than zero.
     fn allocate(&self, device: usize, bytes: usize, kind: UsmKind) -> Outcome<UsmPointer>;
 
-    /// Gives a block back to the driver.
+    /// Frees a block.
     ///
     /// # Safety
     /// `block` is exactly what `allocate` gave and was given, and no queued work uses it.
@@ -128,8 +128,8 @@ pub(crate) trait Program: Any + Send + Sync {
     fn binary(&self) -> Option<Vec<u8>>;
 }
 
-/// Runs work in the order given, for any number of threads. It holds back a host that gets far
-/// ahead of the device, and waits for its work when it is dropped or the process ends.
+/// Runs work in the order given, for any number of threads. It blocks a host that gets far ahead of
+/// the device, and waits for its work when it is dropped or the process ends.
 pub(crate) trait Stream: Send + Sync {
     /// Fails if this process cannot use the stream at all. It calls no driver.
     fn check(&self) -> Outcome {
@@ -167,7 +167,7 @@ pub(crate) trait Stream: Send + Sync {
     /// Returns when all queued work is done, with an error if any of it failed.
     fn wait(&self) -> Outcome;
 
-    /// Whether all queued work is known to be over. It never waits.
+    /// Whether all queued work is known to be complete. It never waits.
     fn is_idle(&self) -> bool {
         true
     }
@@ -177,11 +177,12 @@ pub(crate) trait Stream: Send + Sync {
         None
     }
 
-    /// Puts the work queued so far before all that another library queues on `other` from now on.
+    /// Makes all that another library queues on `other` from now on wait for the work queued so
+    /// far.
     ///
     /// # Safety
     /// `other` is a live stream of this driver and device.
-    unsafe fn precede(&self, _other: usize) -> Outcome {
+    unsafe fn order_before(&self, _other: usize) -> Outcome {
         self.wait()
     }
 }

@@ -1,6 +1,6 @@
 //! Base chasing: from any wrapper, slice or view to the USM behind it.
 
-use super::extent::{Extent, ImportSpec};
+use super::footprint::{Footprint, ImportSpec};
 use super::typestr::{self, typestr};
 use super::{UsmInterface, checkers};
 use crate::element::{Element, dtype};
@@ -22,7 +22,7 @@ pub enum Link<'a> {
     /// Host data, to be looked up by address among the live allocations. An import takes this
     /// layout, never the allocation's: the gaps in it may be another borrower's.
     Host {
-        /// The address of the first element.
+        /// The pointer to the first element.
         first: usize,
         /// The length of each axis.
         shape: Vec<usize>,
@@ -31,7 +31,7 @@ pub enum Link<'a> {
         /// As in [`UsmInterface::typestr`].
         typestr: String,
     },
-    /// A type from another crate, to be shown to the
+    /// A type from another crate, to be passed to the
     /// [external checkers](crate::add_external_usm_checker).
     Foreign(&'a dyn Any),
 }
@@ -43,6 +43,22 @@ pub enum Link<'a> {
 /// work that is already on the queue that an interface names may still write them.
 pub unsafe trait UsmSource {
     /// The next step.
+    ///
+    /// ```
+    /// # use usm_ndarray::{Link, UsmSource, get_usm_base, prelude::*};
+    /// struct Image(UsmArray<u8, Ix2>);
+    ///
+    /// // SAFETY: it leads only to an array, which it borrows.
+    /// unsafe impl UsmSource for Image {
+    ///     fn link(&self) -> Link<'_> {
+    ///         Link::Base(&self.0)
+    ///     }
+    /// }
+    ///
+    /// let image = Image(UsmArray::zeros((2, 3), &Queue::new()?)?);
+    /// assert_eq!(get_usm_base(&image).unwrap().shape, [2, 3]);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
     fn link(&self) -> Link<'_>;
 }
 
@@ -67,8 +83,8 @@ pub fn get_usm_base(mut source: &dyn UsmSource) -> Option<UsmInterface> {
             Link::Host { first, shape, strides, typestr } => {
                 let op = "get_usm_base";
                 let dtype = typestr::parse(op, &typestr).ok()?;
-                let wanted = ImportSpec { op, dtype, rank: None, is_writable: false };
-                let array = find_on_host(wanted, first, &shape, &strides, None)?;
+                let spec = ImportSpec { op, dtype, rank: None, is_writable: false };
+                let array = find_on_host(spec, first, &shape, &strides, None)?;
                 return Some(UsmInterface::of(&array, false));
             }
         }
@@ -78,16 +94,16 @@ pub fn get_usm_base(mut source: &dyn UsmSource) -> Option<UsmInterface> {
 
 /// Host data as a borrowed array, if it lies in a live block, which must be on `queue` if given.
 pub(crate) fn find_on_host(
-    wanted: ImportSpec,
+    spec: ImportSpec,
     first: usize,
     shape: &[usize],
     strides: &[isize],
     queue: Option<&Queue>,
 ) -> Option<Strided> {
-    let extent = Extent::new(wanted, (first, 0), shape, Some(strides)).ok()?;
-    let span = if extent.is_empty() { first..first } else { extent.span.clone() };
+    let footprint = Footprint::new(spec, (first, 0), shape, Some(strides)).ok()?;
+    let span = if footprint.is_empty() { first..first } else { footprint.span.clone() };
     let is_on_queue = |region: &Region| queue.is_none_or(|queue| region.queue == *queue);
-    extent.within(Region::open_around(span).find(is_on_queue)?).ok()
+    footprint.within(Region::host_accessible_around(span).find(is_on_queue)?).ok()
 }
 
 fn host_link<T: Element, D: Dimension>(array: &ArrayRef<T, D>) -> Link<'static> {
@@ -109,7 +125,8 @@ unsafe impl<T: Element, D: Dimension> UsmSource for ArrayView<'_, T, D> {
     }
 }
 
-// SAFETY: as above, and nothing can write through a view that is itself borrowed.
+// SAFETY: the link describes just the view's elements, and nothing can write through a view that is
+// itself borrowed.
 unsafe impl<T: Element, D: Dimension> UsmSource for ArrayViewMut<'_, T, D> {
     fn link(&self) -> Link<'_> {
         host_link(self)

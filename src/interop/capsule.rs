@@ -39,6 +39,22 @@ enum Content {
 /// An object that can give a [`Capsule`], as one with `_get_capsule` does in dpctl.
 pub trait CapsuleProvider: fmt::Debug + Send + Sync {
     /// A handle to its queue or its context.
+    ///
+    /// ```
+    /// # use usm_ndarray::{Capsule, CapsuleProvider, Queue};
+    /// #[derive(Debug)]
+    /// struct Solver(Queue);
+    ///
+    /// impl CapsuleProvider for Solver {
+    ///     fn capsule(&self) -> Capsule {
+    ///         self.0.to_capsule()
+    ///     }
+    /// }
+    ///
+    /// let queue = Queue::new()?;
+    /// assert_eq!(Solver(queue.clone()).capsule().queue(), Some(&queue));
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
     fn capsule(&self) -> Capsule;
 }
 
@@ -60,6 +76,13 @@ pub enum SyclObj {
 
 impl Queue {
     /// A handle to it for another library.
+    ///
+    /// ```
+    /// # use usm_ndarray::prelude::*;
+    /// let queue = Queue::new()?;
+    /// assert_eq!(queue.to_capsule().queue(), Some(&queue));
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
     #[doc(alias = "_get_capsule")]
     pub fn to_capsule(&self) -> Capsule {
         Capsule(Content::Queue(self.clone()))
@@ -68,6 +91,13 @@ impl Queue {
 
 impl Context {
     /// A handle to it for another library.
+    ///
+    /// ```
+    /// # use usm_ndarray::prelude::*;
+    /// let context = Queue::new()?.context().clone();
+    /// assert_eq!(*context.to_capsule().context(), context);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
     #[doc(alias = "_get_capsule")]
     pub fn to_capsule(&self) -> Capsule {
         Capsule(Content::Context(self.clone()))
@@ -76,6 +106,21 @@ impl Context {
 
 impl Capsule {
     /// Takes a reference of its own to an in-order `cl_command_queue` and its context.
+    ///
+    /// ```no_run
+    /// # use usm_ndarray::{Capsule, prelude::*};
+    /// # let their_queue = std::ptr::null_mut();
+    /// // SAFETY: the handle is live.
+    /// let capsule = unsafe { Capsule::from_opencl_queue(their_queue) }?;
+    /// assert_eq!(capsule.opencl_queue(), Some(their_queue));
+    /// let a = UsmArray::<f32, _>::zeros(1000, capsule.queue().unwrap())?; // in their context
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`Error::InvalidArgument`] if the handle is null or of no listed device,
+    /// [`Error::UnusableDevice`] if one of its devices cannot be used, [`Error::Unsupported`] if
+    /// the queue is out-of-order, and [`Error::Driver`] if a query fails.
     ///
     /// # Safety
     /// `queue` is a live `cl_command_queue` from the system's OpenCL loader.
@@ -87,6 +132,21 @@ impl Capsule {
     }
 
     /// Takes a reference of its own to a `cl_context`.
+    ///
+    /// ```no_run
+    /// # use usm_ndarray::{Capsule, prelude::*};
+    /// # let their_context = std::ptr::null_mut();
+    /// // SAFETY: the handle is live.
+    /// let capsule = unsafe { Capsule::from_opencl_context(their_context) }?;
+    /// assert_eq!(capsule.opencl_context(), Some(their_context));
+    /// let queue = Queue::in_context(capsule.context(), &capsule.context().devices()[0])?;
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`Error::InvalidArgument`] if the handle is null or of no listed device,
+    /// [`Error::UnusableDevice`] if one of its devices cannot be used, [`Error::Unsupported`] if
+    /// they have no kind of USM in common, and [`Error::Driver`] if a query fails.
     ///
     /// # Safety
     /// `context` is a live `cl_context` from the system's OpenCL loader.
@@ -100,6 +160,20 @@ impl Capsule {
     /// Works on a `CUstream` or `cudaStream_t` of a GPU's primary context, which is where PyTorch,
     /// CuPy and the CUDA runtime make theirs. Null is the legacy default stream. The queue belongs
     /// to the device's default context, and holds `owner` for as long as it uses the stream.
+    ///
+    /// ```no_run
+    /// # use usm_ndarray::{Capsule, prelude::*};
+    /// # let (their_stream, owner) = (std::ptr::null_mut(), ());
+    /// let gpu = Device::from_filter("cuda:0")?;
+    /// // SAFETY: the stream lives as long as `owner`.
+    /// let capsule = unsafe { Capsule::from_cuda_stream(&gpu, their_stream, owner) }?;
+    /// assert_eq!(*capsule.queue().unwrap().device(), gpu);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`Error::InvalidArgument`] if the device is not a CUDA one, or the stream is the per-thread
+    /// one or of another context, and [`Error::Driver`] if the driver fails.
     ///
     /// # Safety
     /// `stream` is null, or is a stream that lives as long as `owner`. If a queue is on that stream
@@ -125,6 +199,14 @@ impl Capsule {
     }
 
     /// Its queue, unless it is a context's capsule.
+    ///
+    /// ```
+    /// # use usm_ndarray::prelude::*;
+    /// let queue = Queue::new()?;
+    /// assert_eq!(queue.to_capsule().queue(), Some(&queue));
+    /// assert_eq!(queue.context().to_capsule().queue(), None);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
     pub fn queue(&self) -> Option<&Queue> {
         match &self.0 {
             Content::Queue(queue) => Some(queue),
@@ -133,6 +215,13 @@ impl Capsule {
     }
 
     /// Its context, or its queue's.
+    ///
+    /// ```
+    /// # use usm_ndarray::prelude::*;
+    /// let queue = Queue::new()?;
+    /// assert_eq!(queue.to_capsule().context(), queue.context());
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
     pub fn context(&self) -> &Context {
         match &self.0 {
             Content::Queue(queue) => queue.context(),
@@ -141,36 +230,73 @@ impl Capsule {
     }
 
     /// The `cl_command_queue`, if it is an OpenCL queue. The capsule keeps it alive.
+    ///
+    /// ```
+    /// # use usm_ndarray::{Backend, Queue};
+    /// let queue = Queue::new()?;
+    /// let handle = queue.to_capsule().opencl_queue();
+    /// assert_eq!(handle.is_some(), queue.device().backend() == Backend::OpenCl);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
     pub fn opencl_queue(&self) -> Option<*mut c_void> {
         self.stream(Backend::OpenCl)
     }
 
     /// The `cl_context`, if it is an OpenCL queue or context. The capsule keeps it alive.
+    ///
+    /// ```
+    /// # use usm_ndarray::{Backend, Queue};
+    /// let queue = Queue::new()?;
+    /// let handle = queue.to_capsule().opencl_context();
+    /// assert_eq!(handle.is_some(), queue.device().backend() == Backend::OpenCl);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
     pub fn opencl_context(&self) -> Option<*mut c_void> {
         let context = Some(self.context()).filter(|c| c.devices()[0].backend() == Backend::OpenCl);
-        Some(context?.expose()? as *mut c_void)
+        Some(context?.export_handle()? as *mut c_void)
     }
 
     /// The `CUstream`, if it is a CUDA queue. The capsule keeps it alive. As an integer, it is the
     /// `stream` to give to a producer's `__dlpack__`.
+    ///
+    /// ```
+    /// # use usm_ndarray::{Backend, Queue};
+    /// let queue = Queue::new()?;
+    /// let handle = queue.to_capsule().cuda_stream();
+    /// assert_eq!(handle.is_some(), queue.device().backend() == Backend::Cuda);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
     pub fn cuda_stream(&self) -> Option<*mut c_void> {
         self.stream(Backend::Cuda)
     }
 
     fn stream(&self, backend: Backend) -> Option<*mut c_void> {
         let queue = self.queue().filter(|queue| queue.device().backend() == backend)?;
-        Some(queue.expose()? as *mut c_void)
+        Some(queue.export_handle()? as *mut c_void)
     }
 }
 
 /// The queue on which to use the memory at `ptr`.
 ///
-/// | `syclobj` | the queue |
-/// |---|---|
-/// | a queue, or its capsule | that queue |
-/// | a context, or its capsule | that of the block at `ptr`; for another library's memory, the context's default queue on the pointer's device; else an error |
-/// | a filter string | as for the device's default context, but its default queue if `ptr` is unknown there |
-/// | a provider | as for the capsule that it gives |
+/// - A queue, or its capsule, gives that queue.
+/// - A context, or its capsule, gives the queue of the block at `ptr`. For another library's
+///   memory, it gives the context's default queue on the pointer's device.
+/// - A filter string stands for the device's default context, but gives its default queue if `ptr`
+///   is unknown there.
+/// - A provider stands for the capsule that it gives.
+///
+/// ```
+/// # use usm_ndarray::{SyclObj, prelude::*, queue_from_ptr_and_syclobj};
+/// let queue = Queue::new()?;
+/// let a = UsmArray::from_slice(&[1u8, 2], &queue)?;
+/// let syclobj = SyclObj::Context(queue.context().clone());
+/// assert_eq!(queue_from_ptr_and_syclobj(a.as_ptr(), &syclobj)?, queue);
+/// # Ok::<(), usm_ndarray::Error>(())
+/// ```
+///
+/// # Errors
+/// [`Error::NotUsm`] if a context does not know the pointer, those of [`Queue::from_filter`] for a
+/// filter string, and [`Error::Driver`] if the driver cannot create the queue.
 pub fn queue_from_ptr_and_syclobj(ptr: *const u8, syclobj: &SyclObj) -> Result<Queue> {
     resolve(ptr as usize, syclobj)?.map_err(|context| Error::NotUsm {
         op: "queue_from_ptr_and_syclobj",
@@ -178,12 +304,12 @@ pub fn queue_from_ptr_and_syclobj(ptr: *const u8, syclobj: &SyclObj) -> Result<Q
     })
 }
 
-/// The queue for an address, or else the context that does not know the address.
-pub(super) fn resolve(address: usize, syclobj: &SyclObj) -> Result<Result<Queue, Context>> {
+/// The queue for a pointer, or else the context that does not know the pointer.
+pub(super) fn resolve(pointer: usize, syclobj: &SyclObj) -> Result<Result<Queue, Context>> {
     let capsule = match syclobj {
         SyclObj::Filter(filter) => {
             let default = Queue::from_filter(filter)?;
-            return default.context().queue_at(address).unwrap_or(Ok(default)).map(Ok);
+            return default.context().queue_at(pointer).unwrap_or(Ok(default)).map(Ok);
         }
         SyclObj::Queue(queue) => queue.to_capsule(),
         SyclObj::Context(context) => context.to_capsule(),
@@ -192,6 +318,6 @@ pub(super) fn resolve(address: usize, syclobj: &SyclObj) -> Result<Result<Queue,
     };
     Ok(match capsule.0 {
         Content::Queue(queue) => Ok(queue),
-        Content::Context(context) => context.queue_at(address).transpose()?.ok_or(context),
+        Content::Context(context) => context.queue_at(pointer).transpose()?.ok_or(context),
     })
 }

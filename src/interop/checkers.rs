@@ -23,18 +23,28 @@ pub struct CheckerId(u64);
 
 impl CheckerId {
     /// Removes the checker. A search that has already begun may still call it.
+    ///
+    /// ```
+    /// # use usm_ndarray::add_external_usm_checker;
+    /// let state = std::sync::Arc::new(());
+    /// let held = state.clone();
+    /// // SAFETY: it never answers.
+    /// let checker = unsafe { add_external_usm_checker(move |_| { let _held = &held; None }) };
+    /// checker.remove();
+    /// assert_eq!(std::sync::Arc::strong_count(&state), 1); // the checker has been dropped
+    /// ```
     pub fn remove(self) {
         let checker = CHECKERS.lock().remove(&self.0);
         drop(checker);
     }
 }
 
-/// Registers a callback that is shown each [`Link::Foreign`](crate::Link::Foreign), and describes
-/// the objects that it knows to be USM.
+/// Registers a callback that is called with each [`Link::Foreign`](crate::Link::Foreign), and
+/// describes the objects that it knows to be USM.
 ///
 /// Checkers run in the order of registration, until one answers. One that panics has not answered.
-/// A checker may add and remove checkers, and may chase bases itself: it is not shown an object that
-/// it is already looking at.
+/// A checker may add and remove checkers, and may chase bases itself: it is not called again with
+/// an object that it is already examining.
 ///
 /// ```
 /// # use usm_ndarray::{add_external_usm_checker, prelude::*};

@@ -1,7 +1,7 @@
 //! The USM array interface, out and in.
 
 use super::capsule::{self, SyclObj};
-use super::extent::{Extent, ImportSpec};
+use super::footprint::{Footprint, ImportSpec};
 use super::typestr::{self, typestr};
 use crate::backend::{Block, UsmKind, UsmPointer};
 use crate::error::{Error, Result};
@@ -73,52 +73,52 @@ impl UsmInterface {
     }
 
     /// Checks every field, and gives the elements and a borrow of the allocation that holds them.
-    pub(crate) fn check(&self, wanted: ImportSpec) -> Result<(Extent, Region)> {
-        let (op, data) = (wanted.op, self.data);
+    pub(crate) fn check(&self, spec: ImportSpec) -> Result<(Footprint, Region)> {
+        let (op, data) = (spec.op, self.data);
         let bad = |field, reason: String| Err(Error::malformed(op, field, reason));
         if self.version != VERSION {
             return bad("version", format!("it is {}, and only {VERSION} is known", self.version));
         }
         let dtype = typestr::parse(op, &self.typestr)?;
-        if dtype != wanted.dtype {
-            return bad("typestr", format!("{:?} is {dtype}, not {}", self.typestr, wanted.dtype));
-        } else if wanted.is_writable && !self.writable {
+        if dtype != spec.dtype {
+            return bad("typestr", format!("{:?} is {dtype}, not {}", self.typestr, spec.dtype));
+        } else if spec.is_writable && !self.writable {
             return bad("writable", "the memory is read-only: borrow it with `from_usm`".into());
         }
         let origin = (data, self.offset as i128);
-        let extent = Extent::new(wanted, origin, &self.shape, self.strides.as_deref())?;
+        let footprint = Footprint::new(spec, origin, &self.shape, self.strides.as_deref())?;
 
         let not_usm =
             |context| Error::malformed(op, "data", format!("{data:#x} is not USM of {context:?}"));
         let queue = match capsule::resolve(data, &self.syclobj)? {
             Ok(queue) => queue,
-            Err(context) if extent.is_empty() => {
+            Err(context) if footprint.is_empty() => {
                 Queue::in_context(&context, &context.devices()[0])?
             }
             Err(context) => return Err(not_usm(context)),
         };
-        let location = queue.context().locate(data, &extent.span);
+        let location = queue.context().locate(data, &footprint.span);
         let (start, bytes, kind) = match (location.allocation(), &location) {
             (Some(block @ Block { start, bytes, kind, .. }), _) => {
-                extent.check_within(&block.pointers())?;
+                footprint.check_within(&block.pointers())?;
                 (start, bytes, kind)
             }
             // There is no element, so host access can do no harm.
-            _ if extent.is_empty() => (UsmPointer::DANGLING, 0, UsmKind::Shared),
+            _ if footprint.is_empty() => (UsmPointer::DANGLING, 0, UsmKind::Shared),
             // It may be coarse-grained SVM, which the host cannot access.
-            (None, Location::Unknowable(at)) => {
-                (at.with_pointer(extent.span.start), extent.span.len(), UsmKind::Device)
+            (None, Location::Unverifiable(at)) => {
+                (at.with_pointer(footprint.span.start), footprint.span.len(), UsmKind::Device)
             }
             (None, _) => return Err(not_usm(queue.context().clone())),
         };
-        if let Some(reason) = location.refusal(queue.device()) {
+        if let Some(reason) = location.access_error(queue.device()) {
             return bad("syclobj", reason);
         }
-        if let Location::Held(block) = location
+        if let Location::Registered(block) = location
             && block.queue != queue
         {
             block.queue.wait()?;
         }
-        Ok((extent, Region { queue, start, bytes, kind, is_borrowed: true }))
+        Ok((footprint, Region { queue, start, bytes, kind, is_borrowed: true }))
     }
 }

@@ -1,15 +1,15 @@
 //! Exchange with other libraries. Imports `runtime`, `backend` and `layout`.
 //!
 //! `interface` is dpctl's description of an array, and `capsule` says which queue it is on. `base`
-//! follows wrappers to such a description. `dlpack` is the protocol of everyone else. `extent`
-//! holds the checks on a layout that all imports share. `npy` is the format of
-//! NumPy's files. Element types are run-time values here.
+//! follows wrappers to such a description. `dlpack` is the protocol of everyone else. `footprint`
+//! validates the layout of every import. `npy` is the format of NumPy's files. Element types are
+//! run-time values here.
 
 mod base;
 mod capsule;
 mod checkers;
 mod dlpack;
-mod extent;
+mod footprint;
 mod interface;
 pub(crate) mod npy;
 mod typestr;
@@ -22,4 +22,4 @@ pub use interface::UsmInterface;
 pub use npy::NpyHeader;
 
 pub(crate) use base::find_on_host;
-pub(crate) use extent::{Extent, ImportSpec};
+pub(crate) use footprint::{Footprint, ImportSpec};

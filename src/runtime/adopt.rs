@@ -1,9 +1,10 @@
-//! Contexts and queues over the handles of other libraries. A handle that is met twice, or that is
-//! ours, gives the same context or queue again, so that its arrays can meet in one expression.
+//! Contexts and queues that wrap the handles of other libraries. A handle that is given twice, or
+//! that is ours, gives the same context or queue again, so that its arrays can be used in one
+//! expression.
 
 use super::state::WeakQueue;
 use super::{Context, Device, Owner, Queue};
-use crate::backend::{Adopted, Foreign};
+use crate::backend::{Adopted, ForeignHandle};
 use crate::error::{Error, Result};
 use parking_lot::ReentrantMutex;
 use std::sync::Arc;
@@ -18,9 +19,9 @@ static ADOPTING: ReentrantMutex<()> = ReentrantMutex::new(());
 unsafe fn find(
     op: &'static str,
     candidates: &[Device],
-    handle: Foreign,
+    handle: ForeignHandle,
 ) -> Result<(Adopted, Vec<Device>)> {
-    if let Foreign::Session(0) | Foreign::Stream(0) = handle {
+    if let ForeignHandle::Session(0) | ForeignHandle::Stream(0) = handle {
         return Err(Error::invalid(op, "the handle is null"));
     }
     for platform in candidates.chunk_by(|a, b| Arc::ptr_eq(&a.0.platform, &b.0.platform)) {
@@ -54,7 +55,7 @@ impl Context {
     ) -> Result<Self> {
         let _alone = ADOPTING.lock();
         // SAFETY: the caller's promise.
-        let (adopted, devices) = unsafe { find(op, candidates, Foreign::Session(handle)) }?;
+        let (adopted, devices) = unsafe { find(op, candidates, ForeignHandle::Session(handle)) }?;
         Ok(Self::adopted(adopted.session, devices))
     }
 }
@@ -62,12 +63,12 @@ impl Context {
 impl Queue {
     /// # Safety
     /// As for `Context::adopt`, with a stream. If its driver counts no references, it lives as long
-    /// as `lender`.
+    /// as `stream_owner`.
     pub(crate) unsafe fn adopt(
         op: &'static str,
         candidates: &[Device],
         handle: usize,
-        lender: Owner,
+        stream_owner: Owner,
     ) -> Result<Self> {
         let _alone = ADOPTING.lock();
         let queues = candidates.iter().flat_map(|device| device.0.queues.lock().clone());
@@ -76,7 +77,7 @@ impl Queue {
             return Ok(known);
         }
         // SAFETY: the caller's promise.
-        let (adopted, devices) = unsafe { find(op, candidates, Foreign::Stream(handle)) }?;
+        let (adopted, devices) = unsafe { find(op, candidates, ForeignHandle::Stream(handle)) }?;
         let (position, stream) = adopted.stream.expect("a stream's handle gives a stream");
         let device = devices.iter().find(|device| device.0.position == position).cloned();
         let device = device.expect("a stream's device is in its context");
@@ -85,23 +86,24 @@ impl Queue {
             true => device.default_queue()?.context().clone(),
             false => Context::adopted(adopted.session, devices),
         };
-        let queue = Self::over(stream, &context, &device);
-        _ = queue.0.lender.set(lender);
+        let queue = Self::from_stream(stream, &context, &device);
+        _ = queue.0.stream_owner.set(stream_owner);
         Ok(queue)
     }
 
     /// The driver's handle, for another library.
-    pub(crate) fn expose(&self) -> Option<usize> {
-        self.context().expose();
+    pub(crate) fn export_handle(&self) -> Option<usize> {
+        self.context().export_handle();
         self.0.stream.handle()
     }
 
-    /// Puts the work queued so far before all that is queued on another library's stream from now.
+    /// Makes all that is queued on another library's stream from now on wait for the work queued so
+    /// far.
     ///
     /// # Safety
     /// `stream` is a live stream of this queue's driver and device.
-    pub(crate) unsafe fn precede(&self, stream: usize) -> Result<()> {
+    pub(crate) unsafe fn order_before(&self, stream: usize) -> Result<()> {
         // SAFETY: the caller's promise.
-        self.submit(|own| unsafe { own.precede(stream) })
+        self.submit(|own| unsafe { own.order_before(stream) })
     }
 }

@@ -1,4 +1,5 @@
-//! Takes blocks from a queue's pool, its driver or another library, and gives them back.
+//! Allocates blocks from a queue's pool or its driver, imports those of other libraries, and
+//! releases them.
 
 use super::state::{QueueState, Record};
 use super::{Owner, Queue, Region, pool, registry};
@@ -14,26 +15,26 @@ pub(crate) struct Allocation {
     region: Region,
     /// Zero bytes need none.
     record: Option<Arc<Record>>,
-    loan: Option<Box<Loan>>,
+    import: Option<Box<Import>>,
 }
 
-/// The terms on which another library's memory is held.
-struct Loan {
+/// The owner of imported memory.
+struct Import {
     owner: Owner,
-    is_whole: bool,
+    owns_all_bytes: bool,
 }
 
 impl Allocation {
-    /// Another library's memory, which `owner` keeps alive. `is_whole` says that every byte of the
-    /// region is ours to read and write.
-    pub fn adopt(region: Region, owner: Owner, is_whole: bool) -> Self {
+    /// Another library's memory, which `owner` keeps alive. `owns_all_bytes` says that every byte
+    /// of the region is ours to read and write.
+    pub fn adopt(region: Region, owner: Owner, owns_all_bytes: bool) -> Self {
         let Region { start, bytes, kind, .. } = region;
         let record = (bytes > 0).then(|| {
             let block = Block { start, bytes, kind, device: None };
             registry::insert(Record::new(block, region.queue.downgrade(), false))
         });
         record.iter().for_each(|record| record.set_in_use(bytes));
-        Self { region, record, loan: Some(Box::new(Loan { owner, is_whole })) }
+        Self { region, record, import: Some(Box::new(Import { owner, owns_all_bytes })) }
     }
 
     pub fn region(&self) -> &Region {
@@ -42,12 +43,12 @@ impl Allocation {
 
     /// Whether it is another library's, and so perhaps read-only.
     pub fn is_adopted(&self) -> bool {
-        self.loan.is_some()
+        self.import.is_some()
     }
 
     /// Whether every byte of its region is ours to read and write.
-    pub fn is_whole(&self) -> bool {
-        self.loan.as_ref().is_none_or(|loan| loan.is_whole)
+    pub fn owns_all_bytes(&self) -> bool {
+        self.import.as_ref().is_none_or(|import| import.owns_all_bytes)
     }
 }
 
@@ -55,48 +56,51 @@ impl Drop for Allocation {
     fn drop(&mut self) {
         let Some(record) = self.record.take() else { return };
         record.set_in_use(0);
-        match self.loan.take() {
-            // Only the driver can tell when that work is over, so the block is not used again.
+        match self.import.take() {
+            // Only the driver can tell when that work is complete, so the block is not used again.
             None if record.has_foreign_work.load(Ordering::Relaxed) => {
                 self.region.queue.0.pool.lock().in_use -= self.region.bytes;
-                self.region.queue.free_after_own_work(record);
+                self.region.queue.free_after_queued_work(record);
             }
             None => self.region.queue.0.pool.lock().put(record.block, record, self.region.bytes),
-            Some(loan) => {
+            Some(import) => {
                 registry::remove(&record);
-                self.region.queue.drop_after_own_work(loan.owner);
+                self.region.queue.drop_after_queued_work(import.owner);
             }
         }
     }
 }
 
 impl Queue {
-    /// `bytes` bytes, at most `isize::MAX`, that hold anything and may still be in use by work
+    /// `bytes` bytes, at most `isize::MAX`, that are uninitialised and may still be in use by work
     /// queued before.
     pub(crate) fn allocate(&self, bytes: usize, kind: UsmKind) -> Result<Allocation> {
         self.check()?;
-        let record = (bytes > 0).then(|| self.block(bytes, kind)).transpose()?;
+        let record = (bytes > 0).then(|| self.take_block(bytes, kind)).transpose()?;
         record.iter().for_each(|record| record.set_in_use(bytes));
         let start = record.as_ref().map_or(UsmPointer::DANGLING, |record| record.block.start);
         let region = Region { queue: self.clone(), start, bytes, kind, is_borrowed: false };
-        Ok(Allocation { region, record, loan: None })
+        Ok(Allocation { region, record, import: None })
     }
 
-    /// An address in USM of this kind, for an empty array to show. It is valid as long as the queue.
+    /// A pointer into USM of this kind, for an empty array's interface. It is valid as long as the
+    /// queue.
     pub(crate) fn placeholder(&self, kind: UsmKind) -> Option<UsmPointer> {
         let mut placeholders = self.0.placeholders.lock();
         if let Some(record) = placeholders.iter().find(|record| record.block.kind == kind) {
             return Some(record.block.start);
         }
-        // Making room may run an owner's destructor, which must not find the lock taken.
-        let block = MutexGuard::unlocked(&mut placeholders, || self.0.obtain(1, kind)).ok()?;
+        // Emptying the pools may run an owner's destructor, which must not find the lock taken.
+        let block =
+            MutexGuard::unlocked(&mut placeholders, || self.0.allocate_from_driver(1, kind))
+                .ok()?;
         let record = registry::insert(Record::new(block, self.downgrade(), true));
         record.set_in_use(1);
         placeholders.push(record);
         Some(block.start)
     }
 
-    fn block(&self, bytes: usize, kind: UsmKind) -> Result<Arc<Record>> {
+    fn take_block(&self, bytes: usize, kind: UsmKind) -> Result<Arc<Record>> {
         let shrink_to = {
             let mut pool = self.0.pool.lock();
             if let Some(record) = pool.take(bytes, kind) {
@@ -111,7 +115,7 @@ impl Queue {
         let device = self.device();
         #[cfg(feature = "tracing")]
         tracing::debug!(queue = %self, bytes, %kind, "allocate");
-        let outcome = self.0.obtain(bytes, kind);
+        let outcome = self.0.allocate_from_driver(bytes, kind);
         let block = outcome.map_err(|fault| match fault {
             Fault::OutOfMemory => {
                 let limit = Some(device.max_allocation_bytes()).filter(|&limit| bytes > limit);
@@ -119,14 +123,14 @@ impl Queue {
             }
             _ => device.error(fault),
         })?;
-        self.0.pool.lock().count(bytes);
+        self.0.pool.lock().add_in_use(bytes);
         Ok(registry::insert(Record::new(block, self.downgrade(), true)))
     }
 }
 
 impl QueueState {
     /// A new block from the driver.
-    fn obtain(&self, bytes: usize, kind: UsmKind) -> Outcome<Block> {
+    fn allocate_from_driver(&self, bytes: usize, kind: UsmKind) -> Outcome<Block> {
         let (device, position) = (&self.device, self.device.0.position);
         // OpenCL's limit holds for every kind, so rounding up must not take a block past it.
         let largest = match device.max_allocation_bytes() {
@@ -137,7 +141,7 @@ impl QueueState {
             return Err(Fault::OutOfMemory);
         }
         let (used, bytes) = (bytes, pool::block_size(bytes).min(largest));
-        let start = device.with_room(kind, || {
+        let start = device.retry_if_out_of_memory(kind, || {
             device.check_headroom(used, kind)?;
             device.reserve(bytes, kind)?;
             let start = self.context.session().allocate(position, bytes, kind);
@@ -146,7 +150,7 @@ impl QueueState {
         Ok(Block { start, bytes, kind, device: Some(position) })
     }
 
-    /// Gives free blocks back to the driver until at most `keep` bytes are left.
+    /// Returns free blocks to the driver until at most `keep` bytes are left.
     pub fn release(&self, keep: usize) {
         let records = self.pool.lock().evict(keep);
         if records.is_empty() {
@@ -156,15 +160,16 @@ impl QueueState {
             self.fail(fault);
         }
         for record in records {
-            // SAFETY: the block was free before the wait, so all work that used it is over.
+            // SAFETY: the block was free before the wait, so all work that used it is complete.
             unsafe { self.free(&record) };
         }
     }
 
-    /// Gives a block back to the driver.
+    /// Frees a block.
     ///
     /// # Safety
-    /// It came from [`Self::obtain`], nothing holds it, and this queue's work on it is over.
+    /// It came from [`Self::allocate_from_driver`], nothing holds it, and this queue's work on it
+    /// is complete.
     pub unsafe fn free(&self, record: &Record) {
         registry::remove(record);
         let block = record.block;

@@ -6,7 +6,7 @@ use crate::backend::{Fault, Outcome, UsmKind, host};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// Bytes of the host's memory that the pools of all devices hold.
-static HELD_ON_HOST: AtomicUsize = AtomicUsize::new(0);
+static RESERVED_ON_HOST: AtomicUsize = AtomicUsize::new(0);
 
 /// Reading the process's size costs less than the page faults of a new block from this size on.
 const MIN_MEASURED: usize = 16 << 20;
@@ -18,33 +18,34 @@ fn proc_bytes(file: &str, key: &str) -> Option<usize> {
     kib.trim().parse::<usize>().ok()?.checked_mul(1024)
 }
 
-fn add_within(held: &AtomicUsize, bytes: usize, limit: usize) -> Outcome {
+fn try_reserve(held: &AtomicUsize, bytes: usize, limit: usize) -> Outcome {
     let add = |held: usize| held.checked_add(bytes).filter(|&total| total <= limit);
     held.fetch_update(Relaxed, Relaxed, add).map(drop).map_err(|_| Fault::OutOfMemory)
 }
 
 impl Device {
-    fn takes_from_host(&self, kind: UsmKind) -> bool {
+    fn uses_host_memory(&self, kind: UsmKind) -> bool {
         self.0.info.shares_host_memory || kind != UsmKind::Device
     }
 
     /// Counts a block that is about to be allocated, unless it cannot fit. The host commits memory
-    /// only when it is touched, so asking too much of that would not fail but kill the process.
+    /// only when it is first accessed, so asking too much of that would not fail but kill the
+    /// process.
     pub(super) fn reserve(&self, bytes: usize, kind: UsmKind) -> Outcome {
-        if !self.takes_from_host(kind) {
+        if !self.uses_host_memory(kind) {
             return Ok(());
         }
         // A driver's figure knows nothing of a container's limit, nor of other devices.
         let own = if self.0.info.shares_host_memory { self.memory_bytes() } else { usize::MAX };
-        add_within(&self.0.held_on_host, bytes, own)?;
-        add_within(&HELD_ON_HOST, bytes, host::memory_bytes())
-            .inspect_err(|_| _ = self.0.held_on_host.fetch_sub(bytes, Relaxed))
+        try_reserve(&self.0.reserved_on_host, bytes, own)?;
+        try_reserve(&RESERVED_ON_HOST, bytes, host::memory_bytes())
+            .inspect_err(|_| _ = self.0.reserved_on_host.fetch_sub(bytes, Relaxed))
     }
 
     /// Refuses a large block that does not fit beside the rest of the process's memory, since Linux
     /// would kill the process once it was filled. Mapped files are left out: they can be evicted.
     pub(super) fn check_headroom(&self, bytes: usize, kind: UsmKind) -> Outcome {
-        if bytes < MIN_MEASURED || !self.takes_from_host(kind) {
+        if bytes < MIN_MEASURED || !self.uses_host_memory(kind) {
             return Ok(());
         }
         let resident = proc_bytes("/proc/self/status", "RssAnon:").unwrap_or(0);
@@ -55,16 +56,20 @@ impl Device {
 
     /// Undoes [`Self::reserve`].
     pub(super) fn unreserve(&self, bytes: usize, kind: UsmKind) {
-        if self.takes_from_host(kind) {
-            self.0.held_on_host.fetch_sub(bytes, Relaxed);
-            HELD_ON_HOST.fetch_sub(bytes, Relaxed);
+        if self.uses_host_memory(kind) {
+            self.0.reserved_on_host.fetch_sub(bytes, Relaxed);
+            RESERVED_ON_HOST.fetch_sub(bytes, Relaxed);
         }
     }
 
     /// Calls the driver, and if that runs out of memory of this kind, calls it once more after all
     /// the pools that may hold some have been emptied. Programs and launches need memory too.
     #[inline]
-    pub(super) fn with_room<T>(&self, kind: UsmKind, call: impl Fn() -> Outcome<T>) -> Outcome<T> {
+    pub(super) fn retry_if_out_of_memory<T>(
+        &self,
+        kind: UsmKind,
+        call: impl Fn() -> Outcome<T>,
+    ) -> Outcome<T> {
         match call() {
             Err(Fault::OutOfMemory) => {
                 self.empty_pools(kind);
@@ -76,8 +81,8 @@ impl Device {
 
     #[cold]
     fn empty_pools(&self, kind: UsmKind) {
-        reaper::catch_up();
-        for device in Self::loaded().filter(|other| other == self || self.takes_from_host(kind)) {
+        reaper::drain();
+        for device in Self::loaded().filter(|other| other == self || self.uses_host_memory(kind)) {
             let queues = device.0.queues.lock().clone();
             queues.iter().filter_map(WeakQueue::upgrade).for_each(|queue| queue.0.release(0));
         }

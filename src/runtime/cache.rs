@@ -11,10 +11,11 @@ use std::sync::Arc;
 /// The most bytes of entries. Past that, those that were least used go first.
 const CAPACITY: u64 = 64 << 20;
 
-/// An entry counts as at least this much, for the driver's copy of a kernel, which we cannot measure.
+/// An entry counts as at least this much, for the driver's copy of a kernel, which we cannot
+/// measure.
 const MIN_WEIGHT: usize = 16 << 10;
 
-/// Whatever is hashed into it, kept whole so that equal keys mean equal things.
+/// All the bytes that are hashed into it, not a digest, so that keys never collide.
 #[derive(Default)]
 pub(crate) struct CacheKey(SmallVec<[u64; 64]>);
 

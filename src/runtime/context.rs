@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
 
 /// The contexts whose handles other libraries have.
-static EXPOSED: Mutex<Vec<Weak<ContextState>>> = Mutex::new(Vec::new());
+static EXPORTED: Mutex<Vec<Weak<ContextState>>> = Mutex::new(Vec::new());
 
 impl Context {
     /// A context of its own, which shares no memory and no ordering with the default one.
@@ -24,11 +24,27 @@ impl Context {
     /// assert_ne!(own, Queue::from_filter("native")?);
     /// # Ok::<(), usm_ndarray::Error>(())
     /// ```
+    ///
+    /// # Errors
+    /// [`Error::Driver`] if the driver cannot create it.
     pub fn new(device: &Device) -> Result<Self> {
         Self::from_devices(std::slice::from_ref(device))
     }
 
     /// A context on several devices, which must be distinct and of one platform.
+    ///
+    /// ```
+    /// # use usm_ndarray::{Context, Device};
+    /// let device = Device::from_filter("native")?;
+    /// assert!(Context::from_devices(&[device.clone()]).is_ok());
+    /// assert!(Context::from_devices(&[device.clone(), device]).is_err());
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`Error::InvalidArgument`] if there is no device, one is given twice, or two are on
+    /// different platforms. [`Error::Unsupported`] if they have no kind of USM in common, and
+    /// [`Error::Driver`] if the driver cannot create it.
     pub fn from_devices(devices: &[Device]) -> Result<Self> {
         let invalid = |reason: String| Err(Error::invalid("Context::from_devices", reason));
         let Some(first) = devices.first() else { return invalid("there is no device".into()) };
@@ -40,11 +56,12 @@ impl Context {
             }
         }
         let positions: Vec<_> = devices.iter().map(|device| device.0.position).collect();
-        let session = first.0.platform.open(&positions).map_err(|fault| first.error(fault))?;
-        Ok(Self::over(session, devices.to_vec()))
+        let session =
+            first.0.platform.create_session(&positions).map_err(|fault| first.error(fault))?;
+        Ok(Self::from_session(session, devices.to_vec()))
     }
 
-    pub(super) fn over(session: Arc<dyn Session>, devices: Vec<Device>) -> Self {
+    pub(super) fn from_session(session: Arc<dyn Session>, devices: Vec<Device>) -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         Self(Arc::new(ContextState {
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
@@ -52,34 +69,41 @@ impl Context {
             queues: devices.iter().map(|_| Mutex::default()).collect(),
             devices,
             cache: ContextCache::default(),
-            is_exposed: AtomicBool::new(false),
+            is_exported: AtomicBool::new(false),
         }))
     }
 
     /// The one context for the handle of a session that came from another library.
     pub(super) fn adopted(session: Arc<dyn Session>, devices: Vec<Device>) -> Self {
-        let exposed: Vec<_> = EXPOSED.lock().iter().filter_map(Weak::upgrade).map(Self).collect();
-        let known = exposed.into_iter().find(|known| known.session().handle() == session.handle());
-        let context = known.unwrap_or_else(|| Self::over(session, devices));
-        context.expose();
+        let exported: Vec<_> = EXPORTED.lock().iter().filter_map(Weak::upgrade).map(Self).collect();
+        let known = exported.into_iter().find(|known| known.session().handle() == session.handle());
+        let context = known.unwrap_or_else(|| Self::from_session(session, devices));
+        context.export_handle();
         context
     }
 
     /// The driver's handle, for another library.
-    pub(crate) fn expose(&self) -> Option<usize> {
-        let mut exposed = EXPOSED.lock();
-        if !self.0.is_exposed.swap(true, Ordering::Relaxed) {
-            exposed.retain(|context| context.strong_count() > 0);
-            exposed.push(Arc::downgrade(&self.0));
+    pub(crate) fn export_handle(&self) -> Option<usize> {
+        let mut exported = EXPORTED.lock();
+        if !self.0.is_exported.swap(true, Ordering::Relaxed) {
+            exported.retain(|context| context.strong_count() > 0);
+            exported.push(Arc::downgrade(&self.0));
         }
         self.session().handle()
     }
 
-    pub(super) fn is_exposed(&self) -> bool {
-        self.0.is_exposed.load(Ordering::Relaxed)
+    pub(super) fn is_exported(&self) -> bool {
+        self.0.is_exported.load(Ordering::Relaxed)
     }
 
     /// Its devices.
+    ///
+    /// ```
+    /// # use usm_ndarray::{Context, Device};
+    /// let device = Device::from_filter("native")?;
+    /// assert_eq!(Context::new(&device)?.devices(), [device]);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
     pub fn devices(&self) -> &[Device] {
         &self.0.devices
     }
@@ -103,9 +127,10 @@ impl Context {
         if let Some(queue) = default.upgrade() {
             return Ok(queue);
         }
-        let stream = device.with_room(UsmKind::Device, || self.session().stream(device.0.position));
+        let stream = device
+            .retry_if_out_of_memory(UsmKind::Device, || self.session().stream(device.0.position));
         let stream = stream.map_err(|fault| device.error(fault))?;
-        let queue = Queue::over(stream, self, device);
+        let queue = Queue::from_stream(stream, self, device);
         *default = queue.downgrade();
         Ok(queue)
     }

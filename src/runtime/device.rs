@@ -1,7 +1,7 @@
 //! The devices of this machine, and how one is chosen.
 
 use super::filter::{self, Filter};
-use super::state::Facts;
+use super::state::DeviceState;
 use super::{Context, Device, Queue, forced};
 use crate::backend::{self, Backend, Capabilities, DeviceInfo, DeviceType, Fault, Platform};
 use crate::error::{Error, Result};
@@ -10,31 +10,41 @@ use std::hash::{Hash, Hasher};
 use std::sync::{Arc, OnceLock};
 use usm_kernels::{DType, Profile};
 
-impl Facts {
+impl DeviceState {
     pub fn new(
         backend: Backend,
         (platform, position): (Arc<dyn Platform>, usize),
         (ordinal, index): (usize, usize),
         info: DeviceInfo,
     ) -> Self {
-        let (default, queues, held_on_host) = Default::default();
-        Self { backend, platform, position, index, ordinal, info, default, queues, held_on_host }
+        let (default, queues, reserved_on_host) = Default::default();
+        Self {
+            backend,
+            platform,
+            position,
+            index,
+            ordinal,
+            info,
+            default,
+            queues,
+            reserved_on_host,
+        }
     }
 }
 
-static FOUND: [OnceLock<Result<Vec<Facts>, String>>; Backend::ALL.len()] =
+static DEVICES: [OnceLock<Result<Vec<DeviceState>, String>>; Backend::ALL.len()] =
     [const { OnceLock::new() }; Backend::ALL.len()];
 
 /// The devices of a back end, whose driver is loaded when it is first asked for.
-fn found(backend: Backend) -> &'static Result<Vec<Facts>, String> {
-    FOUND[backend as usize].get_or_init(|| {
-        let mut all: Vec<Facts> = Vec::new();
+fn devices_of(backend: Backend) -> &'static Result<Vec<DeviceState>, String> {
+    DEVICES[backend as usize].get_or_init(|| {
+        let mut all: Vec<DeviceState> = Vec::new();
         let profile = std::env::var_os("USM_PROFILE").unwrap_or_default();
         for platform in backend::platforms(backend).as_ref()? {
             for (position, mut info) in platform.devices().iter().cloned().enumerate() {
                 forced::apply(&profile.to_string_lossy(), &mut info);
                 let index = all.iter().filter(|d| d.info.device_type == info.device_type).count();
-                all.push(Facts::new(
+                all.push(DeviceState::new(
                     backend,
                     (platform.clone(), position),
                     (all.len(), index),
@@ -49,15 +59,15 @@ fn found(backend: Backend) -> &'static Result<Vec<Facts>, String> {
 /// The devices, usable or not, that match all of a filter but its index.
 fn matching(filter: Filter) -> impl Iterator<Item = Device> {
     let backends = Backend::ALL.iter().filter(move |&&b| filter.backend.is_none_or(|own| own == b));
-    let devices = backends.flat_map(|&backend| found(backend).iter().flatten()).map(Device);
+    let devices = backends.flat_map(|&backend| devices_of(backend).iter().flatten()).map(Device);
     devices.filter(move |device| filter.device_type.is_none_or(|own| own == device.device_type()))
 }
 
-/// What there is to choose from, in words.
+/// The available devices, for an error message.
 fn availability() -> String {
     let devices: Vec<_> = Device::all().iter().map(Device::to_string).collect();
     let missing = Backend::ALL.iter().filter_map(|&backend| {
-        found(backend).as_ref().err().map(|reason| format!("; no {backend} device: {reason}"))
+        devices_of(backend).as_ref().err().map(|reason| format!("; no {backend} device: {reason}"))
     });
     format!("the devices are {}{}", devices.join(", "), missing.collect::<String>())
 }
@@ -80,12 +90,12 @@ impl Device {
     ///
     /// ```
     /// for problem in usm_ndarray::Device::problems() {
-    ///     println!("{problem}"); // such as "opencl cannot be used: the OpenCL loader was not found…"
+    ///     println!("{problem}"); // such as "cuda cannot be used: the CUDA driver…"
     /// }
     /// ```
     pub fn problems() -> Vec<Error> {
         let missing = Backend::ALL.iter().filter_map(|&backend| {
-            found(backend).as_ref().err().map(|reason| (backend.to_string(), reason.clone()))
+            devices_of(backend).as_ref().err().map(|reason| (backend.to_string(), reason.clone()))
         });
         let unusable = matching(Filter::default())
             .filter_map(|device| Some((device.to_string(), device.0.info.unusable.clone()?)));
@@ -114,23 +124,23 @@ impl Device {
     /// [`Error::FilterSyntax`] if the string breaks this grammar, [`Error::UnusableDevice`] if it
     /// matches only devices that cannot be used, and [`Error::NoDevice`] if it matches none.
     pub fn from_filter(filter: &str) -> Result<Self> {
-        let mut refusal = None;
+        let mut error = None;
         for entry in filter::parse(filter)? {
             if entry.is_level_zero {
                 let reason = "there is no such back end: name the same GPU's OpenCL device, such \
                     as opencl:gpu:0, which `usm-info` lists";
                 let (device, reason) = ("level_zero".into(), reason.into());
-                refusal.get_or_insert(Error::UnusableDevice { device, reason });
+                error.get_or_insert(Error::UnusableDevice { device, reason });
                 continue;
             }
             let (skip, take) = entry.index.map_or((0, usize::MAX), |index| (index, 1));
             for device in matching(entry).skip(skip).take(take) {
                 let Some(reason) = device.0.info.unusable.clone() else { return Ok(device) };
-                refusal.get_or_insert(Error::UnusableDevice { device: device.to_string(), reason });
+                error.get_or_insert(Error::UnusableDevice { device: device.to_string(), reason });
             }
         }
         let no_device = || Error::NoDevice { filter: filter.into(), available: availability() };
-        Err(refusal.unwrap_or_else(no_device))
+        Err(error.unwrap_or_else(no_device))
     }
 
     /// `USM_DEVICE`, else a GPU with `f64`, else `native`. A program that chose no device must work
@@ -288,8 +298,9 @@ impl Device {
         self.profile().f64
     }
 
-    /// Whether its `f32` arithmetic keeps subnormal numbers, those below 2^-126. OpenCL lets a driver
-    /// flush them to zero, as Mesa's rusticl does. `bf16` is computed in `f32`, and follows it.
+    /// Whether its `f32` arithmetic keeps subnormal numbers, those below 2^-126. OpenCL lets a
+    /// driver flush them to zero, as Mesa's rusticl does. `bf16` is computed in `f32`, and follows
+    /// it.
     ///
     /// ```
     /// let device = usm_ndarray::Device::from_filter("native")?;
@@ -308,7 +319,7 @@ impl Device {
 
     /// The devices of the back ends that have been asked for so far.
     pub(super) fn loaded() -> impl Iterator<Item = Self> {
-        FOUND.iter().filter_map(OnceLock::get).flatten().flatten().map(Self)
+        DEVICES.iter().filter_map(OnceLock::get).flatten().flatten().map(Self)
     }
 
     fn is_usable(&self) -> bool {

@@ -22,7 +22,8 @@ const DEFAULT_CAP: u64 = 256 << 20;
 /// then each time that it has written this fraction of the cap. It leaves that much free.
 const SLACK: u64 = 8;
 
-/// Part of every key. It is raised when a back end's build options change, which no other part shows.
+/// Part of every key. It is raised when a back end's build options change, which no other part
+/// shows.
 const REVISION: u32 = 1;
 
 const ENTRY: &str = "usmkernel";
@@ -48,7 +49,7 @@ struct Disk {
     allowance: AtomicU64,
 }
 
-/// The place of one kernel, which may be empty.
+/// The file of one kernel, which may not exist.
 pub(super) struct Entry<'d> {
     disk: &'d Disk,
     key: u128,
@@ -137,8 +138,8 @@ impl Disk {
             let path = Some(file.path()).filter(|path| {
                 path.extension().is_some_and(|own| own == ENTRY || own == PARTIAL)
             })?;
-            let facts = file.metadata().ok()?;
-            Some((facts.modified().ok()?, facts.len(), path))
+            let metadata = file.metadata().ok()?;
+            Some((metadata.modified().ok()?, metadata.len(), path))
         };
         let listing = fs::read_dir(&self.folder).into_iter().flatten().flatten();
         let mut files: Vec<_> = listing.filter_map(describe).collect();

@@ -1,14 +1,15 @@
-//! `USM_PROFILE`, which makes a device stand in for one that is not at hand.
+//! `USM_PROFILE`, which makes a device emulate another.
 //!
 //! It is a comma list of `gpu`, `cpu`, `cuda`, `no-f64`, `no-f16`, `group=N`, `local=BYTES`,
 //! `arguments=BYTES` and `subgroup=N`. A limit can only be lowered, and no further than OpenCL lets
-//! a device go. Only `native` can act out sub-groups that it lacks, so elsewhere `cuda` means `gpu`.
+//! a device go. Only a device that emulates GPUs, such as `native`, can have sub-groups that its
+//! hardware lacks, so elsewhere `cuda` means `gpu`.
 
 use crate::backend::DeviceInfo;
 use usm_kernels::{Profile, Style};
 
-/// Enough multiprocessors that the planner cuts rows into pieces as it would on a real GPU.
-const PRETENDED_UNITS: usize = 4;
+/// Enough multiprocessors that the planner splits rows as it would on a real GPU.
+const EMULATED_UNITS: usize = 4;
 
 /// The least that OpenCL allows, in its embedded profile.
 const MIN_LOCAL_BYTES: usize = 1024;
@@ -17,7 +18,7 @@ const MIN_ARGUMENT_BYTES: usize = 256;
 /// The widest that any GPU has.
 const MAX_SUBGROUP: usize = 128;
 
-/// Changes a device's facts as the variable says. A word that makes no sense makes it unusable.
+/// Changes a device's properties as the variable says. An unknown word makes it unusable.
 pub(super) fn apply(text: &str, info: &mut DeviceInfo) {
     let style = info.profile.style;
     for word in text.split(',').map(str::trim).filter(|word| !word.is_empty()) {
@@ -25,7 +26,7 @@ pub(super) fn apply(text: &str, info: &mut DeviceInfo) {
             info.unusable = Some(format!("USM_PROFILE holds {word:?}, which is not understood"));
         }
     }
-    // A device that acts as another must run that one's kernels.
+    // A device that emulates another must run that one's kernels.
     info.uses_libraries &= info.profile.style == style;
 }
 
@@ -37,7 +38,7 @@ fn change(info: &mut DeviceInfo, word: &str) -> Option<()> {
     let (profile, emulates) = (&mut info.profile, info.capabilities.emulates_gpus);
     match (name, number) {
         ("cuda", None) if emulates => {
-            let cuda = Profile::cuda(PRETENDED_UNITS);
+            let cuda = Profile::cuda(EMULATED_UNITS);
             *profile = Profile {
                 max_group: profile.max_group.min(cuda.max_group),
                 local_bytes: profile.local_bytes.min(cuda.local_bytes),
@@ -49,7 +50,7 @@ fn change(info: &mut DeviceInfo, word: &str) -> Option<()> {
         }
         ("gpu" | "cuda", None) => {
             profile.style = Style::Gpu;
-            profile.compute_units = profile.compute_units.max(PRETENDED_UNITS);
+            profile.compute_units = profile.compute_units.max(EMULATED_UNITS);
         }
         ("cpu", None) => profile.style = Style::Cpu,
         ("no-f64", None) => profile.f64 = false,

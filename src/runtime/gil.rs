@@ -12,27 +12,27 @@ fn find(name: &CStr) -> Option<*mut c_void> {
 
 /// # Safety
 /// The function takes nothing, gives an `int`, and may be called now.
-unsafe fn ask(name: &CStr) -> Option<c_int> {
+unsafe fn call_for_int(name: &CStr) -> Option<c_int> {
     // SAFETY: the caller's promise.
     Some(unsafe { transmute::<*mut c_void, unsafe extern "C-unwind" fn() -> c_int>(find(name)?)() })
 }
 
 fn is_running() -> bool {
     // SAFETY: any thread may call it at any time.
-    unsafe { ask(c"Py_IsInitialized") }.is_some_and(|answer| answer != 0)
+    unsafe { call_for_int(c"Py_IsInitialized") }.is_some_and(|answer| answer != 0)
 }
 
 /// Whether this thread holds the lock.
 pub(super) fn is_held() -> bool {
     // SAFETY: any thread may call it.
-    is_running() && unsafe { ask(c"PyGILState_Check") }.is_some_and(|answer| answer != 0)
+    is_running() && unsafe { call_for_int(c"PyGILState_Check") }.is_some_and(|answer| answer != 0)
 }
 
 /// Makes a `C-unwind` call that may take the lock, and never returns if Python shuts down first.
 ///
 /// Before 3.14, Python then ends the thread with `pthread_exit`, whose forced unwind aborts the
 /// process when it meets a `catch_unwind`. This parks the thread instead, as later versions do.
-pub(crate) fn survive_shutdown<R>(call: impl FnOnce() -> R) -> R {
+pub(crate) fn park_on_shutdown<R>(call: impl FnOnce() -> R) -> R {
     struct OnUnwind;
     impl Drop for OnUnwind {
         fn drop(&mut self) {
@@ -55,7 +55,8 @@ pub(crate) fn survive_shutdown<R>(call: impl FnOnce() -> R) -> R {
 pub(super) fn with(work: impl FnOnce()) {
     let release = find(c"PyGILState_Release").filter(|_| is_running());
     // SAFETY: the interpreter is running, and any thread may take its lock.
-    let state = release.and_then(|_| survive_shutdown(|| unsafe { ask(c"PyGILState_Ensure") }));
+    let state =
+        release.and_then(|_| park_on_shutdown(|| unsafe { call_for_int(c"PyGILState_Ensure") }));
     work();
     if let Some((release, state)) = release.zip(state) {
         // SAFETY: this is the function's type, and `state` came from this thread's matching call.

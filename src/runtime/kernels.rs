@@ -40,11 +40,11 @@ impl Queue {
 
     fn build(&self, kernel: &Kernel) -> Result<Box<dyn Program>> {
         let device = self.device();
-        let refusal =
+        let compile_error =
             |log| Error::Compile { device: device.to_string(), kernel: kernel.name.clone(), log };
         #[cfg(feature = "tracing")]
         let _span = tracing::debug_span!("build", queue = %self, kernel = kernel.name).entered();
-        ir::validate(kernel).map_err(refusal)?;
+        ir::validate(kernel).map_err(compile_error)?;
         dump::write(kernel);
         let (session, position) = (self.context().session(), device.0.position);
         let entry = Entry::of(device, kernel);
@@ -56,9 +56,10 @@ impl Queue {
             self.0.disk_loads.fetch_add(1, Ordering::Relaxed);
             return Ok(program);
         }
-        let built = device.with_room(UsmKind::Device, || session.build(position, kernel));
+        let built =
+            device.retry_if_out_of_memory(UsmKind::Device, || session.build(position, kernel));
         let program = built.map_err(|fault| match fault {
-            Fault::Driver(log) => refusal(log),
+            Fault::Driver(log) => compile_error(log),
             _ => device.error(fault),
         })?;
         #[cfg(feature = "tracing")]

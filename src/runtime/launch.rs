@@ -39,8 +39,8 @@ pub(crate) struct Submission<'q> {
 }
 
 impl Queue {
-    /// Lets `work` queue launches. If some of their memory `is_borrowed`, they are all done when
-    /// this returns, even if `work` fails or panics.
+    /// Lets `work` queue launches. If some of their memory `is_borrowed`, they are all complete
+    /// when this returns, even if `work` fails or panics.
     #[inline]
     pub(crate) fn submission<R>(
         &self,
@@ -75,8 +75,8 @@ impl Submission<'_> {
     /// If the arguments are not those that the kernel declares.
     ///
     /// # Safety
-    /// `kernel` was compiled for this queue's context and device. All that it touches is a block of
-    /// the queue's pool, which may be dropped meanwhile, or memory that the submission borrows.
+    /// `kernel` was compiled for this queue's context and device. All that it accesses is a block
+    /// of the queue's pool, which may be dropped meanwhile, or memory that the submission borrows.
     #[inline]
     pub unsafe fn launch(
         &self,

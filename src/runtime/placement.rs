@@ -41,6 +41,15 @@ impl Sealed for (&Queue, UsmKind) {
 }
 
 /// Reads `device`, `shared` or `host`, in any letter case.
+///
+/// ```
+/// # use usm_ndarray::prelude::*;
+/// assert_eq!("Shared".parse::<UsmKind>()?, UsmKind::Shared);
+/// # Ok::<(), usm_ndarray::Error>(())
+/// ```
+///
+/// # Errors
+/// [`Error::UnknownKind`] for any other word.
 impl FromStr for UsmKind {
     type Err = Error;
 

@@ -1,4 +1,4 @@
-//! The books of a queue's pool: which free block serves a request, and which go back first.
+//! A queue's caching allocator: best-fit reuse of free blocks, and least-recently-used eviction.
 
 use crate::backend::{Block, UsmKind};
 use std::cmp::Reverse;
@@ -12,10 +12,10 @@ const SMALL: usize = 1 << 20;
 
 /// The free blocks, each with a record of type `R`.
 pub(super) struct Pool<R> {
-    /// By kind and size, and then the latest first, since it may still be in a cache.
+    /// By kind and size, and then the latest first, since it may still be in a hardware cache.
     free: BTreeMap<(u8, usize, Reverse<u64>), R>,
     clock: u64,
-    /// Bytes asked for and not given back, and the most that there have been.
+    /// Bytes that are allocated and not yet released, and their peak.
     pub in_use: usize,
     pub peak: usize,
     /// Bytes in free blocks.
@@ -42,17 +42,17 @@ impl<R> Pool<R> {
         let key = *self.free.range(fitting).next()?.0;
         let record = self.free.remove(&key)?;
         self.cached -= key.1;
-        self.count(bytes);
+        self.add_in_use(bytes);
         Some(record)
     }
 
     /// Notes that `bytes` more are in use.
-    pub fn count(&mut self, bytes: usize) {
+    pub fn add_in_use(&mut self, bytes: usize) {
         self.in_use += bytes;
         self.peak = self.peak.max(self.in_use);
     }
 
-    /// Takes back a block of which `bytes` were in use.
+    /// Adds a free block, of which `bytes` were in use.
     pub fn put(&mut self, block: Block, record: R, bytes: usize) {
         self.in_use -= bytes;
         self.cached += block.bytes;
@@ -61,7 +61,7 @@ impl<R> Pool<R> {
     }
 
     /// How much to keep, if the pool should shrink before it asks the driver for more. A loop
-    /// that is past its first round never asks, so this never takes its blocks away.
+    /// that is past its first iteration never asks, so this never takes its blocks away.
     pub fn shrink_to(&self) -> Option<usize> {
         let cap = (2 * self.peak).max(MIN_CAP);
         (self.cached > cap).then_some(cap / 2)

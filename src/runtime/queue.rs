@@ -34,21 +34,57 @@ pub struct Stats {
 impl Queue {
     /// The queue of the default device: the one that `USM_DEVICE` names, else a GPU that has `f64`,
     /// else `native`.
+    ///
+    /// ```
+    /// # use usm_ndarray::prelude::*;
+    /// let queue = Queue::new()?;
+    /// println!("{queue}"); // such as "queue 0 on native:cpu:0"
+    /// assert_eq!(queue, Queue::new()?);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Those of [`from_filter`](Self::from_filter), for the value of `USM_DEVICE` or for the device
+    /// that is chosen.
     pub fn new() -> Result<Self> {
         Device::preferred()?.default_queue()
     }
 
     /// The default queue of the device that a filter string names: see [`Device::from_filter`].
+    ///
+    /// ```
+    /// # use usm_ndarray::prelude::*;
+    /// let queue = Queue::from_filter("native")?;
+    /// assert_eq!(queue.device().filter_string(), "native:cpu:0");
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`Error::FilterSyntax`], [`Error::NoDevice`] or [`Error::UnusableDevice`], as for
+    /// [`Device::from_filter`], and [`Error::Driver`] if the driver cannot create the queue.
     pub fn from_filter(filter: &str) -> Result<Self> {
         Device::from_filter(filter)?.default_queue()
     }
 
     /// A context's default queue for one of its devices.
+    ///
+    /// ```
+    /// # use usm_ndarray::{Context, Device, Queue};
+    /// let device = Device::from_filter("native")?;
+    /// let context = Context::new(&device)?;
+    /// let queue = Queue::in_context(&context, &device)?;
+    /// assert_eq!(queue, Queue::in_context(&context, &device)?);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`Error::InvalidArgument`] if the device is not in the context, and [`Error::Driver`] if the
+    /// driver cannot create the queue.
     pub fn in_context(context: &Context, device: &Device) -> Result<Self> {
         context.default_queue(device)
     }
 
-    pub(super) fn over(stream: Box<dyn Stream>, context: &Context, device: &Device) -> Self {
+    pub(super) fn from_stream(stream: Box<dyn Stream>, context: &Context, device: &Device) -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let queue = Self(Arc::new(QueueState {
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
@@ -61,7 +97,7 @@ impl Queue {
             compiles: AtomicU64::new(0),
             disk_loads: AtomicU64::new(0),
             context: context.clone(),
-            lender: OnceLock::new(),
+            stream_owner: OnceLock::new(),
         }));
         let mut queues = device.0.queues.lock();
         queues.retain(|queue| queue.0.strong_count() > 0);
@@ -74,23 +110,61 @@ impl Queue {
     }
 
     /// The device that it runs on.
+    ///
+    /// ```
+    /// # use usm_ndarray::prelude::*;
+    /// let queue = Queue::from_filter("native")?;
+    /// assert_eq!(*queue.device(), Device::from_filter("native")?);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
     pub fn device(&self) -> &Device {
         &self.0.device
     }
 
     /// The context that its memory belongs to.
+    ///
+    /// ```
+    /// # use usm_ndarray::prelude::*;
+    /// let queue = Queue::new()?;
+    /// assert!(queue.context().devices().contains(queue.device()));
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
     pub fn context(&self) -> &Context {
         &self.0.context
     }
 
     /// Returns when all its work is done.
+    ///
+    /// ```
+    /// # use usm_ndarray::prelude::*;
+    /// let queue = Queue::new()?;
+    /// let a = UsmArray::<i32, _>::ones(4, (&queue, UsmKind::Shared))?;
+    /// queue.wait()?;
+    /// // SAFETY: it is shared memory, and the work that fills it is complete.
+    /// assert_eq!(unsafe { *a.as_ptr() }, 1);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`Error::Driver`] if any of its work has failed, and [`Error::Unsupported`] if it is on
+    /// another library's CUDA stream that is being captured.
     pub fn wait(&self) -> Result<()> {
-        // Even a queue that has failed must be idle before borrowed memory is given back.
+        // Even a queue that has failed must be idle before a borrow of its memory ends.
         let outcome = self.0.stream.wait();
         self.check().and(outcome.map_err(|fault| self.0.fail(fault)))
     }
 
     /// Its counters.
+    ///
+    /// ```
+    /// # use usm_ndarray::{Context, prelude::*};
+    /// # let device = Device::from_filter("native")?;
+    /// let queue = Queue::in_context(&Context::new(&device)?, &device)?;
+    /// let a = UsmArray::from_slice(&[1f32, 2.0], &queue)?;
+    /// let b = (&a * 2.0 + 1.0).eval()?;
+    /// assert_eq!((queue.stats().launches, queue.stats().bytes_in_use), (1, 16));
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
     pub fn stats(&self) -> Stats {
         let pool = self.0.pool.lock();
         Stats {
@@ -104,9 +178,24 @@ impl Queue {
         }
     }
 
-    /// Waits for its work, and gives the blocks that its pool keeps back to the driver.
+    /// Waits for its work, and returns its pool's free blocks to the driver.
+    ///
+    /// ```
+    /// # use usm_ndarray::{Context, prelude::*};
+    /// # let device = Device::from_filter("native")?;
+    /// let queue = Queue::in_context(&Context::new(&device)?, &device)?;
+    /// drop(UsmArray::from_slice(&[0u8; 1024], &queue)?);
+    /// assert_eq!(queue.stats().bytes_cached, 1024);
+    /// queue.trim()?;
+    /// assert_eq!(queue.stats().bytes_cached, 0);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`Error::Driver`] if any of its work has failed, and [`Error::Unsupported`] if it is on
+    /// another library's CUDA stream that is being captured.
     pub fn trim(&self) -> Result<()> {
-        reaper::catch_up();
+        reaper::drain();
         self.0.release(0);
         self.wait()
     }
@@ -120,7 +209,8 @@ impl Queue {
     /// Calls the stream unless the queue has failed, and remembers if it fails now.
     pub(super) fn submit<T>(&self, call: impl Fn(&dyn Stream) -> Outcome<T>) -> Result<T> {
         self.check()?;
-        let outcome = self.device().with_room(UsmKind::Device, || call(&*self.0.stream));
+        let outcome =
+            self.device().retry_if_out_of_memory(UsmKind::Device, || call(&*self.0.stream));
         outcome.map_err(|fault| self.0.fail(fault))
     }
 

@@ -1,12 +1,12 @@
-//! Gives back memory that queued work may still use, without making the caller wait.
+//! Deferred release of memory that queued work may still use, so that the caller need not wait.
 //!
 //! One thread does the waiting. It starts when it is first needed. A driver's own callbacks would
-//! not do, since an owner's destructor may call the driver. A job stays in the list until the moment
-//! when it can run, so that a thread that needs its memory can take it over.
+//! not do, since an owner's destructor may call the driver. A job stays in the list until the
+//! moment when it can run, so that a thread that needs its memory can take it over.
 
 use super::state::Record;
 use super::{Owner, Queue, gil};
-use crate::backend::exit::{self, PATIENCE};
+use crate::backend::exit::{self, FOREIGN_CODE_TIMEOUT};
 use crate::backend::fork::ProcessLocal;
 use crate::error::Error;
 use std::collections::BTreeMap;
@@ -17,11 +17,11 @@ use std::time::Duration;
 /// How often a queue is tried again while its stream is being captured in a CUDA graph.
 const RETRY: Duration = Duration::from_millis(10);
 
-/// What to do when a queue's work is over.
+/// What to do when a queue's work is complete.
 enum Task {
     /// Drop another library's object. If its holder had Python's lock, it probably needs that.
     Drop { owner: Owner, needs_gil: bool },
-    /// Give one of the queue's blocks back to the driver.
+    /// Return one of the queue's blocks to the driver.
     Free(Arc<Record>),
 }
 
@@ -50,27 +50,27 @@ struct Reaper {
 static REAPER: ProcessLocal<Reaper> = ProcessLocal::new();
 
 impl Queue {
-    /// Drops `owner` when the work queued so far is over.
-    pub(super) fn drop_after_own_work(&self, owner: Owner) {
+    /// Drops `owner` when the work queued so far is complete.
+    pub(super) fn drop_after_queued_work(&self, owner: Owner) {
         if !self.0.stream.is_idle() {
             REAPER.get().add(self, Task::Drop { owner, needs_gil: gil::is_held() });
         }
     }
 
-    /// Gives a free block back to the driver when the work queued so far is over.
-    pub(super) fn free_after_own_work(&self, record: Arc<Record>) {
+    /// Returns a free block to the driver when the work queued so far is complete.
+    pub(super) fn free_after_queued_work(&self, record: Arc<Record>) {
         if self.0.stream.check().is_ok() {
             REAPER.get().add(self, Task::Free(record));
         }
     }
 }
 
-/// Gives back all the memory that is waiting for queued work.
+/// Releases all the memory that is waiting for queued work.
 ///
 /// An owner's destructor may need a lock that this thread holds. If that is Python's, which is
 /// re-entrant, the destructors run here. Otherwise they are left to the background thread, and the
 /// wait for them is bounded.
-pub(super) fn catch_up() {
+pub(super) fn drain() {
     let reaper = REAPER.get();
     let (end, has_thread) = match reaper.lock() {
         jobs if jobs.waiting.is_empty() && jobs.running.is_empty() => return,
@@ -85,7 +85,7 @@ pub(super) fn catch_up() {
             jobs.waiting.range(..end).next().is_some() || jobs.running.range(..end).next().is_some()
         };
         let jobs = jobs.unwrap_or_else(PoisonError::into_inner);
-        drop(reaper.changed.wait_timeout_while(jobs, PATIENCE, is_behind));
+        drop(reaper.changed.wait_timeout_while(jobs, FOREIGN_CODE_TIMEOUT, is_behind));
     }
 }
 
@@ -115,7 +115,7 @@ impl Reaper {
             let end = jobs.unwrap_or_else(PoisonError::into_inner).next;
             // Python's lock comes before the job is taken, since its holder may want the job.
             let enter = |needs_gil, job: &dyn Fn()| {
-                let job = || exit::destroy(job);
+                let job = || exit::run_foreign_destructors(job);
                 if needs_gil { gil::with(job) } else { job() }
             };
             if !self.run(end, |_| true, enter) {
@@ -124,8 +124,8 @@ impl Reaper {
         }
     }
 
-    /// Runs the wanted jobs whose numbers are below `end`, each within `enter`, which is told whether
-    /// it needs Python's lock. Says whether all their queues could be waited for.
+    /// Runs the wanted jobs whose numbers are below `end`, each within `enter`, which is told
+    /// whether it needs Python's lock. Says whether all their queues could be waited for.
     fn run(
         &self,
         end: u64,
@@ -143,19 +143,19 @@ impl Reaper {
             from = number + 1;
             // One wait serves all of a queue's jobs, so that the thread keeps up with a busy queue.
             let known = waited.iter().find(|(other, _)| *other == queue).map(|&(_, is)| is);
-            let is_over = known.unwrap_or_else(|| is_over(&queue));
+            let is_idle = known.unwrap_or_else(|| wait_until_idle(&queue));
             if known.is_none() {
-                waited.push((queue, is_over));
+                waited.push((queue, is_idle));
             }
-            if is_over {
+            if is_idle {
                 enter(needs_gil, &|| self.finish(number));
             }
         }
-        let are_all_over = waited.iter().all(|&(_, is_over)| is_over);
-        // The last hold on a queue drops the owner of its stream.
+        let are_all_idle = waited.iter().all(|&(_, is_idle)| is_idle);
+        // The last reference to a queue drops the owner of its stream.
         let waited = std::cell::Cell::new(waited);
         enter(false, &|| _ = catch_unwind(AssertUnwindSafe(|| drop(waited.take()))));
-        are_all_over
+        are_all_idle
     }
 
     /// Runs a job whose queue has been waited for, unless another thread has taken it.
@@ -166,7 +166,8 @@ impl Reaper {
         drop(jobs);
         _ = catch_unwind(AssertUnwindSafe(|| match task {
             Task::Drop { owner, .. } => drop(owner),
-            // SAFETY: the block is this queue's and is free, and the queue's work on it is over.
+            // SAFETY: the block is this queue's and is free, and the queue's work on it is
+            // complete.
             Task::Free(record) => unsafe { queue.0.free(&record) },
         }));
         self.lock().running.remove(&number);
@@ -174,9 +175,9 @@ impl Reaper {
     }
 }
 
-/// Waits for a queue, and says whether its work is over. One that has failed is idle too, and keeps
-/// the failure for its users. Only a stream that is being captured cannot be waited for.
-fn is_over(queue: &Queue) -> bool {
+/// Waits for a queue, and says whether its work is complete. One that has failed is idle too, and
+/// keeps the failure for its users. Only a stream that is being captured cannot be waited for.
+fn wait_until_idle(queue: &Queue) -> bool {
     !matches!(queue.wait(), Err(Error::Unsupported { .. }))
 }
 

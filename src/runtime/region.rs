@@ -34,7 +34,7 @@ impl Region {
         self.start.as_usize()..self.start.as_usize() + self.bytes
     }
 
-    /// Waits until the host may touch it, if it ever may.
+    /// Waits until the host may access it. Device memory is an error.
     pub fn wait_for_host(&self, op: &'static str) -> Result<()> {
         if self.kind == UsmKind::Device {
             return Err(Error::HostAccess { op, device: self.queue.device().to_string() });

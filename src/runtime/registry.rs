@@ -1,7 +1,7 @@
-//! Every block that this process holds, by address.
+//! Every block that this process holds, indexed by the pointer that users see.
 //!
 //! A block enters when it comes from a driver or another library, and leaves when it goes back.
-//! A trip through a pool only changes a number in its record, and a launch does not come here.
+//! Reuse from a pool only changes a number in its record, and a launch does not come here.
 
 use super::Region;
 use super::state::{Record, WeakQueue};
@@ -12,8 +12,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 /// The logarithm of a block's size, its start, and the number of its record. Adopted blocks may
-/// overlap any others, so the nearest start is not enough. But a block that holds an address starts
-/// less than its size before it, and so each class of sizes has one short range to look through.
+/// overlap any others, so the nearest start is not enough. But a block that contains a pointer
+/// starts less than its size before it, and so each class of sizes has one short range to look
+/// through.
 type Key = (u32, usize, u64);
 
 static RECORDS: RwLock<BTreeMap<Key, Arc<Record>>> = RwLock::new(BTreeMap::new());
@@ -27,15 +28,16 @@ impl Record {
         Arc::new(Self { block, is_pooled, queue, in_use, has_foreign_work, id })
     }
 
-    /// Whoever asks about a block that it may use has been handed it, which orders the two.
+    /// A relaxed store is enough: a thread that may use the block has synchronised with its
+    /// allocation.
     pub fn set_in_use(&self, bytes: usize) {
         self.in_use.store(bytes, Ordering::Relaxed);
     }
 
-    /// Its part that is in use, if that holds `address`. Only a borrow can keep it alive.
-    pub fn live_region(&self, address: usize) -> Option<Region> {
+    /// Its part that is in use, if that holds `pointer`. Only a borrow can keep it alive.
+    pub fn live_region(&self, pointer: usize) -> Option<Region> {
         let (Block { start, kind, .. }, bytes) = (self.block, self.in_use.load(Ordering::Relaxed));
-        let queue = (address - start.as_usize() < bytes).then(|| self.queue.upgrade()).flatten()?;
+        let queue = (pointer - start.as_usize() < bytes).then(|| self.queue.upgrade()).flatten()?;
         Some(Region { queue, start, bytes, kind, is_borrowed: true })
     }
 
@@ -53,13 +55,13 @@ pub(super) fn remove(record: &Record) {
     RECORDS.write().remove(&record.key());
 }
 
-/// The blocks that hold an address, in use or not, from the oldest to the newest.
-pub(super) fn holding(address: usize) -> Vec<Arc<Record>> {
+/// The blocks that contain a pointer, in use or not, from the oldest to the newest.
+pub(super) fn containing(pointer: usize) -> Vec<Arc<Record>> {
     let (records, mut found, mut next) = (RECORDS.read(), Vec::new(), 0);
     while let Some((&(class, ..), _)) = records.range((next, 0, 0)..).next() {
-        let lowest = address.saturating_sub(usize::MAX >> (usize::BITS - 1 - class));
-        let near = records.range((class, lowest, 0)..=(class, address, u64::MAX));
-        let holds = |record: &&Arc<Record>| record.block.pointers().contains(&address);
+        let lowest = pointer.saturating_sub(usize::MAX >> (usize::BITS - 1 - class));
+        let near = records.range((class, lowest, 0)..=(class, pointer, u64::MAX));
+        let holds = |record: &&Arc<Record>| record.block.pointers().contains(&pointer);
         found.extend(near.map(|(_, record)| record).filter(holds).cloned());
         next = class + 1;
     }

@@ -18,9 +18,9 @@ use std::sync::{Arc, OnceLock, Weak};
 /// }
 /// ```
 #[derive(Clone)]
-pub struct Device(pub(super) &'static Facts);
+pub struct Device(pub(super) &'static DeviceState);
 
-pub(super) struct Facts {
+pub(super) struct DeviceState {
     pub backend: Backend,
     pub platform: Arc<dyn Platform>,
     /// Its position in the platform.
@@ -35,7 +35,7 @@ pub(super) struct Facts {
     /// Every queue on it, since any of their pools may hold the memory that another needs.
     pub queues: Mutex<Vec<WeakQueue>>,
     /// Bytes of the host's memory that those queues have taken from the driver.
-    pub held_on_host: AtomicUsize,
+    pub reserved_on_host: AtomicUsize,
 }
 
 /// The owner of memory and compiled kernels on one or more devices. Each device has a default
@@ -51,7 +51,7 @@ pub(super) struct ContextState {
     pub queues: Vec<Mutex<WeakQueue>>,
     pub cache: ContextCache,
     /// Whether another library has its handle, and so may allocate in it.
-    pub is_exposed: AtomicBool,
+    pub is_exported: AtomicBool,
 }
 
 /// Runs work on one device, in the order given. Every array belongs to a queue, and an expression
@@ -84,7 +84,7 @@ pub(super) struct QueueState {
     pub disk_loads: AtomicU64,
     pub context: Context,
     /// Keeps another library's stream alive, so it is dropped last.
-    pub lender: OnceLock<Owner>,
+    pub stream_owner: OnceLock<Owner>,
 }
 
 #[derive(Clone, Default)]

@@ -87,7 +87,7 @@ impl Queue {
             queue.device().backend() == self.device().backend() && queue.context() != self.context()
         };
         self.device().capabilities().isolates_contexts
-            && Region::open_around(host.addr()..host.addr()).any(is_other_context)
+            && Region::host_accessible_around(host.addr()..host.addr()).any(is_other_context)
     }
 }
 

@@ -1,6 +1,6 @@
-//! Files, parsers, printing, the standard traits and `usm-info`. Each test body runs on the device that
-//! `USM_DEVICE` names, or else on every device found. Expected values come from NumPy, from its
-//! description of the npy format, or from ndarray.
+//! Files, parsers, printing, the standard traits and `usm-info`. Each test body runs on the device
+//! that `USM_DEVICE` names, or else on every device found. Expected values come from NumPy, from
+//! its description of the npy format, or from ndarray.
 
 #[cfg(feature = "npz")]
 mod archives;

@@ -67,11 +67,15 @@ fn numpy_reads_ours_and_we_read_its_in_every_type_and_layout() {
         let folder = Folder::new();
         // Each type costs a driver several kernels, and the format does not depend on the device.
         let is_tried = |size| size == 8 || queue.device().backend() == Backend::Native;
-        for_types!(queue, T in [all] { if is_tried(size_of::<T>()) { write::<T>(&folder, queue)? } });
+        for_types!(queue, T in [all] {
+            if is_tried(size_of::<T>()) { write::<T>(&folder, queue)? }
+        });
         let script = ["-c", include_str!("with_numpy.py")];
         let output = Command::new(&python).args(script).arg(folder.path("")).output().unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-        for_types!(queue, T in [all] { if is_tried(size_of::<T>()) { read::<T>(&folder, queue)? } });
+        for_types!(queue, T in [all] {
+            if is_tried(size_of::<T>()) { read::<T>(&folder, queue)? }
+        });
         Ok(())
     });
 }

@@ -101,6 +101,7 @@ mod unix {
             let mut child = Command::new(std::env::current_exe().unwrap());
             child.args(["--exact", std::thread::current().name().unwrap()]);
             let output = child.env(CHILD, folder.with("old.npy", b"old")).output().unwrap();
+            assert!(String::from_utf8_lossy(&output.stdout).contains("running 1 test"));
             assert_eq!(fs::read(folder.path("old.npy")).unwrap(), b"old");
             assert_eq!(String::from_utf8_lossy(&output.stderr), "");
             return Some((folder, output.status));
@@ -121,9 +122,10 @@ mod unix {
             assert_says(writer.add_array("a", &large), &["\"a\" in", "old.npy", "too large"]);
             assert_says(writer.finish(), &["too large"]);
 
-            // A small array fits in the buffer, so the failure comes when it is finished or dropped.
+            // A small array fits in the buffer, so the failure comes when it is finished or
+            // dropped.
             let small = large.slice(s![..10]);
-            // SAFETY: as above.
+            // SAFETY: it only lowers a limit of this process, which runs no other test.
             unsafe { libc::setrlimit(libc::RLIMIT_FSIZE, &limit(0)) };
             for create in [NpzWriter::create, NpzWriter::create_compressed] {
                 let [mut finished, mut dropped] = [&path; 2].map(|path| create(path).unwrap());

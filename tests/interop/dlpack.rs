@@ -158,7 +158,7 @@ fn a_consumer_that_ignores_the_read_only_flag_changes_nothing_of_ours() {
         let options = DlpackOptions::new();
         for tensor in [block.share_dlpack(options)?, view.into_dlpack(options)?] {
             let raw = tensor.into_raw();
-            // SAFETY: the tensor is ours, and is a copy in memory that the host can reach.
+            // SAFETY: the tensor is ours, and is a copy in memory that the host can access.
             unsafe {
                 let Versioned { flags, tensor, deleter, .. } = *raw.cast();
                 assert_eq!(flags, READ_ONLY | IS_COPIED);

@@ -16,10 +16,19 @@ mod process;
 mod support;
 
 use std::fmt::Debug;
+use std::io::Write;
 use std::time::{Duration, Instant};
 use usm_ndarray::{Error, Result, UsmKind};
 
 const KINDS: [UsmKind; 3] = [UsmKind::Device, UsmKind::Shared, UsmKind::Host];
+
+/// Says that the calling test checked nothing of something, and why.
+#[cfg_attr(not(any(unix, feature = "opencl")), allow(dead_code))]
+fn skip(why: &str) {
+    let test = std::thread::current().name().unwrap_or("a test").to_string();
+    // The test harness would swallow `eprintln!`.
+    _ = writeln!(std::io::stderr(), "SKIPPED {test}: {why}");
+}
 
 /// The field that an import finds fault with.
 #[track_caller]

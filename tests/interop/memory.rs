@@ -34,7 +34,7 @@ fn a_block_is_zeroed_even_when_it_is_recycled() {
 }
 
 #[test]
-fn zero_bytes_no_room_and_an_unknown_kind_are_three_errors() {
+fn zero_bytes_no_memory_and_an_unknown_kind_are_three_errors() {
     on_own_queues(|queue| {
         assert!(matches!(UsmMemory::new(0, queue), Err(Error::ZeroBytes { .. })));
         for bytes in [1 << 60, usize::MAX] {
@@ -47,17 +47,17 @@ fn zero_bytes_no_room_and_an_unknown_kind_are_three_errors() {
 }
 
 #[test]
-fn the_host_touches_shared_and_host_bytes_only() {
+fn the_host_accesses_shared_and_host_bytes_only() {
     on_every_device(|queue| {
         let mut device = UsmMemory::new(4, queue)?;
         assert!(matches!(device.as_bytes(), Err(Error::HostAccess { .. })));
         assert!(matches!(device.as_bytes_mut(), Err(Error::HostAccess { .. })));
         for kind in [UsmKind::Shared, UsmKind::Host] {
-            let mut open = UsmMemory::new(4, (queue, kind))?;
-            open.fill(1)?;
-            open.as_bytes_mut()?[3] = 9;
-            open.copy_from_host(&[5, 6])?;
-            assert_eq!(open.as_bytes()?, [5, 6, 1, 9]);
+            let mut memory = UsmMemory::new(4, (queue, kind))?;
+            memory.fill(1)?;
+            memory.as_bytes_mut()?[3] = 9;
+            memory.copy_from_host(&[5, 6])?;
+            assert_eq!(memory.as_bytes()?, [5, 6, 1, 9]);
         }
         assert!(message(device.copy_from_host(&[0; 5])).contains("5 bytes do not fit in 4"));
         assert!(device.copy_to_host(&mut [0; 3]).is_err());

@@ -1,7 +1,7 @@
 //! Contexts, queues and memory that were made with plain opencl3.
 
 use crate::support::{is_rerun_with, message, on_every_device};
-use crate::{KINDS, bad_field, eventually};
+use crate::{KINDS, bad_field, eventually, skip};
 use opencl3::command_queue::{CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, CommandQueue};
 use opencl3::context::Context as RawContext;
 use opencl3::device::{CL_DEVICE_TYPE_ALL, Device as RawDevice, get_all_devices};
@@ -35,6 +35,7 @@ pub fn has_usm(ours: &Device) -> bool {
 impl Library {
     fn on(ours: &Device) -> Option<Arc<Self>> {
         if ours.backend() != Backend::OpenCl {
+            skip(&format!("{ours} is not an OpenCL device"));
             return None;
         }
         let (device, has_usm) = (raw_device(ours), has_usm(ours));
@@ -49,7 +50,8 @@ impl Library {
             *mut cl_int,
         ) -> *mut c_void;
         let (values, bytes, raw) = (Vec::from_iter(0..LEN as i32), 4 * LEN, library.context.get());
-        // SAFETY: the handles are live, the signature is the extension's, and the block has room.
+        // SAFETY: the handles are live, the signature is the extension's, and the block is large
+        // enough.
         unsafe {
             if has_usm {
                 let allocate = library.function::<Allocate>(c"clHostMemAllocINTEL");
@@ -194,6 +196,8 @@ fn a_null_handle_and_an_out_of_order_queue_are_refused() {
                 CommandQueue::create_default_with_properties(&library.context, unordered, 0)
             {
                 assert!(message(Capsule::from_opencl_queue(queue.get())).contains("out-of-order"));
+            } else {
+                skip("the driver has no out-of-order queues");
             }
         }
         Ok(())
@@ -208,7 +212,12 @@ fn a_device_takes_only_the_host_memory_of_another_in_its_context() -> Result<()>
     }
     let is_opencl = |device: &Device| device.backend() == Backend::OpenCl;
     let devices: Vec<_> = Device::all().into_iter().filter(is_opencl).collect();
-    for context in devices.windows(2).filter_map(|pair| Context::from_devices(pair).ok()) {
+    let contexts: Vec<_> =
+        devices.windows(2).filter_map(|pair| Context::from_devices(pair).ok()).collect();
+    if contexts.is_empty() {
+        skip("no OpenCL platform has two devices");
+    }
+    for context in contexts {
         let [here, there] = [0, 1].map(|i| Queue::in_context(&context, &context.devices()[i]));
         let (here, there) = (here?, there?);
         for kind in KINDS {

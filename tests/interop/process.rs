@@ -19,7 +19,7 @@ fn in_forked_child(body: impl FnOnce() -> Result<()>) {
         std::process::exit(i32::from(!passed));
     }
     let mut status = -1;
-    // SAFETY: `status` is a place for the answer.
+    // SAFETY: `status` is valid for writes.
     assert_eq!(unsafe { libc::waitpid(child, &mut status, 0) }, child);
     assert_eq!(status, 0, "the child's wait status");
 }
@@ -154,6 +154,8 @@ fn an_exit_handler_may_join_a_thread_that_uses_a_driver() {
             WORKERS.lock().unwrap().push(std::thread::spawn(move || {
                 std::iter::repeat_with(|| queue.wait()).find_map(Result::err).unwrap().to_string()
             }));
+        } else {
+            crate::skip("native has no driver");
         }
         Ok(())
     });

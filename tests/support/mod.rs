@@ -66,6 +66,10 @@ pub fn is_rerun_with(variables: &[(&str, &str)]) -> bool {
         .unwrap();
     let said = String::from_utf8_lossy(&output.stdout);
     assert!(output.status.success() && said.contains("1 passed"), "{said}");
+    let complaints = String::from_utf8_lossy(&output.stderr);
+    for line in complaints.lines().filter(|line| line.starts_with("SKIPPED")) {
+        _ = writeln!(std::io::stderr(), "{line}");
+    }
     false
 }
 

@@ -82,8 +82,8 @@ pub(super) struct Cublas {
     /// Whether the environment asks for less precision. Only then are the pedantic modes used,
     /// which rule that out, but may rule out fast kernels as well.
     is_overridden: OnceLock<bool>,
-    /// The handles that no stream has. None is ever destroyed, because `cublasDestroy` waits for the
-    /// whole GPU, which invalidates another library's graph capture.
+    /// The handles that no stream has. None is ever destroyed, because `cublasDestroy` waits for
+    /// the whole GPU, which invalidates another library's graph capture.
     idle: Mutex<Vec<Handle<RawHandle>>>,
 }
 
@@ -123,7 +123,7 @@ impl Cublas {
     fn open(&self, library: &'static libloading::Library) -> Result<Api, String> {
         // SAFETY: the declarations are those of `cublas_api.h`.
         let (api, mut major) = (unsafe { Api::find(library) }?, 0);
-        // SAFETY: `major` is a place for the answer.
+        // SAFETY: `major` is valid for writes.
         unsafe { api.cublasGetProperty(MAJOR_VERSION, &mut major) };
         match (toolkit::OLDEST..=self.newest).contains(&major) {
             true => Ok(api),
@@ -143,7 +143,7 @@ impl Cublas {
     unsafe fn handle(&self, api: &Api, stream: CUstream) -> Outcome<Handle<RawHandle>> {
         let mut handle = self.idle.lock().pop().unwrap_or(Handle(std::ptr::null_mut()));
         if handle.0.is_null() {
-            // SAFETY: `handle` is a place for the answer.
+            // SAFETY: `handle` is valid for writes.
             match unsafe { api.cublasCreate_v2(&mut handle.0) } {
                 // In a context that works, this too means that it could not allocate.
                 CUBLAS_STATUS_NOT_INITIALIZED => return Err(Fault::OutOfMemory),
@@ -256,8 +256,8 @@ impl Blas {
                 batches, compute, CUBLAS_GEMM_DEFAULT,
             );
             // cuBLAS registers its clean-up as late as its first product.
-            static ARMED: Once = Once::new();
-            ARMED.call_once(exit::arm);
+            static REGISTERED: Once = Once::new();
+            REGISTERED.call_once(exit::register_handler);
             match status {
                 CUBLAS_STATUS_NOT_SUPPORTED | CUBLAS_STATUS_ARCH_MISMATCH => {
                     Err(Fault::Unsupported(format!("this product of {} in cuBLAS", job.dtype)))
@@ -273,8 +273,8 @@ impl Blas {
         entered.and(queued)
     }
 
-    /// Leaves the handle, whose work must be done, for another stream.
-    pub fn give_back(&self) {
+    /// Makes the handle, whose work must be complete, available to another stream.
+    pub fn recycle(&self) {
         self.cublas.idle.lock().extend(self.handle.lock().take());
     }
 }

@@ -11,7 +11,7 @@ pub(super) struct Handle<T>(pub T);
 
 // SAFETY: a handle is opaque, and any thread may pass it to the driver, which does its own locking.
 unsafe impl<T> Send for Handle<*mut T> {}
-// SAFETY: as above.
+// SAFETY: a shared reference only lets a thread copy the handle, which is `Send`.
 unsafe impl<T> Sync for Handle<*mut T> {}
 
 /// A context that lives as long as the process.
@@ -20,19 +20,23 @@ pub(super) struct Context {
     raw: Handle<driver::CUcontext>,
     /// The number of its GPU.
     pub ordinal: i32,
-    /// Whether the host may touch managed memory while kernels run.
-    pub shares_managed: bool,
+    /// Whether the host may access managed memory while kernels run.
+    pub concurrent_managed_access: bool,
 }
 
 impl Context {
     /// The context that the CUDA runtime uses too, so that the pointers of PyTorch, CuPy and the
     /// like are valid in it. It is never released: making it again takes 330 ms.
-    pub fn primary(ordinal: i32, device: driver::CUdevice, shares_managed: bool) -> Outcome<Self> {
+    pub fn primary(
+        ordinal: i32,
+        device: driver::CUdevice,
+        concurrent_managed_access: bool,
+    ) -> Outcome<Self> {
         let mut raw = null_mut();
-        // SAFETY: the driver has started, and `raw` is a place for the answer.
+        // SAFETY: the driver has started, and `raw` is valid for writes.
         check(relaxed(|| unsafe { cu().cuDevicePrimaryCtxRetain(&mut raw, device) }))
             .map_err(|code| fault("cuDevicePrimaryCtxRetain", code))?;
-        Ok(Self { raw: Handle(raw), ordinal, shares_managed })
+        Ok(Self { raw: Handle(raw), ordinal, concurrent_managed_access })
     }
 
     pub fn raw(&self) -> driver::CUcontext {
@@ -58,12 +62,13 @@ impl Context {
     #[inline]
     pub fn enter_to_launch(&self, call: impl FnOnce() -> Code) -> Result<(), Code> {
         let mut current = null_mut();
-        // SAFETY: `current` is a place for the answer.
+        // SAFETY: `current` is valid for writes.
         check(unsafe { cu().cuCtxGetCurrent(&mut current) })?;
         if current == self.raw.0 {
             return check(call());
         }
-        // The CUDA runtime gives a bare thread the first GPU, so leaving that one changes nothing.
+        // The CUDA runtime gives the first GPU to a thread with no context, so leaving that one
+        // current changes nothing.
         if current.is_null() && self.ordinal == 0 {
             // SAFETY: the context is live.
             check(unsafe { cu().cuCtxSetCurrent(self.raw.0) })?;
@@ -81,11 +86,12 @@ impl Context {
 /// Makes a call in the relaxed stream capture mode, and then puts the thread's own mode back.
 ///
 /// In the default mode, allocating, freeing or waiting on any thread invalidates a graph that
-/// another library is capturing. No such graph depends on our streams, so the check protects nothing.
+/// another library is capturing. No such graph depends on our streams, so the check protects
+/// nothing.
 #[inline]
 fn relaxed(call: impl FnOnce() -> Code) -> Code {
     let mut mode = driver::CU_STREAM_CAPTURE_MODE_RELAXED;
-    // SAFETY: `mode` holds a mode, and is a place for the previous one.
+    // SAFETY: `mode` holds a mode, and receives the previous one.
     let mut exchange = || unsafe { cu().cuThreadExchangeStreamCaptureMode(&mut mode) };
     let is_exchanged = exchange() == CUDA_SUCCESS;
     let code = call();
@@ -100,7 +106,7 @@ pub(super) fn check(code: Code) -> Result<(), Code> {
     if code == CUDA_SUCCESS { Ok(()) } else { Err(code) }
 }
 
-/// The driver's name and words for an error.
+/// The driver's name and message for an error.
 pub(super) fn describe(code: Code) -> String {
     let ask = |get: unsafe fn(&Driver, Code, *mut *const std::ffi::c_char) -> Code| {
         let mut text = null();

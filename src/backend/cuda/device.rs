@@ -4,9 +4,11 @@ use super::blas::Cublas;
 use super::context::{Context, check};
 use super::driver::*;
 use super::nvrtc::Compiler;
-use super::session::Shared;
+use super::session::GpuSession;
 use crate::backend::library::Job;
-use crate::backend::{Adopted, Capabilities, DeviceInfo, DeviceType, Fault, Foreign, Outcome};
+use crate::backend::{
+    Adopted, Capabilities, DeviceInfo, DeviceType, Fault, ForeignHandle, Outcome,
+};
 use crate::backend::{Platform, Session};
 use parking_lot::Mutex;
 use std::ffi::CStr;
@@ -24,14 +26,14 @@ pub(super) struct Gpu {
     cublas: Arc<Cublas>,
     /// Made on first use, because a context takes time and memory on the GPU. Every session on the
     /// GPU is this one.
-    session: Mutex<Option<Arc<Shared>>>,
+    session: Mutex<Option<Arc<GpuSession>>>,
 }
 
 impl Gpu {
     /// `driver` is the version of CUDA that the started driver supports.
     pub fn new(ordinal: i32, driver: (i32, i32)) -> Self {
         let (mut device, mut name, mut memory_bytes) = (0, [0u8; 256], 0);
-        // SAFETY: each pointer is to a place of the size that its call writes.
+        // SAFETY: each pointer is valid for the size that its call writes.
         let answered = unsafe {
             check(cu().cuDeviceGet(&mut device, ordinal))
                 .and_then(|()| check(cu().cuDeviceGetName(name.as_mut_ptr().cast(), 255, device)))
@@ -83,7 +85,7 @@ impl Gpu {
         }
     }
 
-    fn session(&self) -> Outcome<Arc<Shared>> {
+    fn session(&self) -> Outcome<Arc<GpuSession>> {
         let mut session = self.session.lock();
         if let Some(session) = &*session {
             return Ok(session.clone());
@@ -91,15 +93,17 @@ impl Gpu {
         let compiler = self.compiler.clone().map_err(Fault::Driver)?;
         let is_concurrent = self.info[0].capabilities.concurrent_managed_access;
         let context = Context::primary(self.ordinal, self.device, is_concurrent)?;
-        crate::backend::exit::arm();
-        Ok(session.insert(Arc::new(Shared::new(context, compiler, self.cublas.clone()))).clone())
+        crate::backend::exit::register_handler();
+        Ok(session
+            .insert(Arc::new(GpuSession::new(context, compiler, self.cublas.clone())))
+            .clone())
     }
 }
 
 /// It is 0 if the driver does not know.
 fn attribute_of(device: CUdevice, attribute: u32) -> i32 {
     let mut value = 0;
-    // SAFETY: `value` is a place for the answer.
+    // SAFETY: `value` is valid for writes.
     unsafe { cu().cuDeviceGetAttribute(&mut value, attribute, device) };
     value
 }
@@ -111,7 +115,7 @@ fn check_suitable(
     (major, minor): (i32, i32),
 ) -> Result<(), String> {
     let ask = |attribute| attribute_of(device, attribute);
-    // Only from then on does a thread that waits let the rest of its warp go on.
+    // Volta brought independent thread scheduling, without which a spin-wait can block its warp.
     if architecture < 70 {
         return Err(format!("it is sm_{architecture}, and the kernels need sm_70 or later"));
     }
@@ -145,12 +149,12 @@ impl Platform for Gpu {
         c_source(kernel, Dialect::Cuda).ok().map(String::into_bytes)
     }
 
-    fn open(&self, _: &[usize]) -> Outcome<Arc<dyn Session>> {
+    fn create_session(&self, _: &[usize]) -> Outcome<Arc<dyn Session>> {
         Ok(self.session()?)
     }
 
-    unsafe fn adopt(&self, handle: Foreign) -> Outcome<Option<Adopted>> {
-        let Foreign::Stream(raw) = handle else { return Ok(None) };
+    unsafe fn adopt(&self, handle: ForeignHandle) -> Outcome<Option<Adopted>> {
+        let ForeignHandle::Stream(raw) = handle else { return Ok(None) };
         let session = self.session()?;
         // SAFETY: the caller's promise.
         let stream = unsafe { session.adopt(raw) }?;

@@ -55,7 +55,7 @@ bind::functions! {
     cuDeviceGet(device: *mut CUdevice, ordinal: c_int) -> Code;
     cuDeviceGetAttribute(value: *mut c_int, name: c_uint, device: CUdevice) -> Code;
     cuDeviceGetCount(count: *mut c_int) -> Code;
-    cuDeviceGetName(name: *mut c_char, room: c_int, device: CUdevice) -> Code;
+    cuDeviceGetName(name: *mut c_char, capacity: c_int, device: CUdevice) -> Code;
     cuDevicePrimaryCtxRetain(context: *mut CUcontext, device: CUdevice) -> Code;
     cuDeviceTotalMem_v2(bytes: *mut usize, device: CUdevice) -> Code;
     cuDriverGetVersion(version: *mut c_int) -> Code;
@@ -84,7 +84,7 @@ bind::functions! {
     ) -> Code;
     cuModuleUnload(module: CUmodule) -> Code;
     cuPointerGetAttributes(
-        count: c_uint, names: *mut c_uint, places: *mut *mut c_void, of: CUdeviceptr
+        count: c_uint, names: *mut c_uint, outputs: *mut *mut c_void, of: CUdeviceptr
     ) -> Code;
     cuStreamCreate(stream: *mut CUstream, flags: c_uint) -> Code;
     cuStreamDestroy_v2(stream: CUstream) -> Code;

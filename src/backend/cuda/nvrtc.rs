@@ -72,10 +72,10 @@ impl Nvrtc {
         if major < toolkit::OLDEST {
             return Err(format!("version {major}.{minor} is too old"));
         }
-        // SAFETY: `count` is a place for the answer.
+        // SAFETY: `count` is valid for writes.
         api.check(unsafe { api.nvrtcGetNumSupportedArchs(&mut count) })?;
         let mut architectures = vec![0; count as usize];
-        // SAFETY: there is room for as many as it has just counted.
+        // SAFETY: the vector holds as many as it has just counted.
         api.check(unsafe { api.nvrtcGetSupportedArchs(architectures.as_mut_ptr()) })?;
         Ok(Self { api, version: (major, minor), architectures })
     }
@@ -227,7 +227,7 @@ impl<'a> Unit<'a> {
         get: unsafe fn(&Api, Program, *mut c_char) -> Code,
     ) -> Result<Vec<u8>, String> {
         let mut len = 0;
-        // SAFETY: the program is live, and `len` is a place for the answer.
+        // SAFETY: the program is live, and `len` is valid for writes.
         self.api.check(unsafe { size(self.api, self.raw, &mut len) })?;
         let mut bytes = vec![0u8; len];
         // SAFETY: the caller's promise.

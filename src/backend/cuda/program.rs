@@ -64,7 +64,7 @@ impl Module {
         context.call("cuModuleGetFunction", || unsafe {
             cu().cuModuleGetFunction(&mut function, module, entry.as_ptr())
         })?;
-        // SAFETY: the function is live, and `max_group` is a place for the answer.
+        // SAFETY: the function is live, and `max_group` is valid for writes.
         context.call("cuFuncGetAttribute", || unsafe {
             cu().cuFuncGetAttribute(
                 &mut max_group,
@@ -91,14 +91,14 @@ impl Module {
         if group_size > self.max_group || groups > MAX_GROUPS {
             return Err(self.too_large(groups, group_size));
         }
-        let mut places = SmallVec::<[*mut c_void; INLINE_ARGUMENTS]>::new();
-        places.extend(args.iter().map(|arg| std::ptr::from_ref(arg).cast_mut().cast()));
-        let (function, places) = (self.function.0, places.as_mut_ptr());
+        let mut params = SmallVec::<[*mut c_void; INLINE_ARGUMENTS]>::new();
+        params.extend(args.iter().map(|arg| std::ptr::from_ref(arg).cast_mut().cast()));
+        let (function, params) = (self.function.0, params.as_mut_ptr());
         let (grid, block) = (groups as u32, group_size as u32);
-        // SAFETY: the driver reads each parameter's own size from its place before it returns, and
-        // CUDA's hosts are little-endian. The caller vouches for the number and the memory.
+        // SAFETY: the driver reads each parameter's own size through its pointer before it returns,
+        // and CUDA's hosts are little-endian. The caller vouches for the number and the memory.
         let launched = self.resources.context.enter_to_launch(|| unsafe {
-            cu().cuLaunchKernel(function, grid, 1, 1, block, 1, 1, 0, stream, places, null_mut())
+            cu().cuLaunchKernel(function, grid, 1, 1, block, 1, 1, 0, stream, params, null_mut())
         });
         launched.map_err(|code| fault("cuLaunchKernel", code))
     }

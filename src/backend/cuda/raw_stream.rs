@@ -22,7 +22,7 @@ impl RawStream {
             return false;
         }
         let mut status = driver::CU_STREAM_CAPTURE_STATUS_NONE;
-        // SAFETY: the stream is live, and `status` is a place for the answer.
+        // SAFETY: the stream is live, and `status` is valid for writes.
         let ask = || unsafe { cu().cuStreamIsCapturing(self.handle.0, &mut status) };
         self.context.enter_to_launch(ask) == Err(driver::CUDA_ERROR_STREAM_CAPTURE_IMPLICIT)
             || status != driver::CU_STREAM_CAPTURE_STATUS_NONE

@@ -4,13 +4,13 @@ use super::blas::Cublas;
 use super::context::{Context, Handle};
 use super::driver::{CUmodule, cu};
 use super::raw_stream::RawStream;
-use super::staging::Stages;
+use super::staging::StagingPool;
 use parking_lot::{Mutex, RwLock};
 use std::sync::Arc;
 
 pub(super) struct Resources {
     pub context: Context,
-    pub stages: Stages,
+    pub staging_pool: StagingPool,
     pub cublas: Arc<Cublas>,
     /// The stream of every live queue.
     pub streams: RwLock<Vec<RawStream>>,
@@ -20,8 +20,8 @@ pub(super) struct Resources {
 
 impl Resources {
     pub fn new(context: Context, cublas: Arc<Cublas>) -> Self {
-        let (stages, streams, retired) = Default::default();
-        Self { context, stages, cublas, streams, retired }
+        let (staging_pool, streams, retired) = Default::default();
+        Self { context, staging_pool, cublas, streams, retired }
     }
 
     /// Unloads a module after our own streams, since a launch leaves no record of which it was on.

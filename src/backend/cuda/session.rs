@@ -7,20 +7,20 @@ use super::memory;
 use super::nvrtc::Compiler;
 use super::program::Module;
 use super::resources::Resources;
-use super::stream::Queue;
+use super::stream::CudaStream;
 use crate::backend::{Block, Fault, Outcome, Program, Session, Stream, UsmKind, UsmPointer};
 use crate::backend::{dlpack, exit};
 use std::sync::Arc;
 use usm_kernels::emit::{Dialect, c_source};
 use usm_kernels::ir::Kernel;
 
-pub(super) struct Shared {
+pub(super) struct GpuSession {
     context: Context,
     compiler: Compiler,
     resources: Arc<Resources>,
 }
 
-impl Shared {
+impl GpuSession {
     pub fn new(context: Context, compiler: Compiler, cublas: Arc<Cublas>) -> Self {
         Self { context, compiler, resources: Arc::new(Resources::new(context, cublas)) }
     }
@@ -39,15 +39,15 @@ impl Shared {
     /// The stream outlives the result.
     pub unsafe fn adopt(&self, stream: usize) -> Outcome<Option<Box<dyn Stream>>> {
         let (stream, mut owner) = (stream as driver::CUstream, std::ptr::null_mut());
-        // SAFETY: the stream is live, and `owner` is a place for the answer.
+        // SAFETY: the stream is live, and `owner` is valid for writes.
         let ask = || unsafe { cu().cuStreamGetCtx(stream, &mut owner) };
         self.context.call("cuStreamGetCtx", ask)?;
-        let adopt = || Box::new(Queue::new(self.resources.clone(), stream, false)) as _;
+        let adopt = || Box::new(CudaStream::new(self.resources.clone(), stream, false)) as _;
         Ok((owner == self.context.raw()).then(adopt))
     }
 }
 
-impl Session for Shared {
+impl Session for GpuSession {
     fn allocate(&self, _: usize, bytes: usize, kind: UsmKind) -> Outcome<UsmPointer> {
         memory::allocate(self.context, bytes, kind)
     }
@@ -78,7 +78,7 @@ impl Session for Shared {
         let source = c_source(kernel, Dialect::Cuda).map_err(Fault::Unsupported)?;
         let image = self.compiler.compile(&source);
         // NVRTC registers the clean-up of each of its parts when it first uses that part.
-        exit::arm();
+        exit::register_handler();
         let failure = |log| Fault::Driver(format!("building {} failed: {log}", kernel.name));
         // SAFETY: the image is all that the compiler gave.
         unsafe { self.module(kernel, image.map_err(failure)?) }
@@ -90,6 +90,6 @@ impl Session for Shared {
     }
 
     fn stream(&self, _: usize) -> Outcome<Box<dyn Stream>> {
-        Ok(Box::new(Queue::create(self.resources.clone())?))
+        Ok(Box::new(CudaStream::create(self.resources.clone())?))
     }
 }

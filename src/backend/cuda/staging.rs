@@ -1,6 +1,6 @@
-//! Large copies between the GPU and pageable memory. The driver stages those on one thread, at 6 to
-//! 10 GB/s where the bus gives over 40. Here all threads fill or empty one pinned chunk while the
-//! bus moves the other.
+//! Double-buffered copies between the GPU and pageable memory. The driver stages large copies on
+//! one thread, at 6 to 10 GB/s where the bus gives over 40. Here all threads fill or empty one
+//! pinned chunk while the other is transferred by DMA.
 
 use super::context::{Context, Handle};
 use super::driver::{self, cu};
@@ -14,46 +14,45 @@ use std::ptr::null_mut;
 const MAX_CHUNK_BYTES: usize = 16 << 20;
 const MIN_CHUNK_BYTES: usize = 1 << 20;
 /// What one thread copies at a time.
-const PIECE_BYTES: usize = 256 << 10;
+const TASK_BYTES: usize = 256 << 10;
 /// One for each direction of the bus.
-const MAX_IDLE_STAGES: usize = 2;
+const MAX_IDLE_BUFFERS: usize = 2;
 
-/// A context's idle stages. A copy takes one out, so that others can go on beside it.
+/// A context's idle staging buffers. A copy takes one out, so that copies can run concurrently.
 #[derive(Default)]
-pub(super) struct Stages(Mutex<Vec<Stage>>);
+pub(super) struct StagingPool(Mutex<Vec<StagingBuffer>>);
 
-impl Stages {
-    /// Gives none if no more memory can be pinned.
-    pub fn take(&self, context: Context) -> Option<Stage> {
+impl StagingPool {
+    /// Returns `None` if no more memory can be pinned.
+    pub fn take(&self, context: Context) -> Option<StagingBuffer> {
         let idle = self.0.lock().pop();
-        idle.or_else(|| Some(Stage([Chunk::new(context).ok()?, Chunk::new(context).ok()?])))
+        idle.or_else(|| Some(StagingBuffer([Chunk::new(context).ok()?, Chunk::new(context).ok()?])))
     }
 
-    /// No queued work may use the stage.
-    pub fn give_back(&self, stage: Stage) {
+    /// No queued work may use the buffer.
+    pub fn recycle(&self, buffer: StagingBuffer) {
         let mut idle = self.0.lock();
-        if idle.len() < MAX_IDLE_STAGES {
-            idle.push(stage);
+        if idle.len() < MAX_IDLE_BUFFERS {
+            idle.push(buffer);
         }
     }
 }
 
-/// Two chunks that take turns.
-pub(super) struct Stage([Chunk; 2]);
+/// A double buffer: two chunks that are used alternately.
+pub(super) struct StagingBuffer([Chunk; 2]);
 
-impl Stage {
+impl StagingBuffer {
     /// Each step of a copy: its chunk, its offset and its length. The first and the last step
     /// overlap with nothing, so a short copy takes short ones.
     fn steps(&self, bytes: usize) -> impl Iterator<Item = (&Chunk, usize, usize)> {
-        let step =
-            (bytes / 8).next_multiple_of(PIECE_BYTES).clamp(MIN_CHUNK_BYTES, MAX_CHUNK_BYTES);
-        let turns = self.0.iter().cycle().zip((0..bytes).step_by(step));
-        turns.map(move |(chunk, at)| (chunk, at, step.min(bytes - at)))
+        let step = (bytes / 8).next_multiple_of(TASK_BYTES).clamp(MIN_CHUNK_BYTES, MAX_CHUNK_BYTES);
+        let steps = self.0.iter().cycle().zip((0..bytes).step_by(step));
+        steps.map(move |(chunk, at)| (chunk, at, step.min(bytes - at)))
     }
 
     /// # Safety
-    /// Both ranges are valid and disjoint, and the stage is idle. It and `to`
-    /// stay in use until the queue has been waited for, even after an error.
+    /// Both ranges are valid and disjoint, and the buffer is idle. It and `to`
+    /// stay in use until the stream has been waited for, even after an error.
     pub unsafe fn upload(
         &self,
         stream: &RawStream,
@@ -63,7 +62,8 @@ impl Stage {
     ) -> Outcome {
         for (chunk, at, len) in self.steps(bytes) {
             chunk.wait()?;
-            // SAFETY: the bus is done with the chunk, and the rest is the caller's promise.
+            // SAFETY: the DMA transfer from the chunk is complete, and the rest is the caller's
+            // promise.
             unsafe {
                 copy_on_host(chunk.start.as_ptr(), from.add(at), len);
                 chunk.enqueue(stream, to + at, chunk.start.address(), len)?;
@@ -91,7 +91,7 @@ impl Stage {
         fetch()?;
         for (chunk, at, len) in self.steps(bytes) {
             chunk.wait()?;
-            // SAFETY: the bus has filled the chunk, and the caller vouches for `to`.
+            // SAFETY: the DMA transfer to the chunk is complete, and the caller vouches for `to`.
             unsafe { copy_on_host(to.add(at), chunk.start.as_ptr(), len) };
             fetch()?;
         }
@@ -99,7 +99,7 @@ impl Stage {
     }
 }
 
-/// Pinned memory, and the event that follows its last use by the bus.
+/// Pinned memory, and the event that follows its last DMA transfer.
 struct Chunk {
     context: Context,
     start: UsmPointer,
@@ -112,7 +112,7 @@ impl Chunk {
         let mut chunk = Self { context, start, event: Handle(null_mut()) };
         let flags = driver::CU_EVENT_DISABLE_TIMING;
         let event = &mut chunk.event.0;
-        // SAFETY: `event` is a place for the answer.
+        // SAFETY: `event` is valid for writes.
         context.call("cuEventCreate", || unsafe { cu().cuEventCreate(event, flags) })?;
         Ok(chunk)
     }
@@ -146,7 +146,7 @@ impl Drop for Chunk {
             // SAFETY: the event is live, and is not used again.
             _ = self.context.enter(|| unsafe { cu().cuEventDestroy_v2(self.event.0) });
         }
-        // SAFETY: `new` allocated it, and a stage is dropped only when it is idle.
+        // SAFETY: `new` allocated it, and a staging buffer is dropped only when it is idle.
         unsafe { memory::free(self.context, self.start, UsmKind::Host) };
     }
 }
@@ -154,17 +154,17 @@ impl Drop for Chunk {
 /// Copies on all threads, if there is enough to share.
 ///
 /// # Safety
-/// The host can reach both ranges, which are valid and apart.
+/// The host can access both ranges, which are valid and disjoint.
 pub(super) unsafe fn copy_on_host(to: *mut u8, from: *const u8, bytes: usize) {
     // Threads cannot share raw pointers.
     let (to, from) = (to as usize, from as usize);
-    // SAFETY: each part lies within the caller's ranges, and no two parts meet.
+    // SAFETY: each part lies within the caller's ranges, and no two parts overlap.
     let part = |at: usize, len| unsafe {
         std::ptr::copy_nonoverlapping((from + at) as *const u8, (to + at) as *mut u8, len);
     };
-    if bytes <= 2 * PIECE_BYTES {
+    if bytes <= 2 * TASK_BYTES {
         return part(0, bytes);
     }
-    let piece = |i: usize| part(i * PIECE_BYTES, PIECE_BYTES.min(bytes - i * PIECE_BYTES));
-    threads::for_each(bytes.div_ceil(PIECE_BYTES), 1, &piece);
+    let task = |i: usize| part(i * TASK_BYTES, TASK_BYTES.min(bytes - i * TASK_BYTES));
+    threads::for_each(bytes.div_ceil(TASK_BYTES), 1, &task);
 }

@@ -8,7 +8,7 @@ use super::memory;
 use super::program::Module;
 use super::raw_stream::RawStream;
 use super::resources::Resources;
-use super::staging::{self, Stage};
+use super::staging::{self, StagingBuffer};
 use crate::backend::exit::{self, Finish};
 use crate::backend::library::Job;
 use crate::backend::{DeviceAddress, Outcome, Program, Stream, Transfer};
@@ -19,18 +19,18 @@ use std::sync::Arc;
 /// Below this a copy is too short to be cut into chunks that overlap.
 const MIN_STAGED_BYTES: usize = 2 << 20;
 
-pub(super) struct Queue {
+pub(super) struct CudaStream {
     context: Context,
     stream: RawStream,
     resources: Arc<Resources>,
     blas: Blas,
 }
 
-impl Queue {
+impl CudaStream {
     /// The stream does not wait for the default one, where other libraries work.
     pub fn create(resources: Arc<Resources>) -> Outcome<Arc<Self>> {
         let (mut raw, flags) = (null_mut(), driver::CU_STREAM_NON_BLOCKING);
-        // SAFETY: `raw` is a place for the answer.
+        // SAFETY: `raw` is valid for writes.
         let create = || unsafe { cu().cuStreamCreate(&mut raw, flags) };
         resources.context.call("cuStreamCreate", create)?;
         Ok(Self::new(resources, raw, true))
@@ -42,7 +42,7 @@ impl Queue {
         let stream = RawStream { context, handle: Handle(raw), is_owned };
         resources.streams.write().push(stream);
         let queue = Arc::new(Self { context, stream, resources, blas });
-        exit::watch(Arc::<Self>::downgrade(&queue));
+        exit::finish_at_exit(Arc::<Self>::downgrade(&queue));
         queue
     }
 
@@ -54,8 +54,8 @@ impl Queue {
         self.stream.synchronize()
     }
 
-    /// A copy to or from the host that is over when this returns. `host` and `device` are its two
-    /// sides, and `staged` does it through a staging buffer.
+    /// A copy to or from the host that is complete when this returns. `host` and `device` are its
+    /// two sides, and `staged` does it through a staging buffer.
     ///
     /// # Safety
     /// Both ranges are valid and disjoint.
@@ -64,7 +64,7 @@ impl Queue {
         transfer: Transfer,
         bytes: usize,
         (host, device): (*const u8, DeviceAddress),
-        staged: impl FnOnce(&Stage) -> Outcome,
+        staged: impl FnOnce(&StagingBuffer) -> Outcome,
     ) -> Outcome {
         if memory::is_pinned(self.context, device.as_unified()) {
             self.synchronize()?;
@@ -79,11 +79,11 @@ impl Queue {
         };
         if bytes >= MIN_STAGED_BYTES
             && !is_known_to_driver()
-            && let Some(stage) = self.resources.stages.take(self.context)
+            && let Some(buffer) = self.resources.staging_pool.take(self.context)
         {
-            let queued = staged(&stage);
+            let queued = staged(&buffer);
             let done = self.synchronize();
-            self.resources.stages.give_back(stage);
+            self.resources.staging_pool.recycle(buffer);
             return done.and(queued);
         }
         // SAFETY: the caller's promise, and the wait that follows.
@@ -92,21 +92,21 @@ impl Queue {
     }
 }
 
-impl Stream for Arc<Queue> {
+impl Stream for Arc<CudaStream> {
     unsafe fn copy(&self, transfer: Transfer, bytes: usize) -> Outcome {
         let stream = &self.stream;
         stream.check()?;
-        // SAFETY: the caller's promise. `copy_blocking` lends an idle staging buffer, and waits for
-        // the stream before it gives that back.
+        // SAFETY: the caller's promise. `copy_blocking` passes an idle staging buffer, and waits
+        // for the stream before it recycles that.
         unsafe {
             match transfer {
                 Transfer::DeviceToDevice { .. } => stream.enqueue_copy(transfer, bytes),
                 Transfer::HostToDevice { to, from } => {
-                    let staged = |stage: &Stage| stage.upload(stream, to, from, bytes);
+                    let staged = |buffer: &StagingBuffer| buffer.upload(stream, to, from, bytes);
                     self.copy_blocking(transfer, bytes, (from, to), staged)
                 }
                 Transfer::DeviceToHost { to, from } => {
-                    let staged = |stage: &Stage| stage.download(stream, to, from, bytes);
+                    let staged = |buffer: &StagingBuffer| buffer.download(stream, to, from, bytes);
                     self.copy_blocking(transfer, bytes, (to, from), staged)
                 }
             }
@@ -148,7 +148,7 @@ impl Stream for Arc<Queue> {
         Some(self.raw() as usize)
     }
 
-    unsafe fn precede(&self, other: usize) -> Outcome {
+    unsafe fn order_before(&self, other: usize) -> Outcome {
         let (context, other) = (self.context, other as CUstream);
         if other == self.raw() {
             return Ok(());
@@ -159,7 +159,7 @@ impl Stream for Arc<Queue> {
         }
         self.stream.check()?;
         let (mut event, flags) = (null_mut(), driver::CU_EVENT_DISABLE_TIMING);
-        // SAFETY: `event` is a place for the answer, and both streams are live. The driver keeps
+        // SAFETY: `event` is valid for writes, and both streams are live. The driver keeps
         // what a queued wait needs of an event that is destroyed.
         unsafe {
             context.call("cuEventCreate", || cu().cuEventCreate(&mut event, flags))?;
@@ -173,16 +173,16 @@ impl Stream for Arc<Queue> {
     }
 }
 
-impl Finish for Queue {
+impl Finish for CudaStream {
     fn finish(&self) {
         _ = self.synchronize();
     }
 }
 
-impl Drop for Queue {
+impl Drop for CudaStream {
     fn drop(&mut self) {
         if self.synchronize().is_ok() {
-            self.blas.give_back();
+            self.blas.recycle();
         }
         let mut streams = self.resources.streams.write();
         let position = streams.iter().position(|stream| stream.handle.0 == self.raw());

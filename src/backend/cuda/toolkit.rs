@@ -95,7 +95,8 @@ impl Component {
     }
 }
 
-/// Loads a library for good: NVIDIA's register clean-up code that must outlive them.
+/// Loads a library and never unloads it: NVIDIA's libraries register exit handlers, whose code must
+/// stay loaded.
 pub fn open(path: &Path) -> Option<&'static Library> {
     // SAFETY: this runs the initialisers of NVIDIA's library, which ask nothing of us.
     unsafe { Library::new(path.as_os_str()) }.ok().map(|library| &*Box::leak(Box::new(library)))
@@ -122,7 +123,8 @@ fn entries(folder: &Path, prefix: &str) -> Vec<PathBuf> {
     paths
 }
 
-/// Where pip installs: for the active environment, the `python` on the path, the user and the system.
+/// Where pip installs: for the active environment, the `python` on the path, the user and the
+/// system.
 fn site_packages() -> Vec<PathBuf> {
     let python = if cfg!(windows) { "python.exe" } else { "python3" };
     let mut prefixes = [variable("VIRTUAL_ENV"), variable("CONDA_PREFIX")].concat();

@@ -74,7 +74,7 @@ impl Platform for Host {
         }
     }
 
-    fn open(&self, _devices: &[usize]) -> Outcome<Arc<dyn Session>> {
+    fn create_session(&self, _devices: &[usize]) -> Outcome<Arc<dyn Session>> {
         Ok(Arc::new(Cpu))
     }
 }
@@ -88,7 +88,7 @@ impl Session for Cpu {
     }
 
     unsafe fn free(&self, block: Block) {
-        // SAFETY: the caller gives back what `allocate` gave, and is done with it.
+        // SAFETY: the caller frees what `allocate` gave, and is done with it.
         unsafe { memory::free(block.start.as_ptr(), block.bytes) }
     }
 

@@ -6,7 +6,7 @@ use std::ptr;
 
 /// The share of a copy that one thread takes at a time. Waking a thread costs about as much as
 /// copying this.
-const COPY_PIECE: usize = 1 << 20;
+const COPY_CHUNK: usize = 1 << 20;
 
 /// Allocates `bytes` bytes, which is more than zero.
 pub(super) fn allocate(bytes: usize) -> Outcome<*mut u8> {
@@ -41,11 +41,11 @@ pub(super) unsafe fn copy(to: *mut u8, from: *const u8, bytes: usize) {
         // SAFETY: each part lies within both ranges, and is copied once.
         unsafe { ptr::copy_nonoverlapping((from + at) as *const u8, (to + at) as *mut u8, len) }
     };
-    if bytes < 4 * COPY_PIECE {
+    if bytes < 4 * COPY_CHUNK {
         return part(0, bytes);
     }
-    // Few and long parts let `memcpy` see that it should go round the cache.
-    let len = bytes.div_ceil(threads::count()).next_multiple_of(COPY_PIECE);
+    // Few and long parts let `memcpy` see that it should use non-temporal stores.
+    let len = bytes.div_ceil(threads::count()).next_multiple_of(COPY_CHUNK);
     threads::for_each(bytes.div_ceil(len), 1, &|i| part(i * len, len.min(bytes - i * len)));
 }
 
@@ -58,16 +58,16 @@ mod huge {
     pub const PAGE: usize = 2 << 20;
 
     /// A multiple of the size of an ordinary page on every architecture.
-    const GRAIN: usize = 64 << 10;
+    const SMALL_PAGE_MULTIPLE: usize = 64 << 10;
 
-    /// Successive blocks start this much further into their first page, so that the same element
-    /// of several operands does not fall into one cache set.
+    /// Cache colouring: successive blocks start this much further into their first page, so that
+    /// the same element of several operands does not fall into one cache set.
     const STAGGER: usize = 4096 + 5 * 64;
 
     pub fn map(bytes: usize) -> Option<usize> {
         static COUNT: AtomicUsize = AtomicUsize::new(0);
         let offset = COUNT.fetch_add(1, Ordering::Relaxed) % 12 * STAGGER;
-        let len = (offset + bytes).next_multiple_of(GRAIN);
+        let len = (offset + bytes).next_multiple_of(SMALL_PAGE_MULTIPLE);
         let (access, kind) =
             (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
         // SAFETY: a new anonymous mapping touches no memory that is in use.
@@ -95,7 +95,10 @@ mod huge {
         let offset = start % PAGE;
         // SAFETY: this is the range that `map` kept.
         unsafe {
-            libc::munmap((start - offset) as *mut _, (offset + bytes).next_multiple_of(GRAIN))
+            libc::munmap(
+                (start - offset) as *mut _,
+                (offset + bytes).next_multiple_of(SMALL_PAGE_MULTIPLE),
+            )
         };
     }
 }

@@ -6,7 +6,7 @@ use num_complex::Complex;
 use usm_kernels::DType;
 
 /// A product with fewer multiplications than this is not worth sharing among threads.
-const MIN_SHARED: usize = 1 << 21;
+const MIN_PARALLEL: usize = 1 << 21;
 
 /// The function that multiplies one batch of this type on so many threads, if there is one.
 pub fn routine(dtype: DType) -> Option<unsafe fn(&Product, usize, usize)> {
@@ -26,8 +26,8 @@ pub unsafe fn run(job: &Product) {
     let work = job.m.saturating_mul(job.n).saturating_mul(job.k);
     // SAFETY: the caller's promise. Each batch has its own part of the result.
     let one = |batch, threads| unsafe { run(job, batch, threads) };
-    if work < MIN_SHARED {
-        threads::for_each(job.batches, MIN_SHARED / work, &|batch| one(batch, 1));
+    if work < MIN_PARALLEL {
+        threads::for_each(job.batches, MIN_PARALLEL / work, &|batch| one(batch, 1));
     } else {
         threads::in_pool(|threads| (0..job.batches).for_each(|batch| one(batch, threads)));
     }

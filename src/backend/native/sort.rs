@@ -108,7 +108,7 @@ impl<U: Copy, P: Copy> Span<U, P> {
     }
 
     /// # Safety
-    /// The span has room there, which nothing else uses.
+    /// The span has space there, which nothing else uses.
     #[inline(always)]
     unsafe fn set(self, at: usize, (value, payload): (U, P)) {
         // SAFETY: the caller's promise.
@@ -153,7 +153,7 @@ where
     threads::for_each(job.rows, (CACHED / job.len).max(1), &row);
 }
 
-// In all of these, the first span holds `len` elements, the second has room for as many, and
+// In all of these, the first span holds `len` elements, the second has space for as many, and
 // nothing else uses either.
 impl<U: Word> KeyEncoding<U> {
     /// Floats are replaced by their keys during the sort, if that is reversible or only the indices
@@ -279,10 +279,10 @@ impl<U: Word> KeyEncoding<U> {
         let (size, spans) = (len.div_ceil(parts), &spans);
         let range = |part: usize| (part * size).min(len)..((part + 1) * size).min(len);
         let buckets = 1 << digit.width;
-        let mut places = vec![0; parts * buckets];
+        let mut offsets = vec![0; parts * buckets];
         // SAFETY: by the conditions on this `impl`.
         let values = |part: usize| &unsafe { spans[0].values(len) }[range(part)];
-        for_chunks(&mut places, buckets, &|part, counts| {
+        for_chunks(&mut offsets, buckets, &|part, counts| {
             self.in_batches(values(part), digit, |_, buckets| {
                 buckets.iter().for_each(|&bucket| counts[usize::from(bucket)] += 1);
             });
@@ -291,15 +291,15 @@ impl<U: Word> KeyEncoding<U> {
         for at in
             (0..buckets).flat_map(|bucket| (0..parts).map(move |part| part * buckets + bucket))
         {
-            total += std::mem::replace(&mut places[at], total);
+            total += std::mem::replace(&mut offsets[at], total);
         }
-        for_chunks(&mut places, buckets, &|part, places| {
+        for_chunks(&mut offsets, buckets, &|part, offsets| {
             let ([from, to], first) = (*spans, range(part).start);
             self.in_batches(values(part), digit, |done, buckets| {
                 let mut targets = [0; BATCH];
                 for (target, &bucket) in targets.iter_mut().zip(buckets) {
-                    *target = places[usize::from(bucket)];
-                    places[usize::from(bucket)] += 1;
+                    *target = offsets[usize::from(bucket)];
+                    offsets[usize::from(bucket)] += 1;
                 }
                 for (i, &target) in targets[..buckets.len()].iter().enumerate() {
                     // SAFETY: by the conditions on this `impl`, and the counts give each element
@@ -308,7 +308,7 @@ impl<U: Word> KeyEncoding<U> {
                 }
             });
         });
-        places.drain(..(parts - 1) * buckets);
-        places
+        offsets.drain(..(parts - 1) * buckets);
+        offsets
     }
 }

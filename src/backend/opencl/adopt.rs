@@ -1,4 +1,4 @@
-//! Takes in a context or a queue that another library made.
+//! Wraps a context or a queue that another library made.
 
 use super::device::Device;
 use super::handle::{Id, Owned, failed, number, status, words};
@@ -6,7 +6,7 @@ use super::loader::{call, loader, query};
 use super::session::Context;
 use super::stream::Queue;
 use super::usm::Usm;
-use crate::backend::{Adopted, Fault, Foreign, Outcome};
+use crate::backend::{Adopted, Fault, ForeignHandle, Outcome};
 use opencl_sys::*;
 use std::sync::Arc;
 
@@ -17,7 +17,7 @@ use std::sync::Arc;
 pub(super) unsafe fn adopt(
     listed: &[Device],
     usm: Option<Usm>,
-    handle: Foreign,
+    handle: ForeignHandle,
 ) -> Outcome<Option<Adopted>> {
     let ask = |queue: usize, name| {
         // SAFETY: the queue is live.
@@ -27,8 +27,8 @@ pub(super) unsafe fn adopt(
     let position = |id| listed.iter().position(|device| device.id == Id(id));
 
     let raw = match handle {
-        Foreign::Session(context) => context as cl_context,
-        Foreign::Stream(queue) => ask(queue, CL_QUEUE_CONTEXT)? as cl_context,
+        ForeignHandle::Session(context) => context as cl_context,
+        ForeignHandle::Stream(queue) => ask(queue, CL_QUEUE_CONTEXT)? as cl_context,
     };
     // SAFETY: the context is live.
     let ids = unsafe { query!(clGetContextInfo(raw, CL_CONTEXT_DEVICES)) };
@@ -41,17 +41,17 @@ pub(super) unsafe fn adopt(
         Owned::new(raw, loader().clReleaseContext)
     };
     let described = devices.iter().map(|&at| (at, listed[at])).collect();
-    let context = Context::over(owned, usm, described)?;
+    let context = Context::from_handle(owned, usm, described)?;
 
     let mut stream = None;
-    if let Foreign::Stream(queue) = handle {
+    if let ForeignHandle::Stream(queue) = handle {
         if ask(queue, CL_QUEUE_PROPERTIES)? & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0 {
             return Err(Fault::Unsupported("an out-of-order queue: give an in-order one".into()));
         }
         let Some(device) = position(ask(queue, CL_QUEUE_DEVICE)? as cl_device_id) else {
             return Ok(None);
         };
-        // SAFETY: as for the context.
+        // SAFETY: the queue is live, and the reference that is given up is the one taken here.
         let owned = unsafe {
             status(call!(clRetainCommandQueue(queue as _)))
                 .map_err(failed("clRetainCommandQueue"))?;

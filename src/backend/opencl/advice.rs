@@ -1,4 +1,4 @@
-//! What to install for OpenCL, in the words of this operating system's packages.
+//! What to install for OpenCL, by the names of this operating system's packages.
 
 /// The ICD loader, then the drivers for an Intel GPU, an AMD GPU and a CPU.
 type Packages = [&'static str; 4];

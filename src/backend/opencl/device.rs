@@ -2,7 +2,7 @@
 
 use super::handle::{Id, Status, number, text};
 use super::loader::query;
-use super::usm::{self, Source};
+use super::usm::{self, Allocator};
 use crate::backend::{Capabilities, DeviceInfo, DeviceType, UsmKind};
 use opencl_sys::*;
 use usm_kernels::{Profile, Style};
@@ -18,9 +18,9 @@ pub(super) struct Device {
     pub takes_spirv: bool,
     /// Whether `f32` division and square root can be asked to round correctly.
     pub rounds_correctly: bool,
-    /// PoCL from 7 on saves registers by doing a load again after a barrier, when the memory may
+    /// PoCL from 7 on saves registers by repeating a load after a barrier, when the memory may
     /// hold something else. It leaves volatile loads alone.
-    pub repeats_loads: bool,
+    pub rematerialises_loads: bool,
     /// Whether a kernel must run on one queue at a time: see `launch_lock`.
     pub needs_launch_lock: bool,
     /// Whether it is a GPU under Intel's own driver. That allocates past `max_allocation_bytes` on
@@ -28,22 +28,22 @@ pub(super) struct Device {
     pub is_intel_gpu: bool,
     /// `CL_DEVICE_MAX_MEM_ALLOC_SIZE`.
     pub max_allocation_bytes: usize,
-    pub usm: Option<UsmSources>,
+    pub usm: Option<UsmAllocators>,
     pub svm: bool,
     pub fine_grained_svm: bool,
 }
 
-/// Where each kind of memory that the host can touch comes from, if the device has it.
+/// The allocator for shared and for host memory, if the device has that kind.
 #[derive(Clone, Copy)]
-pub(super) struct UsmSources {
-    pub shared: Option<Source>,
-    pub host: Option<Source>,
+pub(super) struct UsmAllocators {
+    pub shared: Option<Allocator>,
+    pub host: Option<Allocator>,
     /// Whether kernels can update shared and host allocations atomically.
     shared_atomics: bool,
     host_atomics: bool,
 }
 
-impl UsmSources {
+impl UsmAllocators {
     /// Whether kernels can update this kind of the driver's allocations atomically.
     pub fn has_atomics(&self, kind: UsmKind) -> bool {
         match kind {
@@ -102,9 +102,11 @@ impl Query {
         self.text(CL_DEVICE_VERSION).to_lowercase().contains("pocl") && major.is_none_or(test)
     }
 
-    fn usm(&self) -> Option<UsmSources> {
-        let reaches = |name| self.has(name, CL_UNIFIED_SHARED_MEMORY_ACCESS_INTEL);
-        if !offers(self.0, usm::EXTENSION) || !reaches(CL_DEVICE_DEVICE_MEM_CAPABILITIES_INTEL) {
+    fn usm(&self) -> Option<UsmAllocators> {
+        let can_access = |name| self.has(name, CL_UNIFIED_SHARED_MEMORY_ACCESS_INTEL);
+        if !has_extension(self.0, usm::EXTENSION)
+            || !can_access(CL_DEVICE_DEVICE_MEM_CAPABILITIES_INTEL)
+        {
             return None;
         }
         let (on_host, shared) = (
@@ -113,12 +115,17 @@ impl Query {
         );
         // All of a CPU's memory is the host's, whatever it advertises.
         let allows = |name, access| self.device_type() == DeviceType::Cpu || self.has(name, access);
-        // The host may read while kernels do. That is unsafe in memory which a driver moves, unless
-        // it promises otherwise.
-        let stays_readable = allows(shared, CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ACCESS_INTEL);
-        let host = reaches(on_host).then_some(Source::Host);
-        Some(UsmSources {
-            shared: if reaches(shared) && stays_readable { Some(Source::Shared) } else { host },
+        // The host may read while kernels do. That is unsafe in memory which a driver migrates,
+        // unless it promises otherwise.
+        let has_concurrent_access =
+            allows(shared, CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ACCESS_INTEL);
+        let host = can_access(on_host).then_some(Allocator::Host);
+        Some(UsmAllocators {
+            shared: if can_access(shared) && has_concurrent_access {
+                Some(Allocator::Shared)
+            } else {
+                host
+            },
             host,
             shared_atomics: allows(shared, CL_UNIFIED_SHARED_MEMORY_ATOMIC_ACCESS_INTEL),
             host_atomics: allows(on_host, CL_UNIFIED_SHARED_MEMORY_ATOMIC_ACCESS_INTEL),
@@ -155,16 +162,16 @@ impl Query {
             argument_bytes: self.size(CL_DEVICE_MAX_PARAMETER_SIZE),
             compute_units,
             items_per_unit,
-            f64: offers(self.0, "cl_khr_fp64"),
-            wide_atomics: offers(self.0, "cl_khr_int64_base_atomics")
-                && offers(self.0, "cl_khr_int64_extended_atomics"),
+            f64: has_extension(self.0, "cl_khr_fp64"),
+            wide_atomics: has_extension(self.0, "cl_khr_int64_base_atomics")
+                && has_extension(self.0, "cl_khr_int64_extended_atomics"),
             half_conversions: false,
         }
     }
 
     fn unusable(&self, device: &Device) -> Option<&'static str> {
-        let has_int64 =
-            self.text(CL_DEVICE_PROFILE) == "FULL_PROFILE" || offers(self.0, "cles_khr_int64");
+        let has_int64 = self.text(CL_DEVICE_PROFILE) == "FULL_PROFILE"
+            || has_extension(self.0, "cles_khr_int64");
         let needs = [
             (self.is(CL_DEVICE_AVAILABLE), "its driver says that it is not available"),
             (
@@ -194,7 +201,7 @@ impl Query {
 }
 
 /// Whether a device has an extension.
-pub(super) fn offers(id: Id, extension: &str) -> bool {
+pub(super) fn has_extension(id: Id, extension: &str) -> bool {
     Query(id).text(CL_DEVICE_EXTENSIONS).split_whitespace().any(|name| name == extension)
 }
 
@@ -206,7 +213,7 @@ pub(super) fn describe(id: Id, platform: &str, has_usm: bool) -> (Device, Device
         id,
         takes_spirv: ask.takes_spirv(),
         rounds_correctly: ask.has(CL_DEVICE_SINGLE_FP_CONFIG, CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT),
-        repeats_loads: ask.is_pocl(|major| major >= 7),
+        rematerialises_loads: ask.is_pocl(|major| major >= 7),
         needs_launch_lock: ask.is_pocl(|major| major < 7),
         is_intel_gpu: device_type == DeviceType::Gpu && platform.starts_with("Intel"),
         max_allocation_bytes: ask.size(CL_DEVICE_MAX_MEM_ALLOC_SIZE),
@@ -228,7 +235,7 @@ pub(super) fn describe(id: Id, platform: &str, has_usm: bool) -> (Device, Device
             device.max_allocation_bytes
         },
         compute_units: ask.size(CL_DEVICE_MAX_COMPUTE_UNITS),
-        f16: offers(id, "cl_khr_fp16"),
+        f16: has_extension(id, "cl_khr_fp16"),
         f32_subnormals: ask.has(CL_DEVICE_SINGLE_FP_CONFIG, CL_FP_DENORM),
         shares_host_memory: device_type == DeviceType::Cpu || ask.is(CL_DEVICE_HOST_UNIFIED_MEMORY),
         uses_libraries: true,

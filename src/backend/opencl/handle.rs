@@ -18,7 +18,7 @@ pub(super) struct Id(pub *mut c_void);
 // SAFETY: a handle is opaque, and every call is thread-safe apart from those that set a kernel's
 // arguments, which `program` makes under a lock.
 unsafe impl Send for Id {}
-// SAFETY: as above.
+// SAFETY: a shared reference only lets a thread copy the handle, which is `Send`.
 unsafe impl Sync for Id {}
 
 type Release = unsafe extern "C" fn(*mut c_void) -> Code;
@@ -96,8 +96,8 @@ pub(super) fn not_queued(call: &str) -> impl Fn(Code) -> Fault {
     }
 }
 
-/// The platforms or devices that `ask` lists. It is given a list's capacity, the list, and a place
-/// for the count. A failure lists none.
+/// The platforms or devices that `ask` lists. It is given a list's capacity, the list, and a
+/// pointer that receives the count. A failure lists none.
 pub(super) fn list(ask: impl Fn(cl_uint, *mut *mut c_void, *mut cl_uint) -> Code) -> Vec<Id> {
     let mut count = 0;
     _ = ask(0, null_mut(), &mut count);
@@ -108,7 +108,8 @@ pub(super) fn list(ask: impl Fn(cl_uint, *mut *mut c_void, *mut cl_uint) -> Code
     ids.into_iter().filter(|id| !id.is_null()).map(Id).collect()
 }
 
-/// The answer to a query. `ask` gets a buffer's capacity, the buffer, and a place for the size.
+/// The answer to a query. `ask` gets a buffer's capacity, the buffer, and a pointer that receives
+/// the size.
 pub(super) fn answer(ask: impl Fn(usize, *mut c_void, *mut usize) -> Code) -> Status<Vec<u8>> {
     let mut size = 0;
     status(ask(0, null_mut(), &mut size))?;

@@ -115,7 +115,7 @@ macro_rules! call {
     };
 }
 
-/// Calls a function that gives a pointer, and whose last parameter is a place for its error code.
+/// Calls a function that gives a pointer, and whose last parameter receives its error code.
 macro_rules! create {
     ($function:tt($($arg:expr),*)) => {{
         let mut code = opencl_sys::CL_SUCCESS;

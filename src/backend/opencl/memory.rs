@@ -3,7 +3,7 @@
 use super::device::Device;
 use super::handle::{Owned, failed, not_queued, status};
 use super::loader::{call, loader};
-use super::usm::{Source, Usm};
+use super::usm::{Allocator, Usm};
 use crate::backend::{ALIGNMENT, DeviceAddress, Fault, Outcome, Transfer, UsmKind, UsmPointer};
 use opencl_sys::*;
 use std::ptr::{null, null_mut};
@@ -14,7 +14,7 @@ pub(super) const CL_MEM_ALLOW_UNRESTRICTED_SIZE_INTEL: cl_mem_flags = 1 << 23;
 #[derive(Clone, Copy)]
 pub(super) enum Memory {
     Usm(Usm),
-    /// The host can touch only fine-grained memory without mapping it first.
+    /// The host can access only fine-grained memory without mapping it first.
     Svm {
         is_fine_grained: bool,
     },
@@ -47,15 +47,16 @@ impl Memory {
         let size_flag = if is_oversized { CL_MEM_ALLOW_UNRESTRICTED_SIZE_INTEL } else { 0 };
         match *self {
             Self::Usm(usm) => {
-                let source = device.usm.and_then(|sources| match kind {
-                    UsmKind::Device => Some(Source::Device),
-                    UsmKind::Shared => sources.shared,
-                    UsmKind::Host => sources.host,
+                let allocator = device.usm.and_then(|allocators| match kind {
+                    UsmKind::Device => Some(Allocator::Device),
+                    UsmKind::Shared => allocators.shared,
+                    UsmKind::Host => allocators.host,
                 });
-                let source = source.ok_or_else(lacking)?;
+                let allocator = allocator.ok_or_else(lacking)?;
                 // SAFETY: the caller's promise.
-                let start =
-                    unsafe { usm.allocate(context.raw(), device.id.0, bytes, source, size_flag) };
+                let start = unsafe {
+                    usm.allocate(context.raw(), device.id.0, bytes, allocator, size_flag)
+                };
                 start.map(UsmPointer::unified).map_err(|code| match code {
                     CL_INVALID_BUFFER_SIZE => Fault::OutOfMemory,
                     _ => failed("allocating unified shared memory")(code),
@@ -119,7 +120,7 @@ impl Memory {
     /// Queues a copy, and gives a reference to its event.
     ///
     /// # Safety
-    /// The queue is of this memory's context. Both ranges are valid and apart until it is done.
+    /// The queue is of this memory's context. Both ranges are valid and disjoint until it is done.
     pub unsafe fn copy(
         &self,
         queue: &Owned,

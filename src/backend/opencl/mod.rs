@@ -3,8 +3,9 @@
 //!
 //! `device` reads what a device offers, `session` owns a context, `memory` hides the difference
 //! between Intel's USM (`usm`) and SVM, `program` builds kernels and `stream` runs them.
-//! `adopt` takes in the contexts and queues of other libraries. Every call goes through `loader`.
-//! `split` and `launch_lock` work round drivers' limits and faults, and `advice` says what to install.
+//! `adopt` wraps the contexts and queues of other libraries. Every call goes through `loader`.
+//! `split` and `launch_lock` work around drivers' limits and faults, and `advice` says what to
+//! install.
 
 mod adopt;
 mod advice;
@@ -21,7 +22,7 @@ mod stream;
 mod tests;
 mod usm;
 
-use super::{Adopted, DeviceInfo, Foreign, Outcome, Platform, Session};
+use super::{Adopted, DeviceInfo, ForeignHandle, Outcome, Platform, Session};
 use device::Device;
 use handle::{Id, list, text};
 use loader::{call, query};
@@ -40,7 +41,8 @@ pub(super) fn platforms() -> Result<Vec<Arc<dyn Platform>>, String> {
     // SAFETY: `list` passes a buffer of the capacity that it states.
     let ids =
         list(|capacity, into, count| unsafe { call!(clGetPlatformIDs(capacity, into, count)) });
-    let found: Vec<_> = ids.into_iter().filter_map(Driver::new).map(|d| Arc::new(d) as _).collect();
+    let found: Vec<_> =
+        ids.into_iter().filter_map(ClPlatform::new).map(|d| Arc::new(d) as _).collect();
     if found.is_empty() {
         let advice = advice::install(false);
         return Err(format!("no OpenCL driver other than NVIDIA's has a device: {advice}"));
@@ -49,14 +51,14 @@ pub(super) fn platforms() -> Result<Vec<Arc<dyn Platform>>, String> {
 }
 
 /// An OpenCL platform.
-struct Driver {
+struct ClPlatform {
     id: Id,
     usm: Option<usm::Usm>,
     devices: Vec<Device>,
     infos: Vec<DeviceInfo>,
 }
 
-impl Driver {
+impl ClPlatform {
     fn new(id: Id) -> Option<Self> {
         // SAFETY: the loader listed the platform.
         let ask = |name| text(unsafe { query!(clGetPlatformInfo(id.0, name)) });
@@ -65,11 +67,12 @@ impl Driver {
             return None;
         }
         let version = format!("{} {}", ask(CL_PLATFORM_NAME), ask(CL_PLATFORM_VERSION));
-        // SAFETY: as above, and `list` passes a buffer of the capacity that it states.
+        // SAFETY: the loader listed the platform, and `list` passes a buffer of the capacity that
+        // it states.
         let ids = list(|capacity, into, count| unsafe {
             call!(clGetDeviceIDs(id.0, CL_DEVICE_TYPE_ALL, capacity, into, count))
         });
-        let offered = ids.iter().any(|&device| device::offers(device, usm::EXTENSION));
+        let offered = ids.iter().any(|&device| device::has_extension(device, usm::EXTENSION));
         let usm = offered.then(|| usm::Usm::load(id)).flatten();
         let (devices, infos): (Vec<_>, _) =
             ids.into_iter().map(|device| device::describe(device, &version, usm.is_some())).unzip();
@@ -77,7 +80,7 @@ impl Driver {
     }
 }
 
-impl Platform for Driver {
+impl Platform for ClPlatform {
     fn devices(&self) -> &[DeviceInfo] {
         &self.infos
     }
@@ -90,12 +93,12 @@ impl Platform for Driver {
         }
     }
 
-    fn open(&self, devices: &[usize]) -> Outcome<Arc<dyn Session>> {
+    fn create_session(&self, devices: &[usize]) -> Outcome<Arc<dyn Session>> {
         let devices = devices.iter().map(|&position| (position, self.devices[position])).collect();
         Ok(Arc::new(session::Context::create(self.id, self.usm, devices)?))
     }
 
-    unsafe fn adopt(&self, handle: Foreign) -> Outcome<Option<Adopted>> {
+    unsafe fn adopt(&self, handle: ForeignHandle) -> Outcome<Option<Adopted>> {
         // SAFETY: the caller's promise.
         unsafe { adopt::adopt(&self.devices, self.usm, handle) }
     }

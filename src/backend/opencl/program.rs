@@ -43,7 +43,7 @@ impl Compiled {
         device: &Device,
         kernel: &Kernel,
     ) -> Outcome<Self> {
-        let guarded = (device.repeats_loads && has_barrier(kernel))
+        let guarded = (device.rematerialises_loads && has_barrier(kernel))
             .then(|| Kernel { volatile_loads: true, ..kernel.clone() });
         let kernel = guarded.as_ref().unwrap_or(kernel);
         let owner = context.raw();
@@ -106,7 +106,7 @@ impl Compiled {
         let built =
             unsafe { call!(clBuildProgram(raw, 1, &id, options.as_ptr(), None, null_mut())) };
         // A compiler registers the clean-up of each of its parts when it first uses that part.
-        exit::arm();
+        exit::register_handler();
         status(built).map_err(|code| {
             // SAFETY: the program is live.
             let log = text(unsafe { query!(clGetProgramBuildInfo(raw, id, CL_PROGRAM_BUILD_LOG)) });
@@ -159,14 +159,14 @@ impl Compiled {
 
     /// Refuses atomic updates of memory where they would not be atomic.
     fn check_atomics(&self, args: &[u64]) -> Outcome {
-        let (Memory::Usm(usm), Some(sources)) = (self.memory, self.device.usm) else {
+        let (Memory::Usm(usm), Some(allocators)) = (self.memory, self.device.usm) else {
             return Ok(());
         };
         for &param in &self.updated {
             // SAFETY: the context is live.
             let found =
                 unsafe { usm.locate(self.context.raw(), DeviceAddress(args[param]).as_unified()) };
-            if found.is_some_and(|(_, _, kind, _)| !sources.has_atomics(kind)) {
+            if found.is_some_and(|(_, _, kind, _)| !allocators.has_atomics(kind)) {
                 let what =
                     format!("atomics outside device memory, which {} needs", self.source.name);
                 return Err(Fault::Unsupported(what));
@@ -277,11 +277,11 @@ impl Program for Compiled {
             words(&ask(CL_PROGRAM_DEVICES)?).position(|id| id == self.device.id.0 as usize)?;
         let mut binaries: Vec<_> =
             words(&ask(CL_PROGRAM_BINARY_SIZES)?).map(|size| vec![0; size]).collect();
-        let place =
+        let target =
             |binary: &mut Vec<u8>| if binary.is_empty() { null_mut() } else { binary.as_mut_ptr() };
-        let mut places: Vec<_> = binaries.iter_mut().map(place).collect();
-        let (capacity, into) = (size_of_val(&places[..]), places.as_mut_ptr().cast());
-        // SAFETY: each place is null, or has room for the binary of its device.
+        let mut targets: Vec<_> = binaries.iter_mut().map(target).collect();
+        let (capacity, into) = (size_of_val(&targets[..]), targets.as_mut_ptr().cast());
+        // SAFETY: each target is null, or is large enough for the binary of its device.
         let code = unsafe {
             call!(clGetProgramInfo(program, CL_PROGRAM_BINARIES, capacity, into, null_mut()))
         };

@@ -6,7 +6,7 @@ use super::loader::{create, loader};
 use super::memory::Memory;
 use super::program::Compiled;
 use super::stream::Queue;
-use super::usm::{Source, Usm};
+use super::usm::{Allocator, Usm};
 use crate::backend::{Block, Outcome, Program, Session, Stream, UsmKind, UsmPointer, dlpack};
 use opencl_sys::{CL_CONTEXT_PLATFORM, cl_context_properties};
 use std::ptr::null_mut;
@@ -31,11 +31,15 @@ impl Context {
             let raw = create!(clCreateContext(properties, count, ids.as_ptr(), None, null_mut()));
             Owned::new(raw.map_err(failed("clCreateContext"))?, loader().clReleaseContext)
         };
-        Self::over(handle, usm, devices)
+        Self::from_handle(handle, usm, devices)
     }
 
     /// `handle` is a context on just these devices.
-    pub fn over(handle: Owned, usm: Option<Usm>, devices: Vec<(usize, Device)>) -> Outcome<Self> {
+    pub fn from_handle(
+        handle: Owned,
+        usm: Option<Usm>,
+        devices: Vec<(usize, Device)>,
+    ) -> Outcome<Self> {
         Ok(Self { handle: Arc::new(handle), memory: Memory::common(usm, &devices)?, devices })
     }
 
@@ -66,12 +70,13 @@ impl Session for Context {
         if device.is_none() && !id.is_null() {
             return None;
         }
-        // The host must stay out of another library's shared memory if it may move meanwhile.
-        let stays_readable = |(_, device): &(_, Device)| {
-            device.usm.is_some_and(|sources| sources.shared == Some(Source::Shared))
+        // The host must not access another library's shared memory if it may migrate meanwhile.
+        let has_concurrent_access = |(_, device): &(_, Device)| {
+            device.usm.is_some_and(|allocators| allocators.shared == Some(Allocator::Shared))
         };
-        let is_closed = kind == UsmKind::Shared && !self.devices.iter().all(stays_readable);
-        let kind = if is_closed { UsmKind::Device } else { kind };
+        let is_unsafe_for_host =
+            kind == UsmKind::Shared && !self.devices.iter().all(has_concurrent_access);
+        let kind = if is_unsafe_for_host { UsmKind::Device } else { kind };
         let start = UsmPointer::unified(start);
         Some(Block { start, bytes, kind, device: device.map(|&(position, _)| position) })
     }

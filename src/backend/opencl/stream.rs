@@ -18,7 +18,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 /// How many commands the host may be ahead. At the limit it waits for half of them, so that the
-/// device never runs dry and the host is woken rarely.
+/// device is never starved and the host is woken rarely.
 const MAX_PENDING: usize = 512;
 
 pub(super) struct Queue {
@@ -44,13 +44,13 @@ impl Pending {
         self.retired + self.events.len() as u64
     }
 
-    /// Waits for the first `count` events that were ever issued, and looks at how they ended.
+    /// Waits for the first `count` events that were ever issued, and checks their status.
     fn retire(&mut self, count: u64) -> Outcome {
         let done = count.saturating_sub(self.retired) as usize;
         self.retired += done as u64;
-        // Once the newest is over, the others need no wait.
+        // Once the newest is complete, the others need no wait.
         for event in self.events.drain(..done).rev() {
-            if let Err(code) = ending(&event) {
+            if let Err(code) = wait_for_event(&event) {
                 // Drivers use -1 for any failure, not for the error that has that number.
                 let code = if code == -1 { "status -1".into() } else { describe(code) };
                 let why = format!("queued work failed on the device with {code}");
@@ -64,13 +64,13 @@ impl Pending {
 fn state(event: &Owned) -> Status<i32> {
     let (mut state, name) = (0i32, CL_EVENT_COMMAND_EXECUTION_STATUS);
     let (capacity, into) = (size_of_val(&state), (&raw mut state).cast());
-    // SAFETY: the event is live, and `state` is a place for the answer.
+    // SAFETY: the event is live, and `state` is valid for writes.
     status(unsafe { call!(clGetEventInfo(event.raw(), name, capacity, into, null_mut())) })?;
     Ok(state)
 }
 
 /// Waits for an event, and gives its error code if it failed.
-fn ending(event: &Owned) -> Status {
+fn wait_for_event(event: &Owned) -> Status {
     let mut waited = Ok(());
     let mut now = state(event)?;
     if now > CL_COMPLETE {
@@ -103,8 +103,8 @@ impl Queue {
             has_launched: AtomicBool::new(false),
             _context: context.clone(),
         });
-        exit::watch(Arc::<Self>::downgrade(&queue));
-        exit::arm();
+        exit::finish_at_exit(Arc::<Self>::downgrade(&queue));
+        exit::register_handler();
         queue
     }
 
@@ -160,7 +160,8 @@ impl Queue {
             // SAFETY: the caller's promise. The variant takes this one more argument, and then
             // does what these work-groups of the whole launch would.
             match unsafe { self.launch_whole(&program, &args, part.len(), group_size) } {
-                // A harmless fault would have the caller try again, and run the first parts twice.
+                // A recoverable fault would have the caller try again, and run the first parts
+                // twice.
                 Err(fault) if part.start > 0 && !matches!(fault, Fault::Driver(_)) => {
                     let why = match fault {
                         Fault::Refused(why) => why,
@@ -196,7 +197,7 @@ impl Queue {
         let count = pending.retired + if is_full { MAX_PENDING as u64 / 2 } else { 0 };
         let outcome = pending.retire(count);
         drop(pending);
-        // After an error the caller may let go of the command's memory.
+        // After an error the caller may release the command's memory.
         outcome.inspect_err(|_| self.finish())
     }
 }
@@ -239,7 +240,7 @@ impl Stream for Arc<Queue> {
         // parts of LLVM, which must outlive the wait at exit.
         if !self.has_launched.load(Ordering::Relaxed) {
             self.wait()?;
-            exit::arm();
+            exit::register_handler();
             self.has_launched.store(true, Ordering::Relaxed);
         }
         Ok(())

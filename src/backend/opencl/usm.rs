@@ -13,7 +13,7 @@ pub(super) const EXTENSION: &str = "cl_intel_unified_shared_memory";
 
 /// One of the extension's allocators.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Source {
+pub(super) enum Allocator {
     Device,
     Shared,
     Host,
@@ -80,19 +80,19 @@ impl Usm {
         context: cl_context,
         device: cl_device_id,
         bytes: usize,
-        source: Source,
+        allocator: Allocator,
         flags: cl_mem_flags,
     ) -> Status<*mut u8> {
         let (alignment, list) = (ALIGNMENT as cl_uint, [CL_MEM_FLAGS.into(), flags, 0]);
         let properties: Properties = if flags == 0 { null() } else { list.as_ptr() };
         // SAFETY: the caller vouches for the handles, and the properties are null or end in 0.
         let start = unsafe {
-            match source {
-                Source::Host => create!((self.host)(context, properties, bytes, alignment)),
-                Source::Device => {
+            match allocator {
+                Allocator::Host => create!((self.host)(context, properties, bytes, alignment)),
+                Allocator::Device => {
                     create!((self.device)(context, device, properties, bytes, alignment))
                 }
-                Source::Shared => {
+                Allocator::Shared => {
                     create!((self.shared)(context, device, properties, bytes, alignment))
                 }
             }
@@ -119,7 +119,7 @@ impl Usm {
         let ask = |name, size| {
             let mut answer = 0usize;
             let into = (&raw mut answer).cast();
-            // SAFETY: `answer` has room for `size` bytes, and the pointer is not dereferenced.
+            // SAFETY: `answer` holds `size` bytes, and the pointer is not dereferenced.
             let code = unsafe {
                 call!((self.describe)(context, pointer as Pointer, name, size, into, null_mut()))
             };

@@ -36,8 +36,8 @@ impl Platform for Disjoint<(Arc<dyn Platform>, [DeviceInfo; 1])> {
         self.0.0.offers(device, job)
     }
 
-    fn open(&self, devices: &[usize]) -> Outcome<Arc<dyn Session>> {
-        Ok(Arc::new(Disjoint(self.0.0.open(devices)?)))
+    fn create_session(&self, devices: &[usize]) -> Outcome<Arc<dyn Session>> {
+        Ok(Arc::new(Disjoint(self.0.0.create_session(devices)?)))
     }
 }
 

@@ -55,6 +55,6 @@ fn a_process_may_end_while_other_threads_compile_and_launch() {
         }
     }
     drop(report);
-    // It returns when every thread is past its first round.
+    // It returns when every thread is past its first iteration.
     assert_eq!(reports.recv(), Err::<(), _>(mpsc::RecvError));
 }

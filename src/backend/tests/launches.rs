@@ -14,8 +14,8 @@ fn add_step() -> Kernel {
 /// `counts[i] += 1`, so many times that it takes a while.
 fn spin() -> Kernel {
     kernel("spin", |b, i| {
-        let (counts, turns) = (b.buffer_param(Ty::U32, true), b.scalar_param(Ty::I32));
-        b.advance(b.var(i.like(0)), turns, i.like(1), |_| {
+        let (counts, iterations) = (b.buffer_param(Ty::U32, true), b.scalar_param(Ty::I32));
+        b.advance(b.var(i.like(0)), iterations, i.like(1), |_| {
             counts.atomic_store(i, counts.atomic_load(i) + 1);
         });
     })
@@ -37,7 +37,7 @@ fn a_kernel_works_on_every_kind_of_memory() {
             add(&*rig.stream, &*program, &counts, 5);
             if counts.block.kind != UsmKind::Device {
                 rig.stream.wait().unwrap();
-                // SAFETY: the host can reach this kind, and the stream is idle.
+                // SAFETY: the host can access this kind, and the stream is idle.
                 assert_eq!(unsafe { *counts.block.start.as_ptr().cast::<u32>().add(95) }, 100);
             }
             assert_eq!(counts.read::<u32>(), (5..101).collect::<Vec<_>>());
@@ -110,17 +110,17 @@ fn floats_round_once_for_each_operation() {
 fn a_value_keeps_across_a_barrier_though_its_memory_changes() {
     // The name is that of a built-in function of OpenCL C, which must do no harm either.
     let rotate = kernel("rotate", |b, i| {
-        let (values, board) = (b.buffer_param(Ty::U32, true), b.local(Ty::U32, 64));
+        let (values, scratch) = (b.buffer_param(Ty::U32, true), b.local(Ty::U32, 64));
         let next = values.load((i + 1) & 63);
         b.barrier();
         values.store(i, next.like(0));
-        board.store(i, next);
+        scratch.store(i, next);
         b.barrier();
-        let after_next = board.load((i + 1) & 63);
+        let after_next = scratch.load((i + 1) & 63);
         b.barrier();
-        board.store(i, next.like(0));
+        scratch.store(i, next.like(0));
         b.barrier();
-        values.store(i, next * 100 + after_next + board.load(i ^ 1));
+        values.store(i, next * 100 + after_next + scratch.load(i ^ 1));
     });
     on_every_device(|rig| {
         let (program, values) = (rig.build(&rotate), rig.upload(&(0..64).collect::<Vec<u32>>()));
@@ -146,8 +146,9 @@ fn a_saved_binary_runs_in_another_session() {
             assert_eq!(counts.read::<u32>(), [3; 32]);
             program.binary()
         };
-        if let Some(binary) = build(None) {
-            build(Some(&binary));
+        match build(None) {
+            Some(binary) => drop(build(Some(&binary))),
+            None => skip(&format!("{} has no binaries", platform.devices()[*device].name)),
         }
     }
 }
@@ -193,8 +194,8 @@ fn sessions_may_run_one_kernel_over_different_ranges_at_once() {
         let programs = rigs.each_ref().map(|rig| rig.build(&spin()));
         let counts = rigs.each_ref().map(|rig| rig.upload(&vec![0u32; 1 << 17]));
         // A long launch of one group is under way when the first of many groups comes.
-        for (side, groups, turns) in [(0, 1, 1), (1, 1, 1), (0, 1, 200_000), (1, 1 << 12, 1)] {
-            let args = [counts[side].address(), turns];
+        for (side, groups, iterations) in [(0, 1, 1), (1, 1, 1), (0, 1, 200_000), (1, 1 << 12, 1)] {
+            let args = [counts[side].address(), iterations];
             // SAFETY: no work-item lacks a number, and the reads wait.
             unsafe { rigs[side].stream.launch(&*programs[side], &args, groups, 32) }.unwrap();
         }
@@ -210,16 +211,21 @@ fn the_host_cannot_run_far_ahead_of_the_device() {
         counts.write(&[0u32]);
         let program = rig.build(&spin());
         // Enough that the device is the slower side.
-        let turns = if rig.info.profile.style == usm_kernels::Style::Cpu { 10_000 } else { 20 };
+        let iterations =
+            if rig.info.profile.style == usm_kernels::Style::Cpu { 10_000 } else { 20 };
         for _ in 0..LAUNCHES {
             // SAFETY: there is one work-item and one number, which waits before it is freed.
-            unsafe { rig.stream.launch(&*program, &[counts.address(), turns.into()], 1, 1) }
+            unsafe { rig.stream.launch(&*program, &[counts.address(), iterations.into()], 1, 1) }
                 .unwrap();
         }
-        // SAFETY: the host can reach the number, and a kernel's accesses to it are atomic.
+        // SAFETY: the host can access the number, and a kernel's accesses to it are atomic.
         let count = unsafe { AtomicU32::from_ptr(counts.block.start.as_ptr().cast()) }
             .load(Ordering::Relaxed);
-        assert!(LAUNCHES - count / turns <= 4096, "only {} launches have run", count / turns);
+        assert!(
+            LAUNCHES - count / iterations <= 4096,
+            "only {} launches have run",
+            count / iterations
+        );
     });
 }
 
@@ -253,7 +259,7 @@ fn a_program_may_be_dropped_while_it_is_queued() {
 fn too_large_a_group_is_refused_and_harms_nothing() {
     on_every_device(|rig| {
         if rig.info.profile.style == usm_kernels::Style::Lockstep {
-            return;
+            return skip("the interpreter runs a work-group of any size");
         }
         let size = rig.info.profile.max_group * 2;
         let (program, counts) = (rig.build(&add_step()), rig.upload(&vec![0u32; size]));
@@ -270,8 +276,10 @@ fn a_build_error_carries_the_log() {
     on_every_device(|rig| {
         // SPIR-V takes any name, but no C compiler takes this one.
         let misnamed = Kernel { name: "not.a.name".into(), ..add_step() };
-        if let Err(fault) = rig.session.build(rig.device, &misnamed) {
-            assert!(matches!(&fault, Fault::Driver(log) if log.contains("error")), "{fault:?}");
+        match rig.session.build(rig.device, &misnamed) {
+            Ok(_) => skip(&format!("{} is not compiled from C", rig.info.name)),
+            Err(Fault::Driver(log)) => assert!(log.contains("error"), "{log}"),
+            Err(other) => panic!("{other:?}"),
         }
     });
 }

@@ -79,7 +79,7 @@ fn the_host_side_of_a_copy_may_be_memory_of_the_session() {
         let data = noise(3 << 20);
         let Some(host) = rig.allocate(data.len(), UsmKind::Host) else { return };
         let (source, target) = (rig.upload(&data), rig.upload(&vec![0u8; data.len()]));
-        // SAFETY: three blocks of this size, and the host can reach the one in the middle.
+        // SAFETY: three blocks of this size, and the host can access the one in the middle.
         unsafe {
             let (middle, bytes) = (host.block.start.as_ptr(), data.len());
             let (to, from) = (target.block.start.address(), source.block.start.address());
@@ -112,7 +112,7 @@ fn a_driver_that_can_tell_finds_the_block_around_an_address() {
             let Block { start, kind, .. } = memory.block;
             let Some(found) = rig.session.locate((start + 4095).as_ptr()) else {
                 assert!(!rig.info.driver.starts_with("CUDA"), "CUDA can tell {kind} memory");
-                println!("the driver cannot tell {kind} memory");
+                skip(&format!("{} cannot locate {kind} memory", rig.info.name));
                 continue;
             };
             assert_eq!((found.start, found.bytes), (start, 4096));

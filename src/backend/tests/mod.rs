@@ -60,6 +60,13 @@ fn on_every_device(test: impl Fn(&Rig)) {
     }
 }
 
+/// Says that the calling test checked nothing of something, and why.
+pub(crate) fn skip(why: &str) {
+    let test = std::thread::current().name().unwrap_or("a test").to_string();
+    // The test harness would swallow `eprintln!`.
+    _ = writeln!(std::io::stderr(), "SKIPPED {test}: {why}");
+}
+
 const RERUN: &str = "USM_TEST_RERUN";
 
 /// Runs the calling test again in a process of its own, with these variables.
@@ -82,6 +89,7 @@ pub(crate) fn is_alone() -> bool {
     let output = rerun(&[]);
     let ran = String::from_utf8_lossy(&output.stdout).contains("1 passed");
     assert!(output.status.success() && ran, "{output:?}");
+    _ = std::io::stderr().write_all(&output.stderr);
     false
 }
 
@@ -100,15 +108,19 @@ struct Memory<'r> {
 
 impl Rig {
     fn new(platform: &'static Arc<dyn Platform>, device: usize) -> Self {
-        let (info, session) = (&platform.devices()[device], platform.open(&[device]).unwrap());
+        let (info, session) =
+            (&platform.devices()[device], platform.create_session(&[device]).unwrap());
         println!("on {} ({})", info.name, info.driver);
         Self { info, device, stream: session.stream(device).unwrap(), session }
     }
 
-    /// Gives none if the device lacks the kind.
+    /// Returns `None`, and says so, if the device lacks the kind.
     fn allocate(&self, bytes: usize, kind: UsmKind) -> Option<Memory<'_>> {
         match self.session.allocate(self.device, bytes, kind) {
-            Err(Fault::Unsupported(_)) if kind != UsmKind::Device => None,
+            Err(Fault::Unsupported(_)) if kind != UsmKind::Device => {
+                skip(&format!("{} has no {kind} memory", self.info.name));
+                None
+            }
             start => {
                 let block = Block { start: start.unwrap(), bytes, kind, device: Some(self.device) };
                 Some(Memory { rig: self, block })

@@ -43,16 +43,16 @@ fn main() -> ExitCode {
     }
     let survey = Survey::take(wants_check);
     let report = if wants_json { json::report(&survey) } else { text::report(&survey) };
-    finish(&report, survey.is_well())
+    finish(&report, survey.is_ok())
 }
 
 /// Prints the report. A reader that leaves early, such as `head`, is no failure.
-fn finish(report: &str, is_well: bool) -> ExitCode {
+fn finish(report: &str, is_ok: bool) -> ExitCode {
     match std::io::stdout().write_all(report.as_bytes()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
             eprintln!("usm-info: cannot write the report: {error}");
             ExitCode::FAILURE
         }
-        _ => ExitCode::from(u8::from(!is_well)),
+        _ => ExitCode::from(u8::from(!is_ok)),
     }
 }

@@ -37,7 +37,7 @@ impl Survey {
         self.default.as_ref() == Ok(device)
     }
 
-    pub fn is_well(&self) -> bool {
+    pub fn is_ok(&self) -> bool {
         self.default.is_ok() && !self.devices.iter().any(|e| matches!(e.check, Some(Err(_))))
     }
 }

@@ -16,7 +16,7 @@ pub(super) const IS_COPIED: u64 = 2;
 /// `DLDevice`.
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(C)]
-pub(super) struct MemorySpace {
+pub(super) struct DlDevice {
     pub device_type: i32,
     pub device_id: i32,
 }
@@ -25,23 +25,24 @@ pub(super) struct MemorySpace {
 /// Level Zero too, which OpenCL cannot list.
 static SYCL_NUMBERS: Mutex<Vec<(Device, i32)>> = Mutex::new(Vec::new());
 
-impl MemorySpace {
+impl DlDevice {
     pub const HOST: Self = Self { device_type: CPU, device_id: 0 };
 
     /// Where this kind of a queue's memory is.
     pub fn of(queue: &Queue, kind: UsmKind) -> Self {
         let (device, device_type) = (queue.device(), queue.context().dlpack_type(kind));
-        let learnt = || SYCL_NUMBERS.lock().iter().find(|(of, _)| of == device).map(|&(_, id)| id);
+        let remembered =
+            || SYCL_NUMBERS.lock().iter().find(|(of, _)| of == device).map(|&(_, id)| id);
         let device_id = match device_type {
             CPU => 0,
-            ONE_API => learnt().unwrap_or(device.ordinal() as i32),
+            ONE_API => remembered().unwrap_or(device.ordinal() as i32),
             _ => device.ordinal() as i32,
         };
         Self { device_type, device_id }
     }
 
     /// Keeps the number of a `kDLOneAPI` tensor whose memory was found to be on `device`.
-    pub fn learn(self, device: &Device) {
+    pub fn remember_sycl_number(self, device: &Device) {
         if self.device_type == ONE_API {
             let mut numbers = SYCL_NUMBERS.lock();
             numbers.retain(|(of, _)| of != device);
@@ -78,7 +79,7 @@ impl DataType {
 #[repr(C)]
 pub(super) struct Tensor {
     pub data: *mut c_void,
-    pub device: MemorySpace,
+    pub device: DlDevice,
     pub ndim: i32,
     pub dtype: DataType,
     pub shape: *mut i64,

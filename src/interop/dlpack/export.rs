@@ -1,7 +1,7 @@
 //! From an array to a tensor.
 
 use super::DlpackTensor;
-use super::abi::{self, DataType, MemorySpace, Tensor};
+use super::abi::{self, DataType, DlDevice, Tensor};
 use crate::backend::UsmKind;
 use crate::backend::dlpack::{CUDA, CUDA_HOST, CUDA_MANAGED, ONE_API};
 use crate::error::{Error, Result};
@@ -23,22 +23,40 @@ pub struct DlpackOptions {
 
 impl DlpackOptions {
     /// The defaults.
+    ///
+    /// ```
+    /// # use usm_ndarray::{DlpackOptions, prelude::*};
+    /// # let queue = Queue::new()?;
+    /// let a = UsmArray::from_slice(&[1i32, 2, 3], &queue)?;
+    /// assert!(!a.into_dlpack(DlpackOptions::new())?.is_read_only());
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
     pub fn new() -> Self {
         Self::default()
     }
 
     /// Exports a copy if any stride is negative, which PyTorch cannot take.
+    ///
+    /// ```
+    /// # use usm_ndarray::{DlpackOptions, prelude::*};
+    /// # let queue = Queue::new()?;
+    /// let a = UsmArray::from_slice(&[1i32, 2, 3], &queue)?;
+    /// let tensor = a.slice_move(s![..;-1]).into_dlpack(DlpackOptions::new().copy_if_reversed())?;
+    /// let b = UsmArray::<i32, Ix1>::from_dlpack(tensor, &queue)?;
+    /// assert_eq!((b.strides(), b.to_vec()?), (&[1][..], vec![3, 2, 1]));
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
     pub fn copy_if_reversed(self) -> Self {
         Self { copies_reversed: true, ..self }
     }
 
-    /// The `dl_device` argument of `__dlpack__`: the `DLDeviceType` and number to export as. It never
-    /// moves the elements, so the export fails unless they can be used there in place.
+    /// The `dl_device` argument of `__dlpack__`: the `DLDeviceType` and number to export as. It
+    /// never moves the elements, so the export fails unless they can be used there in place.
     ///
     /// | memory | can also be exported as |
     /// |---|---|
     /// | shared and host memory | `kDLCPU`, which is `(1, 0)` |
-    /// | CUDA's shared and host memory | `kDLCUDA` and `kDLCUDAManaged` of its GPU, and `kDLCUDAHost` |
+    /// | those of CUDA | `kDLCUDA` and `kDLCUDAManaged` of its GPU, and `kDLCUDAHost` |
     /// | OpenCL's USM | `kDLOneAPI`, with the number that SYCL gives its device |
     ///
     /// ```
@@ -52,8 +70,8 @@ impl DlpackOptions {
         Self { device: Some(device), ..self }
     }
 
-    /// Exports a read-only tensor in place. By default it is a copy, because PyTorch and CuPy ignore
-    /// the read-only flag.
+    /// Exports a read-only tensor in place. By default it is a copy, because PyTorch and CuPy
+    /// ignore the read-only flag.
     ///
     /// ```
     /// # use usm_ndarray::{DlpackOptions, prelude::*};
@@ -75,9 +93,19 @@ impl DlpackOptions {
     /// work and the host does not: 1 is the legacy default stream, 2 the per-thread one, a larger
     /// number a `CUstream`, and -1 asks for no ordering at all. For other memory the host waits.
     ///
+    /// ```
+    /// # use usm_ndarray::{DlpackOptions, prelude::*};
+    /// # let queue = Queue::new()?;
+    /// let a = UsmArray::from_slice(&[1i32, 2, 3], &queue)?;
+    /// // SAFETY: the consumer is the array's own queue.
+    /// let tensor = a.into_dlpack(unsafe { DlpackOptions::new().stream(-1) })?;
+    /// assert_eq!(UsmArray::<i32, Ix1>::from_dlpack(tensor, &queue)?.to_vec()?, [1, 2, 3]);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
     /// # Safety
-    /// A stream is live at the export, and is on the array's GPU. The consumer touches the elements
-    /// only in order with that stream, or for -1, with the array's queue.
+    /// A stream is live at the export, and is on the array's GPU. The consumer accesses the
+    /// elements only in order with that stream, or for -1, with the array's queue.
     pub unsafe fn stream(self, stream: isize) -> Self {
         Self { stream: Some(stream), ..self }
     }
@@ -88,34 +116,35 @@ impl DlpackOptions {
             || self.copies_reversed && strides(layout).any(|stride| stride < 0)
     }
 
-    fn place(&self, Region { queue, kind, .. }: &Region) -> Result<MemorySpace> {
-        let own = MemorySpace::of(queue, *kind);
+    fn dl_device(&self, Region { queue, kind, .. }: &Region) -> Result<DlDevice> {
+        let own = DlDevice::of(queue, *kind);
         let Some((device_type, device_id)) = self.device else { return Ok(own) };
         let (asked, on_device) =
-            (MemorySpace { device_type, device_id }, MemorySpace::of(queue, UsmKind::Device));
+            (DlDevice { device_type, device_id }, DlDevice::of(queue, UsmKind::Device));
         let is_mapped = *kind != UsmKind::Device;
         let is_possible = match (device_type, on_device.device_type) {
             (CUDA | CUDA_MANAGED, CUDA) => is_mapped && device_id == on_device.device_id,
             (CUDA_HOST, CUDA) => is_mapped && device_id == 0,
             (ONE_API, ONE_API) => device_id >= 0,
-            _ => is_mapped && asked == MemorySpace::HOST,
+            _ => is_mapped && asked == DlDevice::HOST,
         };
         if asked == own || is_possible {
             return Ok(asked);
         }
         let reason = format!(
-            "{kind} memory of {} is not on device ({device_type}, {device_id}): move it with `copy_to`",
+            "{kind} memory of {} is not on device ({device_type}, {device_id}): move it \
+             with `copy_to`",
             queue.device()
         );
         Err(Error::invalid("into_dlpack", reason))
     }
 
-    fn order(&self, queue: &Queue, place: MemorySpace) -> Result<()> {
-        match self.stream.filter(|_| place.device_type == CUDA) {
+    fn order(&self, queue: &Queue, dl_device: DlDevice) -> Result<()> {
+        match self.stream.filter(|_| dl_device.device_type == CUDA) {
             None => queue.wait(),
             Some(-1) => queue.check(),
             // SAFETY: the promise made to `stream`. DLPack's 1 and 2 are CUDA's own handles.
-            Some(stream @ 1..) => unsafe { queue.precede(stream as usize) },
+            Some(stream @ 1..) => unsafe { queue.order_before(stream as usize) },
             Some(stream) => Err(Error::invalid(
                 "into_dlpack",
                 format!("stream {stream} has no meaning: CUDA's default stream is 1"),
@@ -124,22 +153,23 @@ impl DlpackOptions {
     }
 }
 
-/// The strides to export. A direction that means nothing is left out, for consumers that refuse it.
+/// The strides to export. A negative stride that has no effect is made positive, for consumers that
+/// refuse it.
 fn strides(layout: &Layout) -> impl Iterator<Item = i64> {
-    let is_moot = |len| len == 1 || layout.is_empty();
-    let plain = layout
+    let has_no_direction = |len| len == 1 || layout.is_empty();
+    let row_major = layout
         .is_contiguous(Order::RowMajor)
         .then(|| Layout::contiguous(&layout.shape, Order::RowMajor));
-    let strides = plain.map_or_else(|| layout.strides.clone(), |plain| plain.strides);
+    let strides = row_major.map_or_else(|| layout.strides.clone(), |row_major| row_major.strides);
     let axes = layout.shape.iter().zip(strides);
-    axes.map(move |(&len, stride)| if is_moot(len) { stride.abs() } else { stride } as i64)
+    axes.map(move |(&len, stride)| if has_no_direction(len) { stride.abs() } else { stride } as i64)
 }
 
 impl DlpackTensor {
     /// What `__dlpack_device__` says of a region.
     pub(crate) fn device_of(region: &Region) -> (i32, i32) {
-        let place = MemorySpace::of(&region.queue, region.kind);
-        (place.device_type, place.device_id)
+        let dl_device = DlDevice::of(&region.queue, region.kind);
+        (dl_device.device_type, dl_device.device_id)
     }
 
     /// `owner` keeps the array alive, and unless it is read-only, is its only user. The offset is
@@ -152,9 +182,9 @@ impl DlpackTensor {
         is_copied: bool,
     ) -> Result<Self> {
         let (queue, layout, rank) = (array.queue(), &array.layout, array.shape().len());
-        let device = options.place(&array.region)?;
+        let device = options.dl_device(&array.region)?;
         options.order(queue, device)?;
-        array.region.lend();
+        array.region.mark_exported();
         // One more than is needed, so that even a scalar's pointers lead somewhere.
         let mut numbers: Vec<_> =
             layout.shape.iter().map(|&len| len as i64).chain(strides(layout)).chain([0]).collect();

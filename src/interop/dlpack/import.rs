@@ -1,51 +1,51 @@
 //! From a tensor to an array.
 
 use super::DlpackTensor;
-use super::abi::{DataType, MemorySpace, Tensor};
+use super::abi::{DataType, DlDevice, Tensor};
 use crate::backend::dlpack::{CPU, CUDA, CUDA_HOST, CUDA_MANAGED, EXTENSION, ONE_API, OPENCL};
 use crate::backend::{UsmKind, UsmPointer, host_may_access_managed_memory};
 use crate::error::{Error, Result};
-use crate::interop::extent::{Extent, ImportSpec};
+use crate::interop::footprint::{Footprint, ImportSpec};
 use crate::layout::shape;
 use crate::runtime::{Allocation, Location, Queue, Region, Strided};
 use usm_kernels::DType;
 
 impl DlpackTensor {
     /// Its elements as an array on `queue`, which owns the tensor.
-    pub(crate) fn import(self, wanted: ImportSpec, queue: &Queue) -> Result<(Strided, Allocation)> {
-        let (op, tensor) = (wanted.op, self.tensor());
-        if wanted.is_writable && self.is_read_only() {
+    pub(crate) fn import(self, spec: ImportSpec, queue: &Queue) -> Result<(Strided, Allocation)> {
+        let (op, tensor) = (spec.op, self.tensor());
+        if spec.is_writable && self.is_read_only() {
             let reason = "the tensor is read-only: import it with `UsmCow::from_dlpack`";
             return Err(Error::malformed(op, "flags", reason));
         }
-        check_dtype(wanted, tensor.dtype)?;
+        check_dtype(spec, tensor.dtype)?;
         // SAFETY: `self` owns the tensor, which is valid.
-        let extent = unsafe { extent(wanted, &tensor) }?;
-        let (base, kind) = locate(op, tensor.device, &extent, queue)?;
+        let footprint = unsafe { footprint(spec, &tensor) }?;
+        let (base, kind) = locate(op, tensor.device, &footprint, queue)?;
         // Only the pointer of such a tensor shows which device its number stands for.
-        if kind == UsmKind::Device && !extent.is_empty() {
-            tensor.device.learn(queue.device());
+        if kind == UsmKind::Device && !footprint.is_empty() {
+            tensor.device.remember_sycl_number(queue.device());
         }
-        extent.adopt(queue.clone(), base, kind, Box::new(self))
+        footprint.adopt(queue.clone(), base, kind, Box::new(self))
     }
 }
 
-fn check_dtype(wanted: ImportSpec, found: DataType) -> Result<()> {
+fn check_dtype(spec: ImportSpec, found: DataType) -> Result<()> {
     let DataType { code, bits, lanes } = found;
     let name = match DType::ALL.into_iter().find(|&dtype| DataType::of(dtype) == found) {
-        Some(dtype) if dtype == wanted.dtype => return Ok(()),
+        Some(dtype) if dtype == spec.dtype => return Ok(()),
         Some(dtype) => dtype.to_string(),
         None => format!("code {code} with {bits} bits and {lanes} lanes"),
     };
-    Err(Error::malformed(wanted.op, "dtype", format!("it is {name}, not {}", wanted.dtype)))
+    Err(Error::malformed(spec.op, "dtype", format!("it is {name}, not {}", spec.dtype)))
 }
 
 /// # Safety
 /// The tensor's shape and strides are null, or have `ndim` numbers each.
-unsafe fn extent(wanted: ImportSpec, tensor: &Tensor) -> Result<Extent> {
-    let bad = |field, reason: String| Error::malformed(wanted.op, field, reason);
+unsafe fn footprint(spec: ImportSpec, tensor: &Tensor) -> Result<Footprint> {
+    let bad = |field, reason: String| Error::malformed(spec.op, field, reason);
     let rank = match usize::try_from(tensor.ndim) {
-        Ok(rank) => shape::check_rank(wanted.op, rank).map(|()| rank)?,
+        Ok(rank) => shape::check_rank(spec.op, rank).map(|()| rank)?,
         Err(_) => return Err(bad("ndim", format!("it is {}", tensor.ndim))),
     };
     let read = |numbers: *mut i64| match rank {
@@ -69,19 +69,19 @@ unsafe fn extent(wanted: ImportSpec, tensor: &Tensor) -> Result<Extent> {
     };
     let first =
         first.ok_or_else(|| bad("byte_offset", format!("{} overflows", tensor.byte_offset)))?;
-    Extent::new(wanted, (first, 0), &shape, strides.as_deref())
+    Footprint::new(spec, (first, 0), &shape, strides.as_deref())
 }
 
 /// The kind of memory that a tensor's device type stands for, unless the queue cannot use it.
-fn claimed_kind(op: &'static str, place: MemorySpace, queue: &Queue) -> Result<UsmKind> {
-    let (device, own) = (queue.device(), MemorySpace::of(queue, UsmKind::Device));
-    let MemorySpace { device_type, device_id } = place;
+fn claimed_kind(op: &'static str, dl_device: DlDevice, queue: &Queue) -> Result<UsmKind> {
+    let (device, own) = (queue.device(), DlDevice::of(queue, UsmKind::Device));
+    let DlDevice { device_type, device_id } = dl_device;
     let reason = match device_type {
         CPU | CUDA_HOST => return Ok(UsmKind::Host),
         CUDA_MANAGED if own.device_type == CUDA || device.capabilities().system_usm => {
             return Ok(UsmKind::Shared);
         }
-        CUDA | EXTENSION if place == own => return Ok(UsmKind::Device),
+        CUDA | EXTENSION if dl_device == own => return Ok(UsmKind::Device),
         // Each library numbers these devices in its own way, so the pointer decides.
         ONE_API if matches!(own.device_type, ONE_API | EXTENSION) => return Ok(UsmKind::Device),
         OPENCL => "a kDLOpenCL tensor holds a cl_mem, which has no address: export USM".into(),
@@ -90,49 +90,49 @@ fn claimed_kind(op: &'static str, place: MemorySpace, queue: &Queue) -> Result<U
     Err(Error::malformed(op, "device", reason))
 }
 
-/// A position in a tensor's allocation and the kind of that, if the queue can use it in place.
+/// A position in a tensor's allocation, and its kind of memory, if the queue can use it in place.
 fn locate(
     op: &'static str,
-    place: MemorySpace,
-    extent: &Extent,
+    dl_device: DlDevice,
+    footprint: &Footprint,
     queue: &Queue,
 ) -> Result<(UsmPointer, UsmKind)> {
-    let claimed = claimed_kind(op, place, queue)?;
-    if extent.is_empty() {
+    let claimed = claimed_kind(op, dl_device, queue)?;
+    if footprint.is_empty() {
         return Ok((UsmPointer::DANGLING, claimed));
     }
-    let (first, device, context) = (extent.first(), queue.device(), queue.context());
-    let location = context.reach(first, &extent.span);
-    if let Some(reason) = location.refusal(device) {
+    let (first, device, context) = (footprint.first(), queue.device(), queue.context());
+    let location = context.locate_accessible(first, &footprint.span);
+    if let Some(reason) = location.access_error(device) {
         return Err(Error::malformed(op, "device", reason));
     }
     if device.capabilities().system_usm
         && let Some(base) = context.locate_unchecked(first)
     {
         // Our own shared memory has this type too, but is pinned.
-        if place.device_type == CUDA_MANAGED
-            && Region::open_around(extent.span.clone()).next().is_none()
+        if dl_device.device_type == CUDA_MANAGED
+            && Region::host_accessible_around(footprint.span.clone()).next().is_none()
             && !host_may_access_managed_memory()
         {
-            let reason = "the host may touch managed memory only if CUDA reports concurrent \
+            let reason = "the host may access managed memory only if CUDA reports concurrent \
                 managed access: import it on a `cuda` queue, and move it with `copy_to`";
             return Err(Error::malformed(op, "device", reason));
         }
         // The registry may know only a part of the allocation, from an earlier import.
         return Ok(match location {
-            Location::Held(block) if block.covers(&extent.span) => (base, block.kind),
+            Location::Registered(block) if block.covers(&footprint.span) => (base, block.kind),
             _ => (base, claimed),
         });
     }
     match (location.allocation(), location) {
         (Some(block), _) => {
-            extent.check_within(&block.pointers())?;
+            footprint.check_within(&block.pointers())?;
             // Pinned memory that came as a GPU's must go out as one's, or its producer refuses it.
             let is_shared =
-                block.kind == UsmKind::Host && matches!(place.device_type, CUDA | CUDA_MANAGED);
+                block.kind == UsmKind::Host && matches!(dl_device.device_type, CUDA | CUDA_MANAGED);
             Ok((block.start, if is_shared { UsmKind::Shared } else { block.kind }))
         }
-        (None, Location::Unknowable(base)) if claimed == UsmKind::Device => Ok((base, claimed)),
+        (None, Location::Unverifiable(base)) if claimed == UsmKind::Device => Ok((base, claimed)),
         (None, _) => Err(Error::NotUsm {
             op,
             reason: format!(

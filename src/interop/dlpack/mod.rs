@@ -1,4 +1,4 @@
-//! DLPack. Imports what `interop` does, and its `extent`.
+//! DLPack. Imports what `interop` does, and its `footprint`.
 //!
 //! `abi` has the C structures, `tensor` owns one, `export` makes one and `import` reads one.
 

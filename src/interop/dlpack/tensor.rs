@@ -32,49 +32,66 @@ enum Managed {
 
 // SAFETY: the structure is only read, and `from_raw` asks for a deleter that any thread may call.
 unsafe impl Send for DlpackTensor {}
-// SAFETY: as above.
+// SAFETY: a shared reference only reads the structure.
 unsafe impl Sync for DlpackTensor {}
 
 /// The C structure `M`, and then what keeps its pointers valid.
 #[repr(C)]
-struct Package<M, K> {
+struct ManagedBox<M, K> {
     managed: M,
-    keeper: K,
+    owner: K,
 }
 
-impl<M, K: Send + 'static> Package<M, K> {
-    fn leak(managed: M, keeper: K) -> *mut M {
-        Box::into_raw(Box::new(Self { managed, keeper })).cast()
+impl<M, K: Send + 'static> ManagedBox<M, K> {
+    fn leak(managed: M, owner: K) -> *mut M {
+        Box::into_raw(Box::new(Self { managed, owner })).cast()
     }
 
     /// # Safety
     /// `managed` is null, or came from `leak` and is not used again.
     unsafe extern "C-unwind" fn delete(managed: *mut M) {
         if !managed.is_null() {
-            // SAFETY: the structure is the first field of a boxed package.
-            let package = unsafe { Box::from_raw(managed.cast::<Self>()) };
-            _ = catch_unwind(AssertUnwindSafe(|| drop(package)));
+            // SAFETY: the structure is the first field of a boxed `ManagedBox`.
+            let boxed = unsafe { Box::from_raw(managed.cast::<Self>()) };
+            _ = catch_unwind(AssertUnwindSafe(|| drop(boxed)));
         }
     }
 }
 
 impl DlpackTensor {
-    /// `keeper` keeps all that `tensor` points to valid.
-    pub(super) fn new<K: Send + 'static>(tensor: Tensor, flags: u64, keeper: K) -> Self {
-        let (manager, deleter) = (std::ptr::null_mut(), Some(Package::<Versioned, K>::delete as _));
+    /// `owner` keeps all that `tensor` points to valid.
+    pub(super) fn new<K: Send + 'static>(tensor: Tensor, flags: u64, owner: K) -> Self {
+        let (manager, deleter) =
+            (std::ptr::null_mut(), Some(ManagedBox::<Versioned, K>::delete as _));
         let managed = Versioned { version: abi::VERSION, manager, deleter, flags, tensor };
-        Self(Managed::Versioned(Package::leak(managed, keeper)))
+        Self(Managed::Versioned(ManagedBox::leak(managed, owner)))
     }
 
-    /// Takes over a `DLManagedTensorVersioned`, as found in a `dltensor_versioned` capsule. One of
-    /// another major version is deleted, and is an error.
+    /// Takes ownership of a `DLManagedTensorVersioned`, as found in a `dltensor_versioned` capsule.
+    /// One of another major version is deleted.
+    ///
+    /// ```
+    /// # use usm_ndarray::{DlpackOptions, DlpackTensor, prelude::*};
+    /// # let queue = Queue::new()?;
+    /// # let a = UsmArray::from_slice(&[1i32, 2, 3], &queue)?;
+    /// # let theirs = a.into_dlpack(DlpackOptions::new())?.into_raw();
+    /// // SAFETY: `theirs` is a valid `DLManagedTensorVersioned*`, and nobody else has it.
+    /// let tensor = unsafe { DlpackTensor::from_raw(theirs) }?;
+    /// assert_eq!(UsmArray::<i32, Ix1>::from_dlpack(tensor, &queue)?.to_vec()?, [1, 2, 3]);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`Error::InvalidArgument`] if the pointer is null, and [`Error::Malformed`] if the major
+    /// version is not 1.
     ///
     /// # Safety
     /// - `managed` is null, or a valid tensor whose deleter nobody else calls, and any thread may.
-    /// - Its elements are initialised. Work that writes them is over, or is ordered before the queue
-    ///   that imports them.
-    /// - While this crate reads the elements or lends them out, nobody else writes them, and while
-    ///   it writes them, nobody else reads them. Nobody puts any byte but 0 or 1 in a `bool`.
+    /// - Its elements are initialised. Work that writes them is complete, or is ordered before the
+    ///   queue that imports them.
+    /// - While this crate reads the elements or lends them to the program, nobody else writes them,
+    ///   and while it writes them, nobody else reads them. Nobody puts any byte but 0 or 1 in a
+    ///   `bool`.
     pub unsafe fn from_raw(managed: *mut c_void) -> Result<Self> {
         let (op, managed) = ("DlpackTensor::from_raw", managed.cast::<Versioned>());
         if managed.is_null() {
@@ -90,8 +107,22 @@ impl DlpackTensor {
         Ok(tensor)
     }
 
-    /// Takes over a `DLManagedTensor`, as found in a `dltensor` capsule. That has no flags, and so
-    /// counts as writable.
+    /// Takes ownership of a `DLManagedTensor`, as found in a `dltensor` capsule. That has no flags,
+    /// and so counts as writable.
+    ///
+    /// ```
+    /// # use usm_ndarray::{DlpackOptions, DlpackTensor, prelude::*};
+    /// # let queue = Queue::new()?;
+    /// # let a = UsmArray::from_slice(&[1i32, 2, 3], &queue)?;
+    /// # let theirs = a.into_dlpack(DlpackOptions::new())?.into_raw_legacy()?;
+    /// // SAFETY: `theirs` is a valid `DLManagedTensor*`, and nobody else has it.
+    /// let tensor = unsafe { DlpackTensor::from_raw_legacy(theirs) }?;
+    /// assert_eq!(UsmArray::<i32, Ix1>::from_dlpack(tensor, &queue)?.to_vec()?, [1, 2, 3]);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`Error::InvalidArgument`] if the pointer is null.
     ///
     /// # Safety
     /// As for [`from_raw`](Self::from_raw). If the memory must not be written, it is imported only
@@ -103,8 +134,18 @@ impl DlpackTensor {
         Ok(Self(Managed::Legacy(managed.cast())))
     }
 
-    /// Gives it up as a `DLManagedTensorVersioned`. The consumer calls the deleter once, from any
+    /// Releases it as a `DLManagedTensorVersioned`. The consumer calls the deleter once, from any
     /// thread.
+    ///
+    /// ```
+    /// # use usm_ndarray::{DlpackOptions, DlpackTensor, prelude::*};
+    /// # let queue = Queue::new()?;
+    /// let a = UsmArray::from_slice(&[1i32, 2, 3], &queue)?;
+    /// let raw = a.into_dlpack(DlpackOptions::new())?.into_raw();
+    /// // SAFETY: the tensor is valid, and nobody else has it.
+    /// assert!(unsafe { DlpackTensor::from_raw(raw) }?.holds::<i32>());
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
     #[must_use = "the memory leaks unless the deleter is called"]
     pub fn into_raw(self) -> *mut c_void {
         match self.0 {
@@ -116,17 +157,39 @@ impl DlpackTensor {
         }
     }
 
-    /// Gives it up as a `DLManagedTensor`. That cannot say "read-only", so such a tensor is an error.
+    /// Releases it as a `DLManagedTensor`. The consumer calls the deleter once, from any thread.
+    ///
+    /// ```
+    /// # use usm_ndarray::{DlpackOptions, DlpackTensor, prelude::*};
+    /// # let queue = Queue::new()?;
+    /// let a = UsmArray::from_slice(&[1i32, 2, 3], &queue)?;
+    /// let raw = a.into_dlpack(DlpackOptions::new())?.into_raw_legacy()?;
+    /// // SAFETY: the tensor is valid, and nobody else has it.
+    /// assert!(unsafe { DlpackTensor::from_raw_legacy(raw) }?.holds::<i32>());
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`Error::Malformed`] if it is read-only, which the legacy form has no flag for.
     pub fn into_raw_legacy(self) -> Result<*mut c_void> {
         if self.is_read_only() {
             let reason = "a legacy tensor cannot be read-only: use `into_raw`, or export a copy";
             return Err(Error::malformed("into_raw_legacy", "flags", reason));
         }
-        let (manager, deleter) = (std::ptr::null_mut(), Some(Package::<Legacy, Self>::delete as _));
-        Ok(Package::leak(Legacy { tensor: self.tensor(), manager, deleter }, self).cast())
+        let (manager, deleter) =
+            (std::ptr::null_mut(), Some(ManagedBox::<Legacy, Self>::delete as _));
+        Ok(ManagedBox::leak(Legacy { tensor: self.tensor(), manager, deleter }, self).cast())
     }
 
     /// Whether its consumer may only read.
+    ///
+    /// ```
+    /// # use usm_ndarray::{DlpackOptions, prelude::*};
+    /// # let queue = Queue::new()?;
+    /// let a = std::sync::Arc::new(UsmArray::from_slice(&[1i32, 2, 3], &queue)?);
+    /// assert!(a.share_dlpack(DlpackOptions::new())?.is_read_only());
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
     pub fn is_read_only(&self) -> bool {
         match self.0 {
             // SAFETY: the structure is valid while it is owned, and of version 1.
@@ -135,13 +198,29 @@ impl DlpackTensor {
         }
     }
 
-    /// Its `DLDeviceType` and the device's number.
+    /// Its `DLDeviceType` and device number.
+    ///
+    /// ```
+    /// # use usm_ndarray::{DlpackOptions, prelude::*};
+    /// let a = UsmArray::from_slice(&[1i32, 2, 3], &Queue::from_filter("native")?)?;
+    /// assert_eq!(a.into_dlpack(DlpackOptions::new())?.device(), (1, 0)); // kDLCPU
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
     pub fn device(&self) -> (i32, i32) {
         let device = self.tensor().device;
         (device.device_type, device.device_id)
     }
 
     /// Whether its elements are of type `T`.
+    ///
+    /// ```
+    /// # use usm_ndarray::{DlpackOptions, prelude::*};
+    /// # let queue = Queue::new()?;
+    /// let a = UsmArray::from_slice(&[1i32, 2, 3], &queue)?;
+    /// let tensor = a.into_dlpack(DlpackOptions::new())?;
+    /// assert!(tensor.holds::<i32>() && !tensor.holds::<f32>());
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
     pub fn holds<T: crate::Element>(&self) -> bool {
         self.tensor().dtype == abi::DataType::of(crate::element::dtype::<T>())
     }
@@ -160,7 +239,7 @@ impl DlpackTensor {
 impl Drop for DlpackTensor {
     fn drop(&mut self) {
         // SAFETY: the structure is valid until its deleter is called, which happens only here.
-        gil::survive_shutdown(|| unsafe {
+        gil::park_on_shutdown(|| unsafe {
             match self.0 {
                 Managed::Versioned(managed) => _ = (*managed).deleter.map(|delete| delete(managed)),
                 Managed::Legacy(managed) => _ = (*managed).deleter.map(|delete| delete(managed)),

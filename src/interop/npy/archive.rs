@@ -24,7 +24,8 @@ impl From<ZipError> for ReadError {
     }
 }
 
-/// The layout of one of zip's two headers for a member, in sections 4.3.7 and 4.3.12 of its APPNOTE.
+/// The layout of one of zip's two headers for a member, in sections 4.3.7 and 4.3.12 of its
+/// APPNOTE.
 struct HeaderLayout {
     /// Where the length of the name is.
     name_len: usize,
@@ -50,9 +51,9 @@ impl HeaderLayout {
     }
 }
 
-/// A zip file that is read as Python's `zipfile` reads it. The central directory gives each member's
-/// method, sizes and checksum, and of two members with one name the last counts. The zip crate's
-/// own consistency check would refuse files that NumPy loads.
+/// A zip file that is read as Python's `zipfile` reads it. The central directory gives each
+/// member's method, sizes and checksum, and of two members with one name the last counts. The zip
+/// crate's own consistency check would refuse files that NumPy loads.
 pub(crate) struct Archive {
     zip: ZipArchive<BufReader<File>>,
     /// The same open file.
@@ -124,8 +125,8 @@ pub(crate) fn name_problem(name: &str, taken: &HashSet<String>) -> Option<String
 
 /// A file that keeps its first error, and from then on discards what is written.
 ///
-/// A `ZipWriter` completes its archive when it is dropped, and prints to stderr if that fails. So it
-/// must never see an error: [`Sink::check`] reports it instead.
+/// A `ZipWriter` completes its archive when it is dropped, and prints to stderr if that fails. So
+/// it must never see an error: [`Sink::check`] reports it instead.
 pub(crate) struct Sink {
     file: Result<BufWriter<File>, (ErrorKind, String)>,
     position: u64,

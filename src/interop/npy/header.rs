@@ -215,8 +215,8 @@ impl NpyHeader {
         let bytes = shape::count(shape) * held.size();
         if bytes as u64 > available {
             return Err(context.error(format!(
-                "it is truncated: shape {shape:?} of {held} needs {bytes} bytes, but only {available} \
-                 follow the header"
+                "it is truncated: shape {shape:?} of {held} needs {bytes} bytes, but only \
+                 {available} follow the header"
             )));
         }
         let reason = match rank {

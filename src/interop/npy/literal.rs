@@ -1,7 +1,8 @@
 //! The Python literals that npy headers are made of, as Python 2 and 3 print them.
 //!
-//! The `py_literal` crate does not serve. It recurses with no bound, so a nested header can overflow
-//! the stack, it refuses Python 2's `3L`, and it brings in a parser generator and big integers.
+//! The `py_literal` crate does not serve. Its grammar parses the last item of a list twice, so its
+//! time is exponential in a header's nesting. It also refuses Python 2's `3L` and `u'…'`, and
+//! brings in a parser generator and big integers.
 
 /// Records nest, but no real one comes near this. It bounds the recursion.
 const MAX_DEPTH: usize = 64;

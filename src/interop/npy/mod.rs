@@ -1,4 +1,4 @@
-//! NumPy's npy format. It touches no device, and imports only `layout` and `typestr`.
+//! NumPy's npy format. It uses no device, and imports only `layout` and `typestr`.
 //!
 //! `literal` parses the Python in a header, `header` reads and writes a whole one, and `descr` says
 //! what its dtype means. `replace` writes a file under another name and renames it. `context` gives

@@ -1,11 +1,11 @@
 //! Memory that really runs out.
 
-use crate::backend::tests::is_alone;
+use crate::backend::tests::{is_alone, skip};
 use crate::prelude::*;
 use crate::runtime::Allocation;
 use crate::{Context, Error, Result};
 
-/// Takes ever smaller blocks until there is no room for 2 MiB. They are never touched.
+/// Takes ever smaller blocks until 2 MiB cannot be allocated. They are never accessed.
 fn exhaust(queue: &Queue) -> Vec<Allocation> {
     let (mut blocks, largest) = (Vec::new(), queue.device().max_allocation_bytes());
     for bytes in (2..).map(|halvings| largest >> halvings).take_while(|&bytes| bytes >= 1 << 20) {
@@ -35,6 +35,7 @@ fn work_goes_on_in_any_context_after_a_device_was_full() -> Result<()> {
     let queue = Queue::new()?;
     let device = queue.device();
     if !device.0.info.shares_host_memory && std::env::var_os("USM_TEST_THOROUGH").is_none() {
+        skip("filling a GPU needs USM_TEST_THOROUGH");
         return Ok(());
     }
     let blocks = exhaust(&queue);

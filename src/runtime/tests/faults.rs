@@ -8,12 +8,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicIsize, AtomicUsize, Ordering::Relaxed};
 use usm_kernels::ir::Kernel;
 
-/// What fresh memory holds, so that a read of anything unwritten changes a result.
+/// What fresh memory holds, so that a read of uninitialised memory changes a result.
 const POISON: u8 = 0xa5;
 
-/// What becomes of the call that fails.
+/// How a call fails.
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Way {
+enum Failure {
     /// It finds no memory, but would when it is tried again.
     Shortage,
     /// It finds none the second time either.
@@ -25,19 +25,21 @@ enum Way {
 }
 
 struct Script {
-    way: Way,
+    failure: Failure,
     /// The number of the call that fails.
-    victim: usize,
+    failing_call: usize,
     calls: AtomicUsize,
     is_lost: AtomicBool,
     blocks: AtomicIsize,
 }
 
 impl Script {
-    /// A call that is over when it returns.
+    /// A call that is complete when it returns.
     fn call(&self) -> Outcome {
-        match (self.calls.fetch_add(1, Relaxed).checked_sub(self.victim), self.way) {
-            (Some(0), Way::Shortage) | (Some(0 | 1), Way::Exhaustion) => Err(Fault::OutOfMemory),
+        match (self.calls.fetch_add(1, Relaxed).checked_sub(self.failing_call), self.failure) {
+            (Some(0), Failure::Shortage) | (Some(0 | 1), Failure::Exhaustion) => {
+                Err(Fault::OutOfMemory)
+            }
             (Some(0), _) => Err(Fault::Driver("as scripted".into())),
             _ => Ok(()),
         }
@@ -46,7 +48,7 @@ impl Script {
     /// A call that queues work, and whether that work is to run.
     fn queue(&self) -> Outcome<bool> {
         match self.call() {
-            Err(_) if self.way == Way::Loss => self.is_lost.store(true, Relaxed),
+            Err(_) if self.failure == Failure::Loss => self.is_lost.store(true, Relaxed),
             outcome => outcome?,
         }
         Ok(!self.is_lost.load(Relaxed))
@@ -126,38 +128,44 @@ fn work(queue: &Queue) -> Result<()> {
     Ok(())
 }
 
-/// Fails each call in turn, until there are no more.
-fn fail_each_call(way: Way) -> Result<()> {
+/// Fails each call, one in each run, until there are no more.
+fn fail_each_call(failure: Failure) -> Result<()> {
     let device = Device::from_filter("native")?;
-    for victim in 0.. {
+    for failing_call in 0.. {
         let (calls, is_lost, blocks) = Default::default();
-        let script = Arc::new(Script { way, victim, calls, is_lost, blocks });
-        let session = Faulty(device.0.platform.open(&[0]).unwrap(), script.clone());
-        let context = Context::over(Arc::new(session), vec![device.clone()]);
-        let open = || Queue::in_context(&context, &device);
-        let queue = open().or_else(|_| open())?;
+        let script = Arc::new(Script { failure, failing_call, calls, is_lost, blocks });
+        let session = Faulty(device.0.platform.create_session(&[0]).unwrap(), script.clone());
+        let context = Context::from_session(Arc::new(session), vec![device.clone()]);
+        let create = || Queue::in_context(&context, &device);
+        let queue = create().or_else(|_| create())?;
         let outcome = work(&queue);
         assert_eq!(queue.stats().bytes_in_use, 0);
-        let has_failed = script.calls.load(Relaxed) > victim;
+        let has_failed = script.calls.load(Relaxed) > failing_call;
         match (outcome, queue.wait()) {
             (Ok(()), state) => {
-                let is_harmless = !has_failed || victim == 0 || way == Way::Shortage;
-                assert!(is_harmless && state.is_ok(), "call {victim} failed unseen");
+                let is_harmless = !has_failed || failing_call == 0 || failure == Failure::Shortage;
+                assert!(is_harmless && state.is_ok(), "call {failing_call} failed unseen");
             }
             (Err(error), Ok(())) => {
-                assert!(way != Way::Shortage, "call {victim} was not tried again: {error}");
+                assert!(
+                    failure != Failure::Shortage,
+                    "call {failing_call} was not tried again: {error}"
+                );
                 work(&queue)?;
             }
             (Err(error), Err(_)) => {
-                assert!(matches!(way, Way::Refusal | Way::Loss), "call {victim}: {error}");
-                assert!(matches!(error, Error::Driver { .. }), "call {victim}: {error}");
+                assert!(
+                    matches!(failure, Failure::Refusal | Failure::Loss),
+                    "call {failing_call}: {error}"
+                );
+                assert!(matches!(error, Error::Driver { .. }), "call {failing_call}: {error}");
                 assert_eq!(work(&queue).unwrap_err().to_string(), error.to_string());
             }
         }
         drop(queue);
         assert_eq!(script.blocks.load(Relaxed), 0);
         if !has_failed {
-            assert!(victim > 40);
+            assert!(failing_call > 40);
             break;
         }
     }
@@ -166,7 +174,7 @@ fn fail_each_call(way: Way) -> Result<()> {
 
 #[test]
 fn each_call_that_fails_gives_an_error_and_leaks_nothing() -> Result<()> {
-    [Way::Refusal, Way::Loss].into_iter().try_for_each(fail_each_call)
+    [Failure::Refusal, Failure::Loss].into_iter().try_for_each(fail_each_call)
 }
 
 #[test]
@@ -175,5 +183,5 @@ fn each_call_that_finds_no_memory_harms_nothing() -> Result<()> {
     if !crate::backend::tests::is_alone() {
         return Ok(());
     }
-    [Way::Shortage, Way::Exhaustion].into_iter().try_for_each(fail_each_call)
+    [Failure::Shortage, Failure::Exhaustion].into_iter().try_for_each(fail_each_call)
 }

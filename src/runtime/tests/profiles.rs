@@ -68,7 +68,7 @@ fn work(queue: &Queue, rng: &mut fastrand::Rng) -> Result<()> {
 }
 
 #[test]
-fn devices_with_little_to_offer_give_the_same_answers() -> Result<()> {
+fn devices_with_low_limits_give_the_same_answers() -> Result<()> {
     let rng = &mut fastrand::Rng::with_seed(5);
     for _ in 0..scaled(8) {
         let profile = format!(

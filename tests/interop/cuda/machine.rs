@@ -1,8 +1,7 @@
-//! A pretended machine with NVIDIA's libraries, which are built from `fake.c`.
+//! A fake machine with NVIDIA's libraries, which are built from `fake.c`.
 
 use crate::support::is_rerun_with;
 use libloading::Library;
-use std::io::Write;
 use std::path::Path;
 use std::process::Command;
 use std::sync::atomic::{AtomicI64, Ordering::SeqCst};
@@ -27,7 +26,7 @@ pub fn is_on_machine(files: &[File], variables: &[(&str, &str)]) -> bool {
     if ["libcuda.so.1", "libnvrtc.so.12", "libcublas.so.12"].into_iter().any(is_installed)
         || ["/usr/local/cuda", "/opt/cuda"].iter().any(|folder| Path::new(folder).exists())
     {
-        _ = writeln!(std::io::stderr(), "SKIPPED a fake CUDA: the real one would be found too");
+        crate::skip("the real CUDA would be found beside the fake one");
         return false;
     }
     let root = tempfile::tempdir().unwrap();

@@ -161,7 +161,7 @@ fn another_librarys_graph_capture_survives_all_that_we_do() -> Result<()> {
 }
 
 #[test]
-fn a_stream_that_was_lent_to_us_is_left_alone_while_it_is_captured() -> Result<()> {
+fn an_adopted_stream_is_left_alone_while_it_is_captured() -> Result<()> {
     if !is_on_machine(&[DRIVER, NVRTC], &[]) {
         return Ok(());
     }

@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
 pub const LARGE_BLOCKS: &str = " -cl-intel-greater-than-4GB-buffer-required";
 
-/// What the driver pretends, and what it has seen.
+/// The driver's scripted answers, and the calls that it has seen.
 #[derive(Default)]
 pub struct Script {
     /// Answers to queries of the platform and the device, by the query's name.
@@ -43,7 +43,8 @@ static ALLOCATE: AtomicPtr<c_void> = AtomicPtr::new(null_mut());
 type Pointer = *mut c_void;
 
 /// Defines a function of the table. Each passes its caller's arguments on to the real function of
-/// the same type, and follows only the pointers that the specification makes that function follow.
+/// the same type, and dereferences only the pointers that the specification makes that function
+/// dereference.
 macro_rules! fake {
     ($(fn $name:ident($($arg:ident: $ty:ty),*) -> $result:ty $body:block)*) => {$(
         unsafe extern "C" fn $name($($arg: $ty),*) -> $result {
@@ -78,7 +79,7 @@ fn is_too_large(bytes: usize, flags: cl_mem_flags) -> bool {
 }
 
 /// # Safety
-/// Each pointer is null or a place for its part of the answer.
+/// Each pointer is null or valid for writing its part of the answer.
 unsafe fn reply(bytes: &[u8], into: Pointer, size: *mut usize) -> cl_int {
     // SAFETY: the caller's promise.
     unsafe {
@@ -91,14 +92,18 @@ unsafe fn reply(bytes: &[u8], into: Pointer, size: *mut usize) -> cl_int {
 }
 
 fake! {
-    fn platform_info(id: Pointer, name: cl_uint, capacity: usize, into: Pointer, size: *mut usize) -> cl_int {
+    fn platform_info(
+        id: Pointer, name: cl_uint, capacity: usize, into: Pointer, size: *mut usize
+    ) -> cl_int {
         match scripted(name) {
             Some(bytes) => reply(&bytes, into, size),
             None => (REAL.clGetPlatformInfo)(id, name, capacity, into, size),
         }
     }
 
-    fn device_info(id: Pointer, name: cl_uint, capacity: usize, into: Pointer, size: *mut usize) -> cl_int {
+    fn device_info(
+        id: Pointer, name: cl_uint, capacity: usize, into: Pointer, size: *mut usize
+    ) -> cl_int {
         if let Some(bytes) = scripted(name) {
             return reply(&bytes, into, size);
         }
@@ -111,7 +116,9 @@ fake! {
         code
     }
 
-    fn event_info(event: Pointer, name: cl_uint, capacity: usize, into: Pointer, size: *mut usize) -> cl_int {
+    fn event_info(
+        event: Pointer, name: cl_uint, capacity: usize, into: Pointer, size: *mut usize
+    ) -> cl_int {
         if SCRIPT.lock().has_hung {
             return reply(&CL_OUT_OF_RESOURCES.to_ne_bytes(), into, size);
         }
@@ -136,7 +143,8 @@ fake! {
         let too_large = (*global > u32::MAX as usize).then_some(CL_INVALID_GLOBAL_WORK_SIZE);
         too_large.or_else(refusal).unwrap_or_else(|| {
             SCRIPT.lock().launches.push(*global);
-            (REAL.clEnqueueNDRangeKernel)(queue, kernel, axes, offset, global, local, waits, list, event)
+            let real = REAL.clEnqueueNDRangeKernel;
+            real(queue, kernel, axes, offset, global, local, waits, list, event)
         })
     }
 
@@ -155,7 +163,9 @@ fake! {
         refusal().unwrap_or_else(|| real!(COPY(queue, blocks, to, from, bytes, waits, list, event)))
     }
 
-    fn svm_allocate(context: Pointer, flags: cl_mem_flags, bytes: usize, alignment: cl_uint) -> Pointer {
+    fn svm_allocate(
+        context: Pointer, flags: cl_mem_flags, bytes: usize, alignment: cl_uint
+    ) -> Pointer {
         if is_too_large(bytes, flags) {
             return null_mut();
         }

@@ -1,10 +1,10 @@
-//! What the back end makes of the answers that GPU drivers give, acted out by `fake` over whatever
+//! What the back end makes of the answers that GPU drivers give, emulated by `fake` over whatever
 //! runtime is present. The answers follow the sources of Intel's compute-runtime, AMD's clr and
 //! Mesa's rusticl.
 
 mod fake;
 
-use crate::backend::tests::{is_rerun, rerun};
+use crate::backend::tests::{is_rerun, rerun, skip};
 use crate::prelude::*;
 use crate::{Backend, DeviceType, Error, Result};
 use fake::{SCRIPT, Script};
@@ -32,11 +32,6 @@ fn with_driver(script: Script, test: impl FnOnce(&Queue) -> Result<()>) {
     let [said, complaints] = [&output.stdout, &output.stderr].map(|it| String::from_utf8_lossy(it));
     assert!(output.status.success() && said.contains("1 passed"), "{said}{complaints}");
     _ = std::io::stderr().write_all(&output.stderr);
-}
-
-fn skip(why: &str) {
-    // The test harness would swallow `eprintln!`.
-    _ = writeln!(std::io::stderr(), "SKIPPED {}: {why}", std::thread::current().name().unwrap());
 }
 
 fn answer(name: cl_uint, value: u64) -> (cl_uint, Vec<u8>) {
@@ -120,7 +115,7 @@ fn a_launch_of_over_2_to_the_32_work_items_is_split_and_keeps_its_group_ids() {
         let address = crate::backend::DeviceAddress(ids.as_ptr() as u64);
         let args = [crate::runtime::Argument::Address(address)];
         let size = crate::runtime::LaunchSize { groups: GROUPS, group_size: SIZE };
-        // SAFETY: the kernel takes one buffer, and touches its eight elements.
+        // SAFETY: the kernel takes one buffer, and accesses its eight elements.
         let launch =
             || queue.submission(false, |to| unsafe { to.launch(&kernel, args.into_iter(), size) });
         launch()?;
@@ -139,7 +134,7 @@ fn a_launch_of_over_2_to_the_32_work_items_is_split_and_keeps_its_group_ids() {
 fn memory_of_a_device_outside_the_context_is_not_ours() {
     with_driver(Script::default(), |queue| {
         let platform = super::platforms().unwrap().swap_remove(0);
-        let session = platform.open(&[0]).unwrap();
+        let session = platform.create_session(&[0]).unwrap();
         if session.dlpack_type(UsmKind::Device) != crate::backend::dlpack::ONE_API {
             skip(&format!("{} has no USM", queue.device()));
             return Ok(());

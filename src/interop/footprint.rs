@@ -1,4 +1,4 @@
-//! The checks on a layout that comes from outside.
+//! Validation of an imported layout.
 
 use crate::backend::{UsmKind, UsmPointer};
 use crate::error::{Error, Result};
@@ -10,9 +10,9 @@ use usm_kernels::DType;
 
 /// An axis of length 1 may come with any stride. One past this is dropped, so that no later
 /// arithmetic on it overflows.
-const MAX_IDLE_STRIDE: usize = 1 << 31;
+const MAX_UNUSED_STRIDE: usize = 1 << 31;
 
-/// What the importer is going to make.
+/// What an import must produce.
 #[derive(Clone, Copy)]
 pub(crate) struct ImportSpec {
     pub op: &'static str,
@@ -21,33 +21,34 @@ pub(crate) struct ImportSpec {
     pub is_writable: bool,
 }
 
-/// Aligned elements at addresses that do not overflow. Whose memory they are in is not yet known.
-pub(crate) struct Extent {
-    wanted: ImportSpec,
+/// The memory that an imported layout accesses: aligned elements, at pointers that do not overflow.
+/// Their allocation is not yet known.
+pub(crate) struct Footprint {
+    spec: ImportSpec,
     /// Its offset counts from the lowest element.
     layout: Layout,
-    /// From the lowest byte to the highest.
+    /// The pointers from the lowest byte to the highest, as integers.
     pub span: Range<usize>,
 }
 
-impl Extent {
-    /// The first element is `offset` elements after the address `data`. No strides is row-major.
+impl Footprint {
+    /// The first element is `offset` elements after the pointer `data`. No strides is row-major.
     pub fn new(
-        wanted: ImportSpec,
+        spec: ImportSpec,
         (data, offset): (usize, i128),
         shape: &[usize],
         strides: Option<&[isize]>,
     ) -> Result<Self> {
-        let (ImportSpec { op, dtype, .. }, size) = (wanted, wanted.dtype.size());
+        let (ImportSpec { op, dtype, .. }, size) = (spec, spec.dtype.size());
         let bad = |field, reason: String| Err(Error::malformed(op, field, reason));
         shape::check(op, shape, size)?;
-        shape::expect_rank(op, shape, wanted.rank.unwrap_or(shape.len()))?;
+        shape::expect_rank(op, shape, spec.rank.unwrap_or(shape.len()))?;
         let mut layout = Layout::contiguous(shape, Order::RowMajor);
         if let Some(strides) = strides.filter(|strides| strides.len() != shape.len()) {
             return bad("strides", format!("{strides:?} has not the rank of shape {shape:?}"));
         } else if layout.is_empty() {
             let dangling = UsmPointer::DANGLING.as_usize();
-            return Ok(Self { wanted, layout, span: dangling..dangling });
+            return Ok(Self { spec, layout, span: dangling..dangling });
         } else if data == 0 {
             return bad("data", "the pointer is null".into());
         } else if !data.is_multiple_of(dtype.storage().size()) {
@@ -58,8 +59,8 @@ impl Extent {
         let (mut below, mut above) = (0i128, 0i128);
         for (axis, &len) in shape.iter().enumerate() {
             let stride = strides.map_or(layout.strides[axis], |strides| strides[axis]);
-            let is_idle = len == 1 && stride.unsigned_abs() > MAX_IDLE_STRIDE;
-            layout.strides[axis] = if is_idle { 0 } else { stride };
+            let is_unused = len == 1 && stride.unsigned_abs() > MAX_UNUSED_STRIDE;
+            layout.strides[axis] = if is_unused { 0 } else { stride };
             let side = if stride < 0 { &mut below } else { &mut above };
             *side += stride.unsigned_abs() as i128 * (len as i128 - 1);
         }
@@ -67,7 +68,7 @@ impl Extent {
         let count = below + above + 1;
         if count > (isize::MAX as usize / size) as i128 {
             return bad("strides", format!("{strides:?} with shape {shape:?} overflows isize"));
-        } else if wanted.is_writable && may_repeat(&layout) {
+        } else if spec.is_writable && may_overlap(&layout) {
             let reason = format!("{strides:?} with shape {shape:?} may reach an element twice");
             return bad("strides", reason);
         }
@@ -77,21 +78,21 @@ impl Extent {
             return bad("offset", format!("{offset} with strides {strides:?} leaves all memory"));
         };
         layout.offset = below as usize;
-        Ok(Self { wanted, layout, span: start..end })
+        Ok(Self { spec, layout, span: start..end })
     }
 
     pub fn is_empty(&self) -> bool {
         self.layout.is_empty()
     }
 
-    /// Whether its elements lie side by side in this order.
+    /// Whether its elements are contiguous in this order.
     pub fn is_contiguous(&self, order: Order) -> bool {
         self.layout.is_contiguous(order)
     }
 
-    /// The address of the first element.
+    /// The pointer to the first element.
     pub fn first(&self) -> usize {
-        self.span.start + self.layout.offset * self.wanted.dtype.size()
+        self.span.start + self.layout.offset * self.spec.dtype.size()
     }
 
     /// Refuses elements that lie outside an allocation.
@@ -105,13 +106,13 @@ impl Extent {
         let [from, to] =
             [self.span.start, self.span.end].map(|at| at as i128 - allocation.start as i128);
         let reason = format!(
-            "shape {shape:?} with strides {strides:?} and this offset reaches bytes {from}..{to} of \
-             an allocation of {}",
+            "shape {shape:?} with strides {strides:?} and this offset reaches bytes {from}..{to} \
+             of an allocation of {}",
             allocation.len()
         );
-        let is_first_inside = inside(&(self.first()..self.first() + self.wanted.dtype.size()));
+        let is_first_inside = inside(&(self.first()..self.first() + self.spec.dtype.size()));
         Err(Error::malformed(
-            self.wanted.op,
+            self.spec.op,
             if is_first_inside { "shape" } else { "offset" },
             reason,
         ))
@@ -119,7 +120,7 @@ impl Extent {
 
     /// Its elements, as an array in a region that holds them.
     pub fn within(self, mut region: Region) -> Result<Strided> {
-        let (ImportSpec { op, dtype, .. }, mut layout) = (self.wanted, self.layout);
+        let (ImportSpec { op, dtype, .. }, mut layout) = (self.spec, self.layout);
         region.queue.device().check_dtype(op, dtype)?;
         if layout.is_empty() {
             // An empty array still needs an aligned address.
@@ -153,14 +154,15 @@ impl Extent {
         owner: Owner,
     ) -> Result<(Strided, Allocation)> {
         let region = self.region(queue, base, kind);
-        let is_whole =
-            self.wanted.is_writable && self.layout.len() * self.wanted.dtype.size() == region.bytes;
-        Ok((self.within(region.clone())?, Allocation::adopt(region, owner, is_whole)))
+        let owns_all_bytes =
+            self.spec.is_writable && self.layout.len() * self.spec.dtype.size() == region.bytes;
+        Ok((self.within(region.clone())?, Allocation::adopt(region, owner, owns_all_bytes)))
     }
 }
 
-/// ndarray's rule, which its mutable views rely on: each axis steps over all the finer ones.
-fn may_repeat(layout: &Layout) -> bool {
+/// ndarray's rule, which its mutable views rely on: each stride exceeds the span of all the axes
+/// with smaller strides.
+fn may_overlap(layout: &Layout) -> bool {
     let axes = layout.strides.iter().map(|stride| stride.unsigned_abs()).zip(&layout.shape);
     let mut axes: Vec<_> = axes.filter(|&(_, &len)| len > 1).collect();
     axes.sort_unstable();
