@@ -8,6 +8,7 @@ use crate::error::Error;
 use crate::error::Result;
 use crate::graph::Graph;
 use crate::interop::{DlpackOptions, DlpackTensor, ImportSpec};
+use crate::layout::Reindex;
 use crate::plan;
 use crate::runtime::{Allocation, Owner, Queue, Strided};
 use ndarray::{Dimension, Order};
@@ -36,9 +37,13 @@ fn export(
     }
     // A copy that was asked for is the consumer's to write.
     let is_read_only = is_read_only && !options.needs_copy(&raw.layout, false);
-    let copy = Graph::array(raw.clone()).copy("into_dlpack", Some(Order::RowMajor));
-    let copy = plan::evaluate_one(&copy, Some(raw.region.kind))?;
-    DlpackTensor::export(&copy.array, Box::new(copy.block), options, is_read_only, true)
+    // A read-only copy of a broadcast is again a broadcast, so it takes no more memory.
+    let source = if is_read_only { raw.layout.distinct() } else { raw.layout.clone() };
+    let (op, source) = ("into_dlpack", Graph::array(raw.with_layout(source)));
+    let copy = plan::evaluate_one(&source.copy(op, Some(Order::RowMajor)), Some(raw.region.kind))?;
+    let repeated = Reindex::broadcast(op, copy.array.shape(), raw.shape())?;
+    let array = copy.array.with_layout(copy.array.layout.reindex(&repeated));
+    DlpackTensor::export(&array, Box::new(copy.block), options, is_read_only, true)
 }
 
 fn import(

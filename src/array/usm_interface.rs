@@ -6,7 +6,7 @@ use crate::error::{Error, Result};
 use crate::interop::{ImportSpec, Link, UsmInterface, UsmSource, find_on_host, get_usm_base};
 use crate::layout::shape;
 use crate::runtime::{MemorySpace, Placement, Queue, Strided};
-use ndarray::{ArrayView, AxisDescription, Dimension, IxDyn, Slice};
+use ndarray::{ArrayView, Dimension, IxDyn};
 use std::any::Any;
 use usm_kernels::DType;
 
@@ -19,10 +19,9 @@ pub(super) fn check_bools(op: &'static str, raw: &Strided) -> Result<()> {
     if raw.dtype != DType::Bool || raw.layout.is_empty() {
         return Ok(());
     }
-    let bytes = UsmView::<u8, IxDyn>::new(Strided { dtype: DType::U8, ..raw.clone() });
     // A broadcast may have up to `isize::MAX` elements, so read each repeated one once.
-    let once = |axis: AxisDescription| Slice::new(0, (axis.stride == 0).then_some(1), 1);
-    match bytes.slice_each_axis(once).max().item()? {
+    let bytes = Strided { dtype: DType::U8, ..raw.with_layout(raw.layout.distinct()) };
+    match UsmView::<u8, IxDyn>::new(bytes).max().item()? {
         0 | 1 => Ok(()),
         byte => Err(Error::malformed(op, "data", format!("a bool holds the byte {byte}"))),
     }

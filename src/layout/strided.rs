@@ -73,6 +73,12 @@ impl Layout {
         order
     }
 
+    /// The same with each broadcast axis cut to length 1.
+    pub fn distinct(&self) -> Self {
+        let cut = |(&len, &stride): (&usize, &isize)| if stride == 0 { len.min(1) } else { len };
+        Self { shape: self.shape.iter().zip(&self.strides).map(cut).collect(), ..self.clone() }
+    }
+
     pub fn reindex(&self, view: &Reindex) -> Self {
         let (shift, strides) = view.map.apply(&self.strides, view.shape.len());
         let shift = if self.is_empty() { 0 } else { shift };
