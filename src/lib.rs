@@ -28,11 +28,11 @@ mod plan;
 mod runtime;
 
 pub use algorithms::rearrangement::Pad;
-pub use array::UsmMemory;
 pub use array::aliases::*;
 pub use array::{Eval, MultiSliceArg, Unique, UsmArray, UsmCow, UsmRef, UsmView, UsmViewMut};
 #[cfg(feature = "npz")]
 pub use array::{NpzReader, NpzWriter};
+pub use array::{ReplayArguments, UsmMemory};
 pub use backend::{Backend, DeviceType, UsmKind};
 pub use element::{Bits, Element, Float, Inexact, Integer, Numeric, Ordered};
 pub use error::{Error, Result};

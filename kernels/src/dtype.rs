@@ -101,6 +101,16 @@ impl DType {
         }
     }
 
+    /// The unsigned integer type of the size of this real type.
+    pub const fn unsigned(self) -> Self {
+        match self.size() {
+            1 => Self::U8,
+            2 => Self::U16,
+            4 => Self::U32,
+            _ => Self::U64,
+        }
+    }
+
     /// The type in which sums of this type accumulate.
     pub const fn accumulator(self) -> Self {
         if self.is_half() { Self::F32 } else { self }

@@ -8,6 +8,7 @@ use crate::plan::{self, Output, Target};
 use ndarray::Order;
 use usm_kernels::DType;
 use usm_kernels::ops::Op;
+use usm_kernels::templates::Combiner;
 
 /// The true elements of a mask, which an exclusive scan of the mask gives their new positions.
 pub(super) struct Compaction {
@@ -39,7 +40,7 @@ impl Compaction {
                 plan::scatter(
                     op,
                     output.target(),
-                    0,
+                    (0, Combiner::Unique, 1),
                     &[len],
                     [positions, values, self.mask.clone()],
                 )?;

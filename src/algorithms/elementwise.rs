@@ -14,12 +14,23 @@ pub(crate) fn scaled(x: &Graph, factor: f64) -> Graph {
     })
 }
 
-/// `x` to the power `n` by repeated squaring, unless `n` is 0.
+/// Up to this power, each has a kernel of its own.
+const MAX_UNROLLED_POWER: u32 = 8;
+
+/// `x` to the power `n` by repeated squaring, unless `n` is 0. The bits of a large `n` are scalars.
 fn by_squaring(x: &Graph, n: u32) -> Option<Graph> {
     let squares = std::iter::successors(Some(x.clone()), |x| Some(x.binary(Op::Mul, x)));
-    let factors =
-        squares.zip(0..u32::BITS - n.leading_zeros()).filter(|(_, bit)| n >> bit & 1 == 1);
-    factors.map(|factor| factor.0).reduce(|product, x| product.binary(Op::Mul, &x))
+    let bits = u32::BITS - n.leading_zeros();
+    if n <= MAX_UNROLLED_POWER {
+        let factors = squares.zip(0..bits).filter(|(_, bit)| n >> bit & 1 == 1);
+        return factors.map(|factor| factor.0).reduce(|product, x| product.binary(Op::Mul, &x));
+    }
+    let is = |value: bool| Graph::scalar(Scalar::new(value));
+    let later = squares.zip(0..bits.next_multiple_of(4)).skip(1);
+    Some(later.fold(x.clone(), |product, (square, bit)| {
+        let more = is(n >> bit & 1 == 1).if_else(&product.binary(Op::Mul, &square), &product);
+        is(n.trailing_zeros() == bit).if_else(&square, &more)
+    }))
 }
 
 pub(crate) fn powi(x: &Graph, n: i32) -> Graph {

@@ -4,12 +4,11 @@ use super::reductions::reduce;
 use super::scatter::Updates;
 use super::searching::search;
 use super::selection::vector_along;
-use super::sorting::{Direction, sort};
 use crate::backend::UsmKind;
 use crate::element::Scalar;
 use crate::error::{Error, Result};
 use crate::graph::{Graph, index_dtype};
-use crate::layout::{Reindex, shape};
+use crate::layout::shape;
 use crate::plan::{self, Output};
 use usm_kernels::DType;
 use usm_kernels::ops::{Op, Reducer};
@@ -43,16 +42,14 @@ fn bins(op: &'static str, x: &Graph, min_len: usize) -> Result<(Graph, usize)> {
 }
 
 pub(crate) fn bincount(x: &Graph, min_len: usize) -> Result<Output> {
-    let op = "bincount";
-    let (bins, len) = bins(op, x, min_len)?;
-    let edges = bins.iota(op, &[len + 1], 1, bins.node()?.dtype);
-    let below = search(op, &sort(op, &bins, 0, Direction::Ascending), &edges, Op::Less)?;
-    let part = |range| below.view(|shape| Ok(Reindex::range(shape, 0, range)));
-    plan::evaluate_one(&part(1..len + 1).binary(Op::Sub, &part(0..len)).cast(DType::I64), None)
+    weighted("bincount", x, &Graph::scalar(Scalar::new(1i64)), min_len)
 }
 
 pub(crate) fn bincount_weighted(x: &Graph, weights: &Graph, min_len: usize) -> Result<Output> {
-    let op = "bincount_weighted";
+    weighted("bincount_weighted", x, weights, min_len)
+}
+
+fn weighted(op: &'static str, x: &Graph, weights: &Graph, min_len: usize) -> Result<Output> {
     let (x, weights) = (&x.on_queue_of(op, weights), weights.broadcast(op, x.shape()?).flatten(op));
     let ((bins, len), zero) = (bins(op, x, min_len)?, Scalar::nearest(weights.node()?.dtype, 0.0));
     let mut output =

@@ -8,15 +8,17 @@
 //! | `creation`, `spaced`, `random` | coordinates, grids, diagonals, progressions and random numbers |
 //! | `elementwise` | functions that are several operators |
 //! | `reductions`, `statistics`, `scans` | totals, extremes, moments, norms and running totals |
-//! | `sorting`, `searching` | sorts, the greatest `k`, and bisection |
+//! | `sorting`, `top_k`, `searching`, `hashing` | sorts, the greatest `k`, bisection and hash tables |
 //! | `selection`, `rearrangement`, `joining` | reading by index; rolls, repeats and pads; concatenation |
 //! | `compaction`, `sets`, `histograms` | picking by mask, distinct values and counts |
-//! | `scatter` | writing by index |
+//! | `bins`, `scatter` | sums by index, and writing by index |
 //! | `products` | vector, matrix and tensor products |
 
+mod bins;
 pub(crate) mod compaction;
 pub(crate) mod creation;
 pub(crate) mod elementwise;
+mod hashing;
 pub(crate) mod histograms;
 pub(crate) mod joining;
 pub(crate) mod products;
@@ -31,3 +33,4 @@ pub(crate) mod sets;
 pub(crate) mod sorting;
 pub(crate) mod spaced;
 mod statistics;
+pub(crate) mod top_k;

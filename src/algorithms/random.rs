@@ -6,7 +6,10 @@ use crate::error::{Error, Result};
 use crate::graph::{Graph, index_dtype};
 use crate::layout::shape;
 use crate::runtime::MemorySpace;
+use std::fmt;
 use std::ops::Bound;
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
 use usm_kernels::DType;
 use usm_kernels::ops::Op;
 
@@ -18,21 +21,53 @@ fn word(n: u64) -> Graph {
 }
 
 /// The block for each counter.
-fn block(low: Graph, high: u64, key: u64) -> Block {
-    let inputs = [low, word(high), word(key)];
+fn block(low: Graph, high: Graph, key: Graph) -> Block {
+    let inputs = [low, high, key];
     [Op::PhiloxLow, Op::PhiloxHigh].map(|op| Graph::op(op, None, inputs.clone()))
 }
 
 /// The state of a counter-based generator.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone)]
 pub(crate) struct Philox {
     key: u64,
     draws: u64,
+    /// In a recording: the parameters for the key and for an earlier count of draws, and that count.
+    parameters: Option<Arc<AssertUnwindSafe<([Graph; 2], u64)>>>,
+}
+
+impl PartialEq for Philox {
+    fn eq(&self, other: &Self) -> bool {
+        (self.key, self.draws) == (other.key, other.draws)
+    }
+}
+
+impl Eq for Philox {}
+
+impl fmt::Debug for Philox {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Philox").field("key", &self.key).field("draws", &self.draws).finish()
+    }
 }
 
 impl Philox {
     pub fn new(key: u64) -> Self {
-        Self { key, draws: 0 }
+        Self { key, draws: 0, parameters: None }
+    }
+
+    /// The same generator, with its state in parameters unless it has those already.
+    pub fn with_parameters(&self, parameter: impl FnMut(u64) -> Graph) -> Self {
+        let new = Arc::new(AssertUnwindSafe(([self.key, self.draws].map(parameter), self.draws)));
+        Self { parameters: self.parameters.clone().or(Some(new)), ..*self }
+    }
+
+    /// How far it has gone on from an earlier state that has parameters, if it has.
+    pub fn draws_since(&self, earlier: &Self) -> Option<u64> {
+        let (own, other) = self.parameters.as_ref().zip(earlier.parameters.as_ref())?;
+        self.draws.checked_sub(earlier.draws).filter(|_| Arc::ptr_eq(own, other))
+    }
+
+    pub fn skip(&mut self, draws: u64) {
+        self.draws += draws;
     }
 
     /// A new block for each element of a shape.
@@ -41,8 +76,14 @@ impl Philox {
             let (all, dtype) = ((1 << shape.len()) - 1, index_dtype(shape::count(shape)));
             Graph::located(space).iota(op, shape, all, dtype)
         });
+        let (draws, key) = match self.parameters.as_deref() {
+            None => (word(self.draws), word(self.key)),
+            Some(AssertUnwindSafe(([key, draws], then))) => {
+                (draws.binary(Op::Add, &word(self.draws - then)), key.clone())
+            }
+        };
         self.draws += 1;
-        block(Graph::from(positions).cast(DType::U64), self.draws - 1, self.key)
+        block(Graph::from(positions).cast(DType::U64), draws, key)
     }
 }
 
@@ -145,7 +186,7 @@ mod tests {
                 u64::from(words[2 * i]) | u64::from(words[2 * i + 1]) << 32
             });
             let counter = UsmArray::from_slice(&[low], &queue)?;
-            let halves = block(counter.expr().graph, high, key)
+            let halves = block(counter.expr().graph, word(high), word(key))
                 .map(|half| Expr::<u64, Ix1>::new(half).to_vec());
             assert_eq!(halves.map(Result::unwrap), [[first], [second]]);
         }

@@ -1,34 +1,41 @@
 //! Writing at computed positions.
 //!
-//! The positions are sorted first, so that each element is written by one work-item. That makes
-//! the last of several values win, and gives a sum the same bits in every run.
+//! Of several values for one position the last wins, and their sum has the same bits in every run. Time
+//! and memory follow the number of values: if the target is much longer, the last value of each
+//! position stands in for its bin.
 
+use super::bins::{Bins, MAX_TERMS};
+use super::hashing::{MAX_KEYS, last_equal};
 use super::selection::{Indices, vector_along};
-use super::sorting::{Direction, argsort};
 use crate::backend::UsmKind;
+use crate::element::Scalar;
 use crate::error::Result;
 use crate::graph::{Graph, index_dtype};
-use crate::layout::{Shape, shape};
+use crate::layout::{Reindex, Shape, shape};
 use crate::plan::{self, Target};
-use usm_kernels::ops::{Op, Reducer, SUM_SCALE};
+use usm_kernels::ops::Op;
+use usm_kernels::templates::Combiner;
+use usm_kernels::{DType, Style};
 
-/// Values for positions along an axis of a target, with equal positions side by side in their first
-/// order.
+/// A target with up to so many elements gets a bin for each, however few values there are.
+const SMALL_TARGET: usize = 1 << 14;
+
+/// Values for positions along an axis of a target.
+#[derive(Clone)]
 pub(crate) struct Updates<'t> {
     op: &'static str,
     target: Target<'t>,
     axis: usize,
     /// The target's shape, but with the number of positions along the axis.
     shape: Shape,
+    /// They are the same each time that they are computed.
     positions: Graph,
     values: Graph,
-    /// Whether no later value has the same position.
-    is_last: Graph,
 }
 
 impl<'t> Updates<'t> {
     /// # Safety
-    /// `positions` lies within the axis, or else the result is not used.
+    /// `positions` lies within the axis and is the same each time, or else the result is not used.
     pub(super) unsafe fn new(
         op: &'static str,
         target: Target<'t>,
@@ -38,22 +45,12 @@ impl<'t> Updates<'t> {
     ) -> Result<Self> {
         let mut shape = Shape::from_slice(target.array().shape());
         shape::expect_rank(op, positions.shape()?, shape.len())?;
-        let dtype = index_dtype(std::mem::replace(&mut shape[axis], positions.shape()?[axis]));
+        shape[axis] = positions.shape()?[axis];
+        shape::check(op, &shape, size_of::<i64>())?;
         positions.broadcast(op, &shape).node()?;
         let values = values.broadcast(op, &shape);
         Graph::space_of(op, &[&target.graph(), positions, &values])?;
-
-        // SAFETY: it is given positions from a sort along this axis, or neighbours inside it.
-        let gather = |x: &Graph, at: &Graph| unsafe { x.gather_along(op, axis, at, None) };
-        let positions = plan::materialize(&positions.cast(dtype))?;
-        let order = plan::materialize(&argsort(op, &positions, axis, Direction::Ascending))?;
-        let positions = plan::materialize(&gather(&positions, &order))?;
-        let at = positions.coordinate(op, positions.shape()?, axis);
-        let next = at.binary(Op::Add, &at.integer(1));
-        let is_end = next.compare(Op::Equal, &at.integer(shape[axis]));
-        let after = gather(&positions, &is_end.if_else(&at, &next));
-        let is_last = is_end.binary(Op::BitOr, &positions.compare(Op::NotEqual, &after));
-        Ok(Self { op, target, axis, shape, positions, values: gather(&values, &order), is_last })
+        Ok(Self { op, target, axis, shape, positions: positions.clone(), values })
     }
 
     /// From a user's indices, which have the target's rank, and the check that they need.
@@ -67,7 +64,10 @@ impl<'t> Updates<'t> {
         [indices, values]: [Graph; 2],
     ) -> Result<(Self, Option<Graph>)> {
         let len = shape::len_of(op, target.array().shape(), axis)?;
-        let indices = Indices::new(op, &indices.on_queue_of(op, &target.graph()), axis, len)?;
+        let indices = indices.on_queue_of(op, &target.graph());
+        // SAFETY: it only checks the shapes.
+        unsafe { Self::new(op, target, axis, &indices, &values) }?;
+        let indices = Indices::new(op, &plan::materialize(&indices)?, axis, len)?;
         // SAFETY: the caller's promise.
         Ok((unsafe { Self::new(op, target, axis, &indices.positions, &values) }?, indices.check))
     }
@@ -115,45 +115,98 @@ impl<'t> Updates<'t> {
 
     /// Writes the last value for each position.
     pub fn put(self) -> Result<()> {
-        let Self { op, target, axis, shape, positions, values, is_last } = self;
-        // SAFETY: the positions are in range, and only the last of each is written. The target is
-        // borrowed uniquely, so the operands do not read it.
-        unsafe { plan::scatter(op, target, axis, &shape, [positions, values, is_last]) }
+        if self.target.array().queue().device().profile().style != Style::Gpu {
+            return self.write(Combiner::Last, Graph::scalar(Scalar::new(true)));
+        }
+        self.in_pieces(|piece| piece.write(Combiner::Unique, piece.is_own(&piece.last_writers()?)?))
     }
 
-    /// Adds all the values for each position, by a segmented scan.
+    /// Adds all the values for each position.
     pub fn add(self) -> Result<()> {
-        let Self { op, target, axis, .. } = self;
-        let (dtype, wide) = (target.array().dtype, target.array().dtype.accumulator());
-        // SAFETY: the positions are in range.
-        let old = unsafe { target.graph().gather_along(op, axis, &self.positions, None) };
-        let (old, values) = (old.cast(wide), self.values.cast(wide));
-        let updated = |old: &Graph, values: Graph| {
-            let terms = [self.positions.broadcast(op, &self.shape), values];
-            old.binary(Op::Add, &Graph::scan(op, Reducer::SumOfLast, terms, axis))
-        };
-        let mut new = updated(&old, values.clone());
-        if wide.is_inexact() {
-            // Large values that cancel may overflow in the scan's order, and not in their own.
-            let [scale, unscale] =
-                [1.0 / SUM_SCALE, SUM_SCALE].map(|divisor| old.constant(divisor));
-            let scaled =
-                updated(&old.binary(Op::DivReal, &scale), values.binary(Op::DivReal, &scale));
-            new = finite_or(&new, &scaled.binary(Op::DivReal, &unscale));
-        }
-        let values = plan::evaluate_one(&new.cast(dtype), Some(UsmKind::Device))?.into();
-        Self { values, ..self }.put()
+        self.in_pieces(|piece| {
+            let Self { op, target, axis, ref shape, ref positions, ref values } = *piece;
+            let (old, place) = (target.graph(), (op, target.array().queue()));
+            if piece.is_dense() {
+                // SAFETY: the positions are in range, and the piece is short enough.
+                let bins =
+                    unsafe { Bins::new(place, shape, (axis, old.shape()?[axis]), positions) };
+                return plan::assign(op, target, &bins.added_to(&old, values)?);
+            }
+            let last = piece.last_writers()?;
+            // SAFETY: the positions are in range, and each last writer is a coordinate of the piece.
+            let (old, bins) = unsafe {
+                (
+                    old.gather_along(op, axis, positions, None),
+                    Bins::new(place, shape, (axis, shape[axis]), &last),
+                )
+            };
+            let values =
+                plan::evaluate_one(&bins.added_to(&old, values)?, Some(UsmKind::Device))?.into();
+            Self { values, ..piece.clone() }.write(Combiner::Unique, piece.is_own(&last)?)
+        })
     }
-}
 
-/// `x` where it is finite, and `other` elsewhere. The parts of a complex number choose apart.
-fn finite_or(x: &Graph, other: &Graph) -> Graph {
-    x.and_then(|node| {
-        if !node.dtype.is_complex() {
-            return Ok(x.predicate(Op::IsFinite).if_else(x, other));
+    /// Calls `f` on consecutive ranges of the axis that are short enough for 32-bit counts.
+    fn in_pieces(self, f: impl Fn(&Self) -> Result<()>) -> Result<()> {
+        let Self { axis, ref shape, .. } = self;
+        if shape.contains(&0) || self.target.array().layout.is_empty() {
+            return self.write(Combiner::Unique, Graph::scalar(Scalar::new(false)));
         }
-        let part = |op, z: &Graph| Graph::op(op, Some(node.dtype.real()), [z.clone()]);
-        let parts = [Op::Re, Op::Im].map(|op| finite_or(&part(op, x), &part(op, other)));
-        Ok(Graph::op(Op::WithIm, Some(node.dtype), parts))
-    })
+        let step = (MAX_TERMS.min(MAX_KEYS) / (self.positions.node()?.len() / shape[axis])).max(1);
+        if step >= shape[axis] {
+            return f(&self);
+        }
+        // A failed check of an operand must leave the target unchanged, even by the first piece.
+        let has_check = self.values.node()?.has_check;
+        let values = if has_check { plan::materialize(&self.values)? } else { self.values.clone() };
+        (0..shape[axis]).step_by(step).try_for_each(|start| {
+            let range = start..shape[axis].min(start + step);
+            let part = |x: &Graph| x.view(|shape| Ok(Reindex::range(shape, axis, range.clone())));
+            let (positions, values) = (part(&self.positions), part(&values));
+            f(&Self { shape: values.shape()?.into(), positions, values, ..self.clone() })
+        })
+    }
+
+    /// Whether a bin for each element of the target costs about as little as one for each value.
+    fn is_dense(&self) -> bool {
+        self.target.array().layout.len() / 2 <= shape::count(&self.shape).max(SMALL_TARGET)
+    }
+
+    /// For each position, the coordinate along the axis of the last one that equals it.
+    fn last_writers(&self) -> Result<Graph> {
+        let Self { op, axis, ref positions, .. } = *self;
+        let (shape, array) = (positions.shape()?, self.target.array());
+        let (at, len) = (positions.coordinate(op, shape, axis), array.shape()[axis]);
+        let last = if shape[axis] == 1 {
+            at
+        } else if self.is_dense() {
+            // SAFETY: the positions are in range, and the piece is short enough.
+            let bins = unsafe { Bins::new((op, array.queue()), shape, (axis, len), positions) };
+            bins.look_up(&bins.maxima(&at.cast(DType::U32))?).cast(DType::I32)
+        } else {
+            let (others, inner) =
+                (shape::count(shape) / shape[axis], shape::count(&shape[axis + 1..]));
+            let (dtype, across) = (index_dtype(len * others), (1 << shape.len()) - 1 - (1 << axis));
+            let line = positions.iota(op, shape, across, dtype);
+            let keys =
+                positions.cast(dtype).binary(Op::Mul, &line.integer(others)).binary(Op::Add, &line);
+            let flat = last_equal(op, &keys, &keys);
+            flat.binary(Op::Div, &flat.integer(inner)).binary(Op::Rem, &flat.integer(shape[axis]))
+        };
+        if self.is_dense() { Ok(last) } else { plan::materialize(&last) }
+    }
+
+    /// Whether each position is its own last writer.
+    fn is_own(&self, last: &Graph) -> Result<Graph> {
+        Ok(last.compare(Op::Equal, &last.coordinate(self.op, last.shape()?, self.axis)))
+    }
+
+    /// With [`Combiner::Unique`], `is_wanted` picks at most one value for each position.
+    fn write(&self, combiner: Combiner, is_wanted: Graph) -> Result<()> {
+        let operands = [self.positions.clone(), self.values.clone(), is_wanted];
+        // SAFETY: the positions are in range. The target is borrowed uniquely, so no operand reads it.
+        unsafe {
+            plan::scatter(self.op, self.target, (self.axis, combiner, 1), &self.shape, operands)
+        }
+    }
 }

@@ -12,7 +12,7 @@ use usm_kernels::ops::{Op, Reducer};
 pub(super) struct Indices {
     /// From 0 up, and clamped to the axis whatever the check would say.
     pub positions: Graph,
-    /// Fails if any was out of range. No indices need none.
+    /// Fails if any was out of range. There is none if none can be.
     pub check: Option<Graph>,
 }
 
@@ -22,6 +22,13 @@ impl Indices {
         let int = |n: usize| Graph::scalar(Scalar::integer(DType::I64, n as i128));
         let is_negative = indices.compare(Op::Less, &int(0));
         let wrapped = is_negative.if_else(&indices.binary(Op::Add, &int(len)), indices);
+        if let Some((least, greatest)) = indices.range()
+            && -(len as i128) <= least
+            && greatest < len as i128
+        {
+            let positions = if least < 0 { wrapped } else { indices.clone() };
+            return Ok(Self { positions, check: None });
+        }
         let positions =
             wrapped.binary(Op::Minimum, &int(len.max(1) - 1)).binary(Op::Maximum, &int(0));
         let node = indices.node()?;

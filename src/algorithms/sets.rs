@@ -1,28 +1,36 @@
-//! Distinct values and membership, by sorting.
+//! Distinct values, by sorting, and membership, by hashing.
 
 use super::compaction::Compaction;
-use super::searching::search;
+use super::hashing::{MAX_KEYS, last_equal};
 use super::sorting::{Direction, argsort, sort};
 use crate::element::Scalar;
 use crate::error::Result;
 use crate::graph::Graph;
-use crate::layout::Layout;
+use crate::layout::{Layout, Reindex};
 use crate::plan::{self, Output};
 use ndarray::Order;
 use usm_kernels::DType;
 use usm_kernels::ops::{Op, Reducer};
+use usm_kernels::templates::Combiner;
 
-/// Whether each element is among the candidates, which are sorted and searched.
+/// Up to so many candidates are compared one by one, which fuses.
+const FEW_CANDIDATES: usize = 8;
+
+/// Whether each element is among the candidates.
 pub(crate) fn isin(x: &Graph, candidates: &Graph) -> Result<Graph> {
-    let (op, len) = ("isin", candidates.node()?.len());
-    let sorted = sort(op, &candidates.flatten(op), 0, Direction::Ascending);
-    let at = search(op, &sorted, x, Op::Less)?;
-    if len == 0 {
-        return Ok(at.cast(DType::Bool));
-    }
-    let at = at.binary(Op::Minimum, &at.integer(len - 1));
-    // SAFETY: `at` was just clamped to the candidates.
-    Ok(unsafe { sorted.gather(op, x.shape()?, &[(0, at)], None) }.compare(Op::Equal, x))
+    let (op, len, candidates) = ("isin", candidates.node()?.len(), candidates.flatten("isin"));
+    let step = if len <= FEW_CANDIDATES { 1 } else { MAX_KEYS };
+    let is_among = |start: usize| {
+        let some =
+            candidates.view(|shape| Ok(Reindex::range(shape, 0, start..len.min(start + step))));
+        if step == 1 {
+            return x.compare(Op::Equal, &some.reshape(op, &[]));
+        }
+        let position = last_equal(op, &some, x);
+        position.compare(Op::GreaterEqual, &position.integer(0))
+    };
+    let none = Graph::fill(op, [x.clone(), candidates.clone()], x.shape()?, Scalar::new(false));
+    Ok((0..len).step_by(step).map(is_among).fold(none, |any, more| any.binary(Op::BitOr, &more)))
 }
 
 pub(crate) fn unique_values(x: &Graph) -> Result<Output> {
@@ -103,7 +111,8 @@ impl Runs {
         // SAFETY: a permutation reaches each element once.
         let mut output = unsafe {
             let mut output = plan::uninitialized(op, &[len], Order::RowMajor, DType::I64, &space)?;
-            plan::scatter(op, output.target(), 0, &[len], operands).map(|()| output)?
+            plan::scatter(op, output.target(), (0, Combiner::Unique, 1), &[len], operands)
+                .map(|()| output)?
         };
         output.array.layout = Layout::contiguous(x.shape()?, Order::RowMajor);
         Ok(output)

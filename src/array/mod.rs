@@ -24,6 +24,7 @@ mod npy;
 #[cfg(feature = "npz")]
 mod npz;
 mod properties;
+mod replay;
 mod restride;
 mod scatter;
 mod slicing;
@@ -37,6 +38,7 @@ pub use evaluate::Eval;
 pub use memory::UsmMemory;
 #[cfg(feature = "npz")]
 pub use npz::{NpzReader, NpzWriter};
+pub use replay::ReplayArguments;
 pub use slicing::MultiSliceArg;
 pub use types::{UsmArray, UsmCow, UsmRef, UsmView, UsmViewMut};
 

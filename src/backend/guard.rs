@@ -152,6 +152,12 @@ impl Program for Guarded<Box<dyn Program>> {
     }
 }
 
+/// The driver's own program.
+fn inner(program: &dyn Program) -> &dyn Program {
+    let program = (program as &dyn Any).downcast_ref::<Guarded<Box<dyn Program>>>();
+    &**program.expect("the session built this program").inner
+}
+
 impl Stream for Guarded<Box<dyn Stream>> {
     #[inline]
     fn check(&self) -> Outcome {
@@ -170,10 +176,25 @@ impl Stream for Guarded<Box<dyn Stream>> {
         groups: usize,
         group_size: usize,
     ) -> Outcome {
-        let program: &Guarded<Box<dyn Program>> =
-            (program as &dyn Any).downcast_ref().expect("the session built this program");
         // SAFETY: the caller's promise.
-        self.with(|stream| unsafe { stream.launch(&**program.inner, args, groups, group_size) })?
+        self.with(|stream| unsafe { stream.launch(inner(program), args, groups, group_size) })?
+    }
+
+    unsafe fn launch_batched(
+        &self,
+        program: &dyn Program,
+        args: &[u64],
+        groups: usize,
+        group_size: usize,
+    ) -> Outcome {
+        // SAFETY: the caller's promise.
+        self.with(|stream| unsafe {
+            stream.launch_batched(inner(program), args, groups, group_size)
+        })?
+    }
+
+    fn stop_batching(&self) -> Outcome {
+        self.with(|stream| stream.stop_batching())?
     }
 
     unsafe fn run_library(&self, job: &Job) -> Outcome {

@@ -27,6 +27,9 @@ pub(crate) struct Product<A = DeviceAddress> {
     pub right: Matrices<A>,
     /// Row-major with no gaps.
     pub result: A,
+    /// Whether `right` is the transpose of `left`, in one batch. Only the result's lower triangle is
+    /// then needed, with its diagonal.
+    pub is_symmetric: bool,
 }
 
 /// A stable sort of each of some contiguous rows, in place, by `usm_kernels::ops::sort_key`.
@@ -62,10 +65,30 @@ impl<A: Copy> Job<A> {
     /// The same job with other addresses.
     pub fn map<B>(&self, mut f: impl FnMut(A) -> B) -> Job<B> {
         match *self {
-            Self::Product(Product { dtype, batches, m, n, k, left, right, result }) => {
+            Self::Product(Product {
+                dtype,
+                batches,
+                m,
+                n,
+                k,
+                left,
+                right,
+                result,
+                is_symmetric,
+            }) => {
                 let [left, right] = [left, right]
                     .map(|Matrices { address, strides }| Matrices { address: f(address), strides });
-                Job::Product(Product { dtype, batches, m, n, k, left, right, result: f(result) })
+                Job::Product(Product {
+                    dtype,
+                    batches,
+                    m,
+                    n,
+                    k,
+                    left,
+                    right,
+                    result: f(result),
+                    is_symmetric,
+                })
             }
             Self::Sort(Sorting { dtype, rows, len, flip, nan, values, indices }) => {
                 let (values, indices) = (values.map(&mut f), indices.map(|pair| pair.map(&mut f)));

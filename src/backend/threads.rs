@@ -17,6 +17,10 @@ const LARGE_STACK: usize = 8 << 20;
 /// The address space that a thread takes: its stack, and the arena that glibc's `malloc` reserves.
 const ADDRESS_SPACE_PER_THREAD: usize = 66 << 20;
 
+/// How often a thread looks whether its workers are done before it sleeps. That takes about as long
+/// as it would to be woken.
+const SPINS: usize = 128;
+
 /// `None` if the work should stay on the calling thread.
 fn pool() -> Option<&'static ThreadPool> {
     static POOL: ProcessLocal<OnceLock<Option<ThreadPool>>> = ProcessLocal::new();
@@ -96,9 +100,11 @@ impl ParallelRegion {
     /// Stops more workers from starting, waits for those that are running, and returns the payload
     /// if one panicked.
     fn close(&self) -> Option<Box<dyn Any + Send>> {
-        let mut state = self.state();
-        state.work = None;
-        let all_done = self.all_done.wait_while(state, |state| state.running > 0);
+        self.state().work = None;
+        for _ in (0..SPINS).take_while(|_| self.state().running > 0) {
+            (0..16).for_each(|_| std::hint::spin_loop());
+        }
+        let all_done = self.all_done.wait_while(self.state(), |state| state.running > 0);
         all_done.unwrap_or_else(PoisonError::into_inner).panic.take()
     }
 }
@@ -126,7 +132,7 @@ pub(super) fn fork_join(workers: usize, work: &(dyn Fn() + Sync), own: impl FnOn
 }
 
 /// Calls `f` once with each number below `len`, in parallel. A thread takes `chunk` at a time.
-pub(super) fn for_each(len: usize, chunk: usize, f: &(dyn Fn(usize) + Sync)) {
+pub(crate) fn for_each(len: usize, chunk: usize, f: &(dyn Fn(usize) + Sync)) {
     if len <= chunk {
         return (0..len).for_each(f);
     }

@@ -156,6 +156,27 @@ pub(crate) trait Stream: Send + Sync {
         group_size: usize,
     ) -> Outcome;
 
+    /// [`Self::launch`] for a kernel that takes less time than its launch. The driver may not see it
+    /// until a batch is full or another method is called.
+    ///
+    /// # Safety
+    /// As for [`Self::launch`].
+    unsafe fn launch_batched(
+        &self,
+        program: &dyn Program,
+        args: &[u64],
+        groups: usize,
+        group_size: usize,
+    ) -> Outcome {
+        // SAFETY: the caller's promise.
+        unsafe { self.launch(program, args, groups, group_size) }
+    }
+
+    /// Gives the driver each launch at once from now on, since another library has the handle.
+    fn stop_batching(&self) -> Outcome {
+        Ok(())
+    }
+
     /// Queues a job that its platform [offers](Platform::offers).
     ///
     /// # Safety

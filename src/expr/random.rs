@@ -25,7 +25,7 @@ use std::ops::RangeBounds;
 /// # Ok::<(), usm_ndarray::Error>(())
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Rng(Philox);
+pub struct Rng(pub(crate) Philox);
 
 impl Rng {
     /// The same seed gives the same draws, in the same order, in every run.

@@ -4,7 +4,8 @@ use super::operand::graph;
 use super::{Expr, Operand, define_methods};
 use crate::algorithms::searching::search;
 use crate::algorithms::sets;
-use crate::algorithms::sorting::{Direction, argsort, first_k, sort};
+use crate::algorithms::sorting::{Direction, argsort, sort};
+use crate::algorithms::top_k::first_k;
 use crate::element::{Element, Ordered};
 #[cfg(doc)]
 use crate::error::Error;

@@ -5,9 +5,10 @@ use crate::backend::UsmKind;
 use crate::element::Scalar;
 use crate::error::{Error, Result};
 use crate::layout::{AxisSet, Shape, Strides, copied, members, shape};
-use crate::runtime::{MemorySpace, Queue, Strided};
+use crate::runtime::{MemorySpace, Parameter, Queue, Strided};
 use ndarray::Order;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
 use usm_kernels::DType;
 use usm_kernels::ops::{Custom, Op};
 
@@ -54,21 +55,36 @@ impl Graph {
         (order, is_dense): Contiguity,
     ) -> Result<Self> {
         let space = common_space(name, &inputs)?;
-        if matches!(kind, Kind::Scalar(_) | Kind::Iota(_)) {
+        if matches!(kind, Kind::Scalar(..) | Kind::Iota(_)) {
             inputs.retain(|input| input.has_check);
         }
-        let are_cheap = || inputs.iter().all(|input| input.is_cheap && !input.dtype.is_complex());
-        let is_cheap = match kind {
-            Kind::Array(..) | Kind::Buffer(_) | Kind::Scalar(_) | Kind::Iota(_) => true,
-            Kind::Op(op) => op.cost() <= 2 && are_cheap(),
-            Kind::View(_) => are_cheap(),
-            _ => false,
+        let with_inputs = |own: usize| {
+            let own = u8::try_from(own).unwrap_or(u8::MAX);
+            inputs.iter().fold(own, |cost, input| cost.saturating_add(input.cost))
+        };
+        let cost = match kind {
+            Kind::Array(..) | Kind::Buffer(_) | Kind::Scalar(..) | Kind::Iota(_) => 0,
+            Kind::Op(op) => with_inputs(op.cost() * inputs[0].dtype.parts().pow(2)),
+            Kind::View(_) => with_inputs(0),
+            _ => u8::MAX,
         };
         let has_check = inputs.iter().any(|input| input.has_check)
             || matches!(&kind, Kind::Call(call) if call.results.is_empty());
         let order = order.filter(|_| shape.iter().filter(|&&len| len > 1).count() > 1);
-        let node =
-            Node { name, kind, dtype, shape, inputs, space, order, is_dense, is_cheap, has_check };
+        let plans = AtomicU32::new(0);
+        let node = Node {
+            name,
+            kind,
+            dtype,
+            shape,
+            inputs,
+            space,
+            order,
+            is_dense,
+            cost,
+            has_check,
+            plans,
+        };
         Ok(Self::from_node(Arc::new(node)))
     }
 
@@ -149,26 +165,32 @@ impl Graph {
     }
 
     pub(crate) fn scalar(value: Scalar) -> Self {
-        Self::scalar_in(value, None)
+        Self::scalar_in(value, None, None)
+    }
+
+    /// A scalar that each replay of a recording binds again.
+    pub(crate) fn parameter(value: Scalar, parameter: Parameter) -> Self {
+        Self::scalar_in(value, Some(parameter), None)
     }
 
     /// A graph with no operands that runs in this space, for [`Self::fill`] and [`Self::iota`].
     pub(crate) fn located(space: MemorySpace) -> Self {
-        Self::scalar_in(Scalar::new(true), Some(space))
+        Self::scalar_in(Scalar::new(true), None, Some(space))
     }
 
-    fn scalar_in(value: Scalar, space: Option<MemorySpace>) -> Self {
+    fn scalar_in(value: Scalar, parameter: Option<Parameter>, space: Option<MemorySpace>) -> Self {
         Self::from_node(Arc::new(Node {
             name: "scalar",
-            kind: Kind::Scalar(value),
+            kind: Kind::Scalar(value, parameter),
             dtype: value.dtype,
             shape: Shape::new(),
             inputs: Inputs::new(),
             space,
             order: None,
             is_dense: true,
-            is_cheap: true,
+            cost: 0,
             has_check: false,
+            plans: AtomicU32::new(0),
         }))
     }
 
@@ -191,7 +213,12 @@ impl Graph {
             shape::check(op, shape, 1)?;
             let order = common_order(inputs.iter().filter(|input| input.shape[..] == *shape));
             let contiguity = (order, order != Some(Order::ColumnMajor));
-            Self::build((op, Kind::Scalar(value)), (value.dtype, shape.into()), inputs, contiguity)
+            Self::build(
+                (op, Kind::Scalar(value, None)),
+                (value.dtype, shape.into()),
+                inputs,
+                contiguity,
+            )
         })
     }
 

@@ -1,19 +1,20 @@
 //! Nodes that read or write at computed positions.
 
 use super::Graph;
-use super::node::{Indexing, Kind};
+use super::node::{Indexing, Kind, Scatter};
 use crate::layout::{AxisMap, Shape, shape};
-use crate::runtime::Strided;
+use usm_kernels::DType;
+use usm_kernels::templates::Combiner;
 
 impl Indexing {
     /// An array of shape `array`, with computed coordinates along `axes`. Any other axis that is
     /// longer than 1 goes along with the same one, counted from the end, of a node of this rank.
-    fn new(array: &[usize], axes: Shape, rank: usize) -> Box<Self> {
+    fn new(array: &[usize], axes: Shape, rank: usize) -> Self {
         let free = (0..array.len()).filter(|axis| array[*axis] != 1 && !axes.contains(axis));
-        Box::new(Self {
+        Self {
             map: AxisMap::pairing(array.len(), free.map(|axis| (axis + rank - array.len(), axis))),
             axes,
-        })
+        }
     }
 }
 
@@ -40,7 +41,8 @@ impl Graph {
         Self::join(indices.chain([self.clone()]).chain(check), |inputs| {
             shape::check(op, shape, 1)?;
             let (source, axes) = (&inputs[positions.len()], positions.iter().map(|pair| pair.0));
-            let kind = Kind::Gather(Indexing::new(&source.shape, axes.collect(), shape.len()));
+            let kind =
+                Kind::Gather(Indexing::new(&source.shape, axes.collect(), shape.len()).into());
             let (dtype, order) =
                 (source.dtype, source.order.filter(|_| source.shape[..] == *shape));
             Self::build((op, kind), (dtype, shape.into()), inputs, (order, false))
@@ -66,18 +68,18 @@ impl Graph {
         })
     }
 
-    /// The root of a graph that writes to `target` at computed positions: see `plan::scatter`.
+    /// The root of a graph that writes to a target of shape `array`: see `plan::scatter`.
     pub(crate) fn scatter(
         op: &'static str,
-        target: &Strided,
-        axis: usize,
+        (array, dtype): (&[usize], DType),
+        (axis, combiner, copies): (usize, Combiner, usize),
         shape: &[usize],
         operands: [Self; 3],
     ) -> Self {
         Self::join(operands, |inputs| {
-            let indexing = Indexing::new(target.shape(), Shape::from_elem(axis, 1), shape.len());
-            let value = (target.dtype, shape.into());
-            Self::build((op, Kind::Scatter(indexing)), value, inputs, (None, false))
+            let indexing = Indexing::new(array, Shape::from_elem(axis, 1), shape.len());
+            let kind = Kind::Scatter(Scatter { indexing, combiner, copies }.into());
+            Self::build((op, kind), (dtype, shape.into()), inputs, (None, false))
         })
     }
 }

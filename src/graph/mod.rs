@@ -7,18 +7,20 @@
 //! - `node`: the nodes.
 //! - `build`: [`Graph`], with its leaves and elementwise nodes.
 //! - `views`, `reductions`, `indexing`, `calls`: the other nodes.
+//! - `ranges`: bounds on the values of integers.
 
 mod build;
 mod calls;
 mod indexing;
 mod lease;
 mod node;
+mod ranges;
 mod reductions;
 mod views;
 
 pub use build::Graph;
 pub(crate) use lease::Lease;
-pub(crate) use node::{Buffer, Call, Holder, Indexing, Kind, Node, Signature};
+pub(crate) use node::{Buffer, Call, Holder, Kind, Node, Signature};
 
 use usm_kernels::DType;
 

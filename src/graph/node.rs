@@ -4,13 +4,15 @@ use super::Lease;
 use crate::backend::UsmKind;
 use crate::element::Scalar;
 use crate::layout::{AxisMap, AxisSet, Layout, Shape, Strides};
-use crate::runtime::{Allocation, CacheKey, MemorySpace, Queue, Strided};
+use crate::runtime::{Allocation, CacheKey, MemorySpace, Parameter, Queue, Strided};
 use ndarray::Order;
 use smallvec::SmallVec;
 use std::any::Any;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
 use usm_kernels::DType;
 use usm_kernels::ops::{Custom, Op, Reducer};
+use usm_kernels::templates::Combiner;
 
 pub(crate) type Inputs = SmallVec<[Arc<Node>; 3]>;
 
@@ -46,6 +48,15 @@ pub(crate) struct Indexing {
     pub axes: Shape,
 }
 
+/// Where and how a scatter writes.
+#[derive(Hash)]
+pub(crate) struct Scatter {
+    pub indexing: Indexing,
+    pub combiner: Combiner,
+    /// For [`Combiner::Sum`], how many copies of the bins the target has, one after another.
+    pub copies: usize,
+}
+
 /// One result of a routine, which is contiguous.
 #[derive(Clone, Hash)]
 pub(crate) struct Signature {
@@ -69,8 +80,9 @@ pub(crate) enum Kind {
     Array(Strided, Holder),
     /// Likewise, in a graph that a routine builds.
     Buffer(Box<Buffer>),
-    /// One value everywhere. Its inputs are only there for their checks.
-    Scalar(Scalar),
+    /// One value everywhere, which a replay may bind again. Its inputs are only there for their
+    /// checks.
+    Scalar(Scalar, Option<Parameter>),
     /// The sum of each coordinate times its stride. Its inputs are as those of a scalar.
     Iota(Strides),
     /// An operator on inputs that broadcast to the node's shape.
@@ -90,14 +102,18 @@ pub(crate) enum Kind {
     /// Its inputs are the computed coordinates, the array to read, and any check of the former.
     Gather(Box<Indexing>),
     /// Writes to the target. Its inputs are the computed coordinates, the value and whether to.
-    Scatter(Box<Indexing>),
+    Scatter(Box<Scatter>),
+    /// Its inputs, which are all pieces, side by side.
+    Concatenate,
+    /// Its input, as the part of a concatenation that starts here along an axis.
+    Piece { axis: usize, start: usize },
     /// Runs a routine on its inputs. It has no value itself.
     Call(Box<Call>),
     /// This result of the call that is its input.
     Result(usize),
 }
 
-/// It never changes, so graphs can share it among threads.
+/// What it computes never changes, so graphs can share it among threads.
 pub(crate) struct Node {
     /// The operation, as users know it.
     pub name: &'static str,
@@ -111,15 +127,23 @@ pub(crate) struct Node {
     pub order: Option<Order>,
     /// Whether all that it reads is row-major with no gaps, so that its axes can be merged.
     pub is_dense: bool,
-    /// Whether it is cheap to recompute, and then has the same bits in whatever kernel.
-    pub is_cheap: bool,
+    /// The simple instructions that recompute it from arrays, if no subexpression is shared. It is
+    /// the greatest value unless the node is elementwise, and so has the same bits in any kernel.
+    pub cost: u8,
     /// Whether evaluating it may find an error in the data, such as an index out of range.
     pub has_check: bool,
+    /// How many plans have been made for graphs with this node. It changes no value.
+    pub plans: AtomicU32,
 }
 
 impl Node {
     pub fn len(&self) -> usize {
         self.shape.iter().product()
+    }
+
+    /// Its size if it is stored, or the greatest number if that overflows.
+    pub fn bytes(&self) -> usize {
+        self.len().saturating_mul(self.dtype.size())
     }
 
     /// How it lies in a new block.

@@ -1,7 +1,7 @@
 //! Nodes that index another in a new way, or put it in memory in some order.
 
 use super::Graph;
-use super::node::{Buffer, Inputs, Kind};
+use super::node::{Buffer, Inputs, Kind, Signature};
 use crate::error::Result;
 use crate::layout::{Link, Reindex};
 use ndarray::Order;
@@ -75,6 +75,32 @@ impl Graph {
                 (inputs[0].dtype, inputs[0].shape.clone(), order.or(inputs[0].order));
             let contiguity = (order, order != Some(Order::ColumnMajor));
             Self::build((op, Kind::Copy), (dtype, shape), inputs, contiguity)
+        })
+    }
+
+    /// Graphs side by side along an axis, which fill a result of this signature.
+    pub(crate) fn concatenate(
+        op: &'static str,
+        axis: usize,
+        parts: Vec<Self>,
+        whole: &Signature,
+    ) -> Self {
+        let mut next = 0;
+        let piece = |part: Self| {
+            Self::join([part], |inputs| {
+                let (start, value) = (next, (inputs[0].dtype, inputs[0].shape.clone()));
+                next += value.1[axis];
+                Self::build((op, Kind::Piece { axis, start }), value, inputs, (None, false))
+            })
+        };
+        Self::join(parts.into_iter().map(piece), |inputs| {
+            let contiguity = (Some(whole.order()), !whole.is_column_major);
+            Self::build(
+                (op, Kind::Concatenate),
+                (whole.dtype, whole.shape.clone()),
+                inputs,
+                contiguity,
+            )
         })
     }
 

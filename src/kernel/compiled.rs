@@ -4,15 +4,16 @@ use super::arguments::Arguments;
 use super::range::{Grid, NdRange};
 use crate::backend::{DeviceAddress, Fault, UsmKind};
 use crate::error::{Error, Result};
-use crate::runtime::{CacheKey, Cached, Compiled, Device, LaunchSize, Queue};
+use crate::runtime::{Argument, CacheKey, Cached, Compiled, Device, LaunchSize, Queue, Verdict};
 use std::sync::Arc;
 use usm_kernels::ir::Ty;
 use usm_kernels::lang::syntax::Function;
 use usm_kernels::lang::{Arg, CheckSite, Indexed, Lowered, Variant, lower};
 use usm_kernels::{DType, Profile};
 
-/// What the kernel writes if a bounds check fails: see [`usm_kernels::lang::Arg::Status`].
-type Status = [u32; 3];
+/// Holds the three `u32` that the kernel writes if a bounds check fails: see
+/// [`usm_kernels::lang::Arg::Status`].
+type Status = [u64; 2];
 
 pub(super) fn lower_for(
     function: &'static Function,
@@ -64,8 +65,8 @@ impl CompiledKernel {
     /// # Safety
     /// It was compiled for the function, the variant, the context and the device of these
     /// arguments. If it is not checked, its indices are in range and it has no data race.
-    pub unsafe fn launch(&self, range: &NdRange, args: &Arguments<'_>) -> Result<()> {
-        let (Self { function, code, is_checked, program }, queue) = (self, args.queue);
+    pub unsafe fn launch(self: &Arc<Self>, range: &NdRange, args: &Arguments<'_>) -> Result<()> {
+        let (Self { function, code, is_checked, program }, queue) = (&**self, args.queue);
         let grid = Grid::new(function.name, range, code, queue.device())?;
         if grid.group_count() == 0 {
             return queue.check();
@@ -77,34 +78,40 @@ impl CompiledKernel {
         };
         let may_fail = !sites.iter().all(is_proved);
 
-        let (mut status, bytes) = (Status::default(), size_of::<Status>());
+        let bytes = size_of::<Status>();
         let block =
             (!sites.is_empty()).then(|| queue.allocate(bytes, UsmKind::Device)).transpose()?;
-        let host = (&raw mut status).cast::<u8>();
-        let device = block.as_ref().map_or(DeviceAddress::NULL, |block| block.region().address());
-        let argument = |&arg: &Arg| args.value(arg, &grid, device);
-        let size = LaunchSize { groups: grid.group_count(), group_size: grid.group_size() };
+        let status = block.as_ref().map_or(DeviceAddress::NULL, |block| block.region().address());
+        let argument = |&arg: &Arg| args.value(arg, &grid, status);
+        let size = LaunchSize::new(grid.group_count(), grid.group_size());
         let is_borrowed = args.arrays().any(|array| array.region.is_borrowed);
-        // SAFETY: both copies are of a whole status buffer. The kernel touches only that and the
-        // elements of the arrays, by its checks or the caller's promise.
+        // SAFETY: the write and the check are of a whole status buffer. The kernel touches only that
+        // and the elements of the arrays, by its checks or the caller's promise.
         queue.submission(is_borrowed, |submission| unsafe {
-            if may_fail {
-                queue.upload(device, host, bytes)?;
+            if !may_fail {
+                return submission.launch(program, code.args.iter().map(argument), size);
             }
+            submission.write(status, [Argument::Scalar(0); 2].into_iter())?;
             submission.launch(program, code.args.iter().map(argument), size)?;
-            if may_fail { queue.download(host, device, bytes) } else { Ok(()) }
-        })?;
+            let (this, lengths) =
+                (self.clone(), Vec::from_iter(sites.iter().map(|it| length(it, args))));
+            let verdict: Verdict = Arc::new(move |status| this.judge(status, &lengths));
+            submission.check(status, bytes, &verdict)
+        })
+    }
 
-        let [site, low, high] = status;
-        let Some(site) = site.checked_sub(1).map(|site| &sites[site as usize]) else {
-            return Ok(());
-        };
-        let (array, axis) = match &site.indexed {
-            &Indexed::View { param, axis } => (function.params[param].0.into(), axis),
+    /// The error that a status reports. `lengths` has what each check compared its index with.
+    fn judge(&self, status: Status, lengths: &[usize]) -> Result<()> {
+        let bytes = status.map(u64::to_ne_bytes);
+        let (words, _) = bytes.as_flattened().as_chunks();
+        let [site, low, high] = [0, 1, 2].map(|at| u32::from_ne_bytes(words[at]));
+        let Some(site) = (site as usize).checked_sub(1) else { return Ok(()) };
+        let (array, axis) = match &self.code.sites[site].indexed {
+            &Indexed::View { param, axis } => (self.function.params[param].0.into(), axis),
             Indexed::Array { text, .. } => (text.clone(), 0),
         };
-        let (index, len) = (u64::from(high) << 32 | u64::from(low), length(site, args));
-        Err(Error::KernelIndex { kernel: function.name, array, index, len, axis })
+        let (index, len) = (u64::from(high) << 32 | u64::from(low), lengths[site]);
+        Err(Error::KernelIndex { kernel: self.function.name, array, index, len, axis })
     }
 }
 

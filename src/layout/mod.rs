@@ -6,14 +6,17 @@
 //! - `map`: affine maps from one index space to another.
 //! - `reindex`: every kind of view as one [`Reindex`], for arrays, expressions and the planner
 //!   alike.
+//! - `overlap`: whether two strided sets of elements meet.
 //! - `strided`: the [`Layout`] of an array in memory, to which a `Reindex` applies.
 
 mod map;
+mod overlap;
 mod reindex;
 pub(crate) mod shape;
 mod strided;
 
 pub(crate) use map::{AxisMap, Link};
+pub(crate) use overlap::may_overlap;
 pub(crate) use reindex::Reindex;
 pub(crate) use strided::Layout;
 

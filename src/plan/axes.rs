@@ -2,7 +2,7 @@
 
 use super::nest::{Axis, AxisKind, LoopNest, Operand};
 use crate::layout::members;
-use usm_kernels::templates::{Role, Term};
+use usm_kernels::templates::{Combiner, Role, Term};
 
 /// The longest reduction that is unrolled. Its length is then compiled into the kernel.
 pub(crate) const MAX_UNROLLED_LEN: usize = 8;
@@ -14,9 +14,10 @@ impl LoopNest {
         let long = (0..self.axes.len()).filter(|&axis| self.axes[axis].extent > 1);
         self.keep_axes(&long.collect::<Vec<_>>());
         // The row of a scan cannot be reversed, nor that of a short sum, which adds in NumPy's
-        // order.
+        // order. Nor can a scatter whose order shows.
         let is_ordered = self.body().scans() || self.points(AxisKind::Row) <= MAX_UNROLLED_LEN;
-        for axis in 0..self.axes.len() {
+        let is_in_order = self.combiner().is_some_and(Combiner::is_sequential);
+        for axis in (0..self.axes.len()).filter(|_| !is_in_order) {
             let kind = self.axes[axis].kind;
             if (kind == AxisKind::Outer || kind == AxisKind::Row && !is_ordered)
                 && self.vote(|x| x.strides[axis].signum()) < 0

@@ -11,6 +11,10 @@ use ndarray::Order;
 use smallvec::SmallVec;
 use std::sync::Arc;
 use usm_kernels::DType;
+use usm_kernels::templates::Combiner;
+
+/// The most simple instructions that [`materialize`] leaves to be recomputed.
+const MAX_RECOMPUTED_COST: u8 = 48;
 
 /// A new array.
 pub(crate) struct Output {
@@ -60,7 +64,7 @@ impl<'a> Target<'a> {
 
 /// A graph that is cheap to read again and again, and has the same bits each time.
 pub(crate) fn materialize(graph: &Graph) -> Result<Graph> {
-    if graph.node()?.is_cheap {
+    if graph.node()?.cost <= MAX_RECOMPUTED_COST {
         Ok(graph.clone())
     } else {
         evaluate_one(graph, None).map(Graph::from)
@@ -179,19 +183,21 @@ pub(crate) fn assign(op: &'static str, target: Target<'_>, value: &Graph) -> Res
     if is_done { Ok(()) } else { assign(op, target, &value.copy(op, None)) }
 }
 
-/// For each point of `shape` where `is_wanted`, writes `value` to `target` at `positions` along
-/// `axis`.
+/// For each point of `shape` where `is_wanted`, combines `value` into `target` at `positions` along
+/// `axis`. For [`Combiner::Sum`], the target is a vector with so many `copies` of the bins.
 ///
 /// # Safety
 /// All three broadcast to `shape`, which is the target's along its other axes, and none reads the
-/// target. The wanted positions are inside the axis, and no two reach one element.
+/// target. The wanted positions are inside the axis, or inside one copy, and so are all the words of
+/// a value. The combiner suits the device and the types, and its condition holds.
 pub(crate) unsafe fn scatter(
     op: &'static str,
     target: Target<'_>,
-    axis: usize,
+    (axis, combiner, copies): (usize, Combiner, usize),
     shape: &[usize],
     [positions, value, is_wanted]: [Graph; 3],
 ) -> Result<()> {
-    let root = Graph::scatter(op, target.0, axis, shape, [positions, value, is_wanted]);
-    write(op, target, &root).map(drop)
+    let (array, operands) = ((target.0.shape(), target.0.dtype), [positions, value, is_wanted]);
+    write(op, target, &Graph::scatter(op, array, (axis, combiner, copies), shape, operands))
+        .map(drop)
 }

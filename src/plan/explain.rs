@@ -34,6 +34,7 @@ pub(crate) fn explain(graph: &Graph) -> Result<String> {
                 format!("{} kernel, in {groups} of {}", template.name(), size.group_size)
             }
             Step::Primitive(Primitive::Library(job)) => format!("{} by a library", job.name()),
+            Step::Primitive(Primitive::Upload(_)) => "upload of a table of addresses".into(),
             Step::Primitive(Primitive::CheckIndex(check)) => {
                 format!("check of the indices in {}, which waits for the device", check.op)
             }

@@ -8,7 +8,7 @@
 //! 3. `schedule` simplifies the `axes` of each nest and maps it to work-items, which may `split` a
 //!    reduction into several kernels. A `routine` lowers itself to kernels and library calls.
 //! 4. `steps` collects all those, with the temporaries between them.
-//! 5. `run` compiles the steps into a plan, and binds addresses and scalars to it at each run.
+//! 5. `compile` builds their kernels. `run` holds the plan, and binds addresses and scalars to it at each run.
 //!
 //! `evaluate` and `explain` are the entry points.
 //!
@@ -17,6 +17,7 @@
 //! are defined in [`usm_kernels::templates`].
 
 mod axes;
+mod compile;
 mod evaluate;
 mod explain;
 mod fuse;
@@ -35,3 +36,4 @@ pub(crate) use evaluate::{Output, Target, assign, check, evaluate, evaluate_as, 
 pub(crate) use evaluate::{materialize, read_index, scatter, uninitialized};
 pub(crate) use explain::explain;
 pub(crate) use routine::{Lowering, Routine, SlotAddress, call};
+pub(crate) use schedule::fits_local_bins;

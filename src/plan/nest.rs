@@ -2,8 +2,10 @@
 //! strides.
 
 use crate::layout::{AxisSet, Strides};
+use foldhash::HashMap;
 use usm_kernels::DType;
-use usm_kernels::templates::{Access, Body, Role, Stride, Term};
+use usm_kernels::ops::Op;
+use usm_kernels::templates::{Access, Body, Combiner, Role, Stride, Term};
 
 /// The most simple instructions for one point. Compile time grows faster than the code does.
 pub(super) const MAX_COST: usize = 512;
@@ -11,6 +13,9 @@ pub(super) const MAX_COST: usize = 512;
 /// The most bytes in all of a kernel's distinct types of reducer state. On a GPU each work-item may
 /// need this much local memory to exchange them, and 1,024 work-items then fill CUDA's 48 KiB.
 pub(super) const MAX_STATE_BYTES: usize = 48;
+
+/// So many operands have equal strides by design, not by a chance that would cost another kernel.
+const MIN_STENCIL: usize = 3;
 
 /// How a kernel iterates over an axis. Axes are sorted into this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -58,7 +63,7 @@ impl Operand {
 }
 
 /// Where a scalar argument comes from.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Source {
     /// The node at this position.
     Node(usize),
@@ -75,6 +80,8 @@ pub(super) struct LoopNest {
     pub terms: Vec<(Term, DType)>,
     /// Each operand that is written, and the term that is stored to it.
     pub stores: Vec<(usize, usize)>,
+    /// For a scatter, how many copies of the bins its target has.
+    pub copies: usize,
 }
 
 impl LoopNest {
@@ -139,6 +146,49 @@ impl LoopNest {
         self.push_term(Term::Load(operand), dtype)
     }
 
+    /// The combiner of its scatter, if it has one.
+    pub fn combiner(&self) -> Option<Combiner> {
+        self.terms.iter().find_map(|(term, _)| match term {
+            Term::Scatter(combiner, _) => Some(*combiner),
+            _ => None,
+        })
+    }
+
+    /// Value numbering, in the topological `order`: uses of a term go to the first that equals it.
+    /// `sibling` gives a slot as another and an offset from that, so that equal loads are found.
+    pub fn eliminate_common_subexpressions(
+        &mut self,
+        order: &[usize],
+        sibling: impl Fn(usize) -> (usize, isize),
+    ) {
+        let (mut terms, mut operands, mut scalars) =
+            (HashMap::default(), HashMap::default(), HashMap::default());
+        let mut first: Vec<usize> = (0..self.terms.len()).collect();
+        for &at in order {
+            let (mut term, dtype) = self.terms[at].clone();
+            term.operands_mut().iter_mut().for_each(|operand| *operand = first[*operand]);
+            match &mut term {
+                Term::Op(Op::Cast, same) if self.terms[same[0]].1 == dtype => {
+                    first[at] = same[0];
+                    continue;
+                }
+                Term::Load(operand) => {
+                    let Operand { slot, origin, strides, role, .. } = &self.operands[*operand];
+                    let (slot, shift) = if *role == Role::Iota { (0, 0) } else { sibling(*slot) };
+                    let key = (slot, origin + shift, strides.clone(), *role, dtype);
+                    *operand = *operands.entry(key).or_insert(*operand);
+                }
+                Term::Scalar(scalar) => {
+                    *scalar = *scalars.entry((self.scalars[*scalar], dtype)).or_insert(*scalar)
+                }
+                _ => {}
+            }
+            self.terms[at].0 = term.clone();
+            first[at] = *terms.entry((term, dtype)).or_insert(at);
+        }
+        self.stores.iter_mut().for_each(|(_, term)| *term = first[*term]);
+    }
+
     /// Eliminates dead terms, puts the rest in the topological `order`, and renumbers operands and
     /// scalars by first use. Equal work then gives an equal nest, and so shares a compiled kernel.
     pub fn canonicalize(&mut self, order: impl DoubleEndedIterator<Item = usize> + Clone) {
@@ -149,7 +199,8 @@ impl LoopNest {
                 self.terms[term].0.operands().iter().for_each(|&operand| needed[operand] = true);
             }
         }
-        let mut new = Self { axes: std::mem::take(&mut self.axes), ..Self::default() };
+        let mut new =
+            Self { axes: std::mem::take(&mut self.axes), copies: self.copies, ..Self::default() };
         let (mut terms, mut operands) =
             (vec![0; self.terms.len()], vec![None; self.operands.len()]);
         let mut operand = |new: &mut Self, old: usize| {
@@ -183,7 +234,16 @@ impl LoopNest {
             1 => Stride::One,
             _ => Stride::Any,
         };
+        let first_alike = |operand: &Operand| {
+            let is_alike =
+                |other: &Operand| other.role == Role::Read && other.strides == operand.strides;
+            let is_stencil = operand.role == Role::Read
+                && operand.strides.iter().filter(|&&stride| stride != 0).count() > 1
+                && self.operands.iter().filter(|it| is_alike(it)).count() >= MIN_STENCIL;
+            self.operands.iter().position(is_alike).filter(|_| is_stencil)
+        };
         let access = |operand: &Operand| Access {
+            same_strides_as: first_alike(operand),
             dtype: operand.dtype,
             role: operand.role,
             strides: operand.strides.iter().map(class).collect(),

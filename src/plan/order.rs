@@ -1,5 +1,6 @@
 //! Sorts a graph's nodes topologically, inputs first, and gives the key of its plan.
 
+use crate::backend::DeviceAddress;
 use crate::graph::{Buffer, Holder, Kind, Lease, Node};
 use crate::layout::Layout;
 use crate::runtime::{CacheKey, Strided};
@@ -13,6 +14,9 @@ pub(super) const MAX_VECTOR_BYTES: usize = 16;
 
 /// How many of the latest array leaves are searched for a duplicate. Missing one only costs a load.
 const RECENT_ARRAYS: usize = 128;
+
+/// How many of the first nodes are searched for an array's sibling. Missing one only costs a load.
+const MAX_SIBLINGS: usize = 64;
 
 /// Up to so many nodes, a linear search is quicker than a hash table.
 const MAX_SEARCHED: usize = 24;
@@ -72,6 +76,8 @@ pub(super) struct TopologicalOrder<'g> {
     pub target: Option<Memory<'g>>,
     /// Whether some array is only borrowed from another library.
     pub is_borrowed: bool,
+    /// Whether it slices or permutes something that is computed.
+    has_views: bool,
     pub leases: SmallVec<[&'g Lease; 1]>,
 }
 
@@ -95,11 +101,12 @@ impl<'g> TopologicalOrder<'g> {
             outputs: SmallVec::new(),
             target,
             is_borrowed: matches!(target, Some(Memory::Array(it)) if it.region.is_borrowed),
+            has_views: false,
             leases: SmallVec::new(),
         };
         // The positions of the nodes past `MAX_SEARCHED`.
         let mut visited = HashMap::<*const Node, usize>::default();
-        let mut arrays = SmallVec::<[usize; 16]>::new();
+        let mut arrays = SmallVec::<[(DeviceAddress, usize); 16]>::new();
         // `stack` has each node on the current path, with the number of its inputs that are
         // visited. `done` has the positions of those inputs.
         let mut stack = SmallVec::<[(&Node, usize); 16]>::new();
@@ -125,14 +132,18 @@ impl<'g> TopologicalOrder<'g> {
                 if let Holder::Lease(lease) = holder {
                     order.leases.push(lease);
                 }
-                let mut recent = arrays.iter().rev().take(RECENT_ARRAYS);
-                if let Some(&duplicate) = recent.find(|&&at| is_same_array(array, order.nodes[at]))
-                {
+                let (address, mut recent) =
+                    (array.address(), arrays.iter().rev().take(RECENT_ARRAYS));
+                let is_same = |&&(other, at): &&(_, usize)| {
+                    other == address && is_same_array(array, order.nodes[at])
+                };
+                if let Some(&(_, duplicate)) = recent.find(is_same) {
                     done.push(duplicate);
                     continue;
                 }
-                arrays.push(at);
+                arrays.push((address, at));
             }
+            order.has_views |= matches!(node.kind, Kind::View(_));
             if at >= MAX_SEARCHED {
                 visited.insert(node, at);
             }
@@ -157,6 +168,28 @@ impl<'g> TopologicalOrder<'g> {
         Memory::of(self.nodes[at]).or(self.target.filter(|_| at == self.outputs[0]))
     }
 
+    /// Whether a node would take memory that is neither an operand nor a result.
+    pub fn is_temporary(&self, at: usize) -> bool {
+        self.memory(at).is_none() && !self.outputs.contains(&at)
+    }
+
+    /// An early array of which this one is a shifted copy, and the shift in elements. Otherwise the
+    /// node itself. Only slices of what is computed from two such can load the same elements twice.
+    pub fn sibling(&self, at: usize) -> (usize, isize) {
+        let (true, Kind::Array(own, _)) = (self.has_views, &self.nodes[at].kind) else {
+            return (at, 0);
+        };
+        let shift = |other: usize| {
+            let Kind::Array(array, _) = &self.nodes[other].kind else { return None };
+            let is_alike = (array.region.address(), array.dtype, &array.layout.strides)
+                == (own.region.address(), own.dtype, &own.layout.strides);
+            let shift = own.layout.offset.wrapping_sub(array.layout.offset) as isize;
+            let is_near = || shift.unsigned_abs() <= own.layout.span().len() / 4;
+            (is_alike && is_near()).then_some((other, shift))
+        };
+        (0..at.min(MAX_SIBLINGS)).find_map(shift).unwrap_or((at, 0))
+    }
+
     /// If an operand may overlap the target, the offset in bytes of its first element from the
     /// target's.
     pub fn overlap(&self, at: usize) -> Option<isize> {
@@ -174,6 +207,7 @@ impl<'g> TopologicalOrder<'g> {
             (discriminant(&node.kind), small | node.inputs.len() << 16, &node.shape[..]).hash(k);
             self.inputs(at).iter().for_each(|input| input.hash(k));
             match &node.kind {
+                Kind::Array(..) if self.has_views => (self.overlap(at), self.sibling(at)).hash(k),
                 Kind::Array(..) => self.overlap(at).hash(k),
                 Kind::Iota(strides) => strides.hash(k),
                 Kind::Op(op) => op.hash(k),
@@ -182,12 +216,13 @@ impl<'g> TopologicalOrder<'g> {
                 Kind::Reduce { reducer, axes, keep } => (reducer, axes, keep).hash(k),
                 Kind::Scan { reducer, axis, is_exclusive } => (reducer, axis, is_exclusive).hash(k),
                 Kind::Gather(indexing) => indexing.hash(k),
-                Kind::Scatter(indexing) => {
-                    (indexing, self.target.map(|target| &target.layout().shape[..])).hash(k)
+                Kind::Scatter(scatter) => {
+                    (scatter, self.target.map(|target| &target.layout().shape[..])).hash(k)
                 }
                 Kind::Call(call) => (&call.key, &call.results).hash(k),
                 Kind::Result(index) => index.hash(k),
-                Kind::Scalar(_) | Kind::Copy => {}
+                Kind::Piece { axis, start } => (axis, start).hash(k),
+                Kind::Scalar(..) | Kind::Copy | Kind::Concatenate => {}
                 Kind::Buffer(_) => unreachable!("a routine's graphs are part of another plan"),
             }
             if let Some(Memory::Array(array)) = self.memory(at) {

@@ -41,7 +41,7 @@ pub(super) fn routine_of(call: &Call) -> &dyn Routine {
 }
 
 /// An address in a plan: so many bytes from that of a slot.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct SlotAddress {
     pub(super) slot: usize,
     pub(super) bytes: isize,
@@ -70,6 +70,8 @@ pub(super) enum Primitive {
         size: LaunchSize,
     },
     Library(Job<SlotAddress>),
+    /// Writes words to the address that comes first.
+    Upload(Vec<Argument<SlotAddress>>),
     CheckIndex(IndexCheck),
 }
 
@@ -133,6 +135,27 @@ impl<'p> Lowering<'p> {
     ) {
         let (template, args) = (Box::new(template), args.into_iter().collect());
         self.steps.push(RoutineStep::Primitive(Primitive::Launch { template, args, size }));
+    }
+
+    /// [`Self::assign`] for the root of a scatter.
+    ///
+    /// # Safety
+    /// As for `plan::scatter`.
+    pub unsafe fn scatter(&mut self, target: &Buffer, root: Graph) {
+        self.assign(target, root);
+    }
+
+    /// Whether kernels may read any buffer at an offset from another.
+    pub fn has_flat_addresses(&self) -> bool {
+        self.queue.device().capabilities().flat_addresses
+    }
+
+    /// A vector of `i64` with these numbers and addresses.
+    pub fn table(&mut self, words: Vec<Argument<SlotAddress>>) -> Result<Buffer> {
+        let table = self.temporary(&[words.len()], DType::I64)?;
+        let words = [Argument::Address(SlotAddress::of(&table))].into_iter().chain(words);
+        self.steps.push(RoutineStep::Primitive(Primitive::Upload(words.collect())));
+        Ok(table)
     }
 
     /// Whether the device has a library routine for a job.

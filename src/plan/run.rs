@@ -1,19 +1,25 @@
 //! A plan: steps with their kernels compiled, to which each run binds addresses and scalars.
 
-use super::nest::Source;
+use super::compile::{CompiledTemplate, compile, compile_together};
+use super::nest::{AxisKind, Source};
 use super::order::{Memory, TopologicalOrder};
 use super::routine::{IndexCheck, Primitive, SlotAddress};
 use super::schedule::Launch;
 use super::steps::{Step, Steps};
 use crate::backend::library::Job;
-use crate::backend::{DeviceAddress, Fault, UsmKind};
+use crate::backend::{DeviceAddress, UsmKind};
 use crate::error::{Error, Result};
 use crate::graph::Kind;
-use crate::runtime::{Allocation, Argument, CacheKey, Cached, Compiled, LaunchSize};
-use crate::runtime::{Queue, Submission};
+use crate::runtime::{Allocation, Argument, CacheKey, Cached, LaunchSize};
+use crate::runtime::{Queue, Submission, Verdict};
 use smallvec::SmallVec;
 use std::sync::Arc;
-use usm_kernels::templates::{Arg, Template};
+use std::sync::atomic::Ordering;
+use usm_kernels::templates::{Arg, Term};
+
+/// A GPU takes a few microseconds for so many points, with so many for each work-item.
+const MAX_SHORT_POINTS: usize = 1 << 19;
+const MAX_SHORT_STEPS: usize = 64;
 
 /// An argument of a kernel in a plan.
 #[derive(Clone, Copy)]
@@ -26,9 +32,15 @@ enum Binding {
 }
 
 enum Command {
-    Launch { kernel: Arc<CompiledTemplate>, args: Vec<Binding>, size: LaunchSize },
+    Launch {
+        kernel: Arc<CompiledTemplate>,
+        args: Vec<Binding>,
+        size: LaunchSize,
+    },
     Library(Box<Job<SlotAddress>>),
-    CheckIndex(IndexCheck),
+    /// Writes words to the address that comes first.
+    Upload(Vec<Binding>),
+    Check(SlotAddress, Verdict),
 }
 
 /// A command, with the lifetimes of the temporaries that start or end at it.
@@ -48,48 +60,38 @@ pub(super) struct Plan {
 
 impl Cached for Plan {
     fn bytes(&self) -> usize {
-        // A typical kernel has a dozen arguments.
-        self.stages.as_ref().map_or(0, Vec::len) * (size_of::<Stage>() + 12 * size_of::<Binding>())
+        let bytes = |stage: &Stage| match &stage.command {
+            Command::Launch { args, .. } | Command::Upload(args) => size_of_val(&args[..]),
+            Command::Library(job) => size_of_val(&**job),
+            Command::Check(..) => 0,
+        };
+        self.stages.iter().flatten().map(|stage| size_of::<Stage>() + bytes(stage)).sum()
     }
-}
-
-struct CompiledTemplate {
-    code: Arc<Compiled>,
-    /// The meaning of each argument of a fused kernel.
-    args: Vec<Arg>,
-}
-
-impl Cached for CompiledTemplate {}
-
-fn compile(template: &dyn Template, queue: &Queue) -> Result<Arc<CompiledTemplate>> {
-    let (mut key, device) = (CacheKey::default(), queue.device());
-    template.describe(&mut key);
-    queue.cached(key, || {
-        let (kernel, args) = template.instantiate(device.profile());
-        // `native` would run it all the same, even where it stands in for a smaller device.
-        if let Some(what) = device.profile().exceeded_limit(&kernel, &kernel.name) {
-            return Err(device.error(Fault::Unsupported(what)));
-        }
-        Ok(CompiledTemplate { code: queue.compile(&kernel)?, args })
-    })
 }
 
 impl Command {
     fn new(step: Step, queue: &Queue) -> Result<Self> {
+        let bind = |arg| match arg {
+            Argument::Address(SlotAddress { slot, bytes, .. }) => Binding::Address(slot, bytes),
+            Argument::Scalar(bits) | Argument::Parameter { bits, .. } => Binding::Constant(bits),
+        };
         Ok(match step {
             Step::Fused(launch) => Self::fused(&launch, queue)?,
             Step::Primitive(Primitive::Launch { template, args, size }) => {
-                let bind = |arg| match arg {
-                    Argument::Address(SlotAddress { slot, bytes, .. }) => {
-                        Binding::Address(slot, bytes)
-                    }
-                    Argument::Scalar(bits) => Binding::Constant(bits),
-                };
                 let args = args.into_iter().map(bind).collect();
                 Self::Launch { kernel: compile(&*template, queue)?, args, size }
             }
             Step::Primitive(Primitive::Library(job)) => Self::Library(job.into()),
-            Step::Primitive(Primitive::CheckIndex(check)) => Self::CheckIndex(check),
+            Step::Primitive(Primitive::Upload(words)) => {
+                Self::Upload(words.into_iter().map(bind).collect())
+            }
+            Step::Primitive(Primitive::CheckIndex(IndexCheck { index, op, axis, len })) => {
+                let verdict = move |[index, _]: [u64; 2]| match index as i64 {
+                    index if (-(len as i64)..len as i64).contains(&index) => Ok(()),
+                    index => Err(Error::Index { op, index: index.into(), len, axis }),
+                };
+                Self::Check(index, Arc::new(verdict))
+            }
         })
     }
 
@@ -106,7 +108,13 @@ impl Command {
             },
             _ => Binding::Constant(geometry.value(spec, arg).expect("all others are sizes")),
         };
-        let size = LaunchSize { groups: geometry.groups, group_size: geometry.group_size };
+        let points = nest.points(AxisKind::Outer).saturating_mul(nest.points(AxisKind::Row));
+        // A device function may loop for any length of time.
+        let is_short = points <= MAX_SHORT_POINTS
+            && points / (geometry.groups * geometry.group_size) <= MAX_SHORT_STEPS
+            && !nest.terms.iter().any(|(term, _)| matches!(term, Term::Custom(..)));
+        let size =
+            LaunchSize { groups: geometry.groups, group_size: geometry.group_size, is_short };
         Ok(Self::Launch { args: kernel.args.iter().map(bind).collect(), kernel, size })
     }
 }
@@ -124,6 +132,8 @@ impl Plan {
         let Some(Steps { steps, mut slots }) = Steps::new(order, queue)? else {
             return Ok(Self { stages: None, slots: 0 });
         };
+        compile_together(&steps, queue)?;
+        order.nodes.iter().for_each(|node| _ = node.plans.fetch_add(1, Ordering::Relaxed));
         order.outputs.iter().for_each(|&at| slots[at] = None);
         let mut last_use = vec![None; slots.len()];
         let mut stages = Vec::with_capacity(steps.len());
@@ -208,7 +218,10 @@ impl Run<'_, '_> {
             Binding::Constant(bits) => Argument::Scalar(bits),
             Binding::Address(slot, bytes) => Argument::Address(self.address(slot, bytes)),
             Binding::Scalar(at, part) => match self.order.nodes[at].kind {
-                Kind::Scalar(scalar) => Argument::Scalar(scalar.parts[part]),
+                Kind::Scalar(scalar, None) => Argument::Scalar(scalar.parts[part]),
+                Kind::Scalar(scalar, Some(of)) => {
+                    Argument::Parameter { bits: scalar.parts[part], of, part }
+                }
                 _ => unreachable!("the key says that this node is a scalar"),
             },
         }
@@ -231,12 +244,17 @@ impl Run<'_, '_> {
                 Command::Library(job) => {
                     submission.run_library(&job.map(|at| self.address(at.slot, at.bytes)))?
                 }
-                &Command::CheckIndex(IndexCheck { index: at, op, axis, len }) => {
-                    let (mut index, from) = (0i64, self.address(at.slot, at.bytes));
-                    self.queue.download((&raw mut index).cast(), from, 8)?;
-                    if !(-(len as i64)..len as i64).contains(&index) {
-                        return Err(Error::Index { op, index: index.into(), len, axis });
-                    }
+                Command::Upload(args) => {
+                    let Binding::Address(slot, bytes) = args[0] else {
+                        unreachable!("it is the target")
+                    };
+                    submission.write(
+                        self.address(slot, bytes),
+                        args[1..].iter().map(|&it| self.argument(it)),
+                    )?
+                }
+                Command::Check(at, verdict) => {
+                    submission.check(self.address(at.slot, at.bytes), size_of::<i64>(), verdict)?
                 }
             }
         }

@@ -1,14 +1,15 @@
 //! All the steps for a graph, and the memory that they need. Nothing is compiled yet.
 
 use super::fuse::{Fused, fuse};
-use super::nest::{LoopNest, Source};
+use super::nest::{LoopNest, Operand, Source};
 use super::order::{MAX_VECTOR_BYTES, Memory, TopologicalOrder};
 use super::routine::{Lowering, Primitive, RoutineStep, routine_of};
 use super::schedule::{Launch, schedule};
 use crate::error::Result;
 use crate::graph::{Buffer, Graph, Kind};
-use crate::layout::{Layout, shape};
+use crate::layout::{Layout, may_overlap, shape};
 use crate::runtime::{Argument, Queue};
+use smallvec::SmallVec;
 use usm_kernels::DType;
 use usm_kernels::templates::{Role, Term};
 
@@ -85,7 +86,10 @@ impl Steps {
 
     /// Adds the steps of a routine's assignment, through a temporary if it cannot work in place.
     fn assign(&mut self, op: &'static str, to: &Buffer, value: Graph, queue: &Queue) -> Result<()> {
-        let root = value.broadcast(op, &to.layout.shape).copy(op, None);
+        let root = match value.node()?.kind {
+            Kind::Scatter(_) => value.clone(),
+            _ => value.broadcast(op, &to.layout.shape).copy(op, None),
+        };
         assert_eq!(root.dtype()?, to.dtype);
         let order = TopologicalOrder::new(&[root.node()?], Some(Memory::Buffer(to)));
         if self.append(&order, queue)? {
@@ -126,12 +130,11 @@ impl Step {
             Self::Fused(launch) => {
                 slots.extend(launch.nest.memory_operands().map(|operand| operand.slot))
             }
-            Self::Primitive(Primitive::Launch { args, .. }) => {
-                slots.extend(args.iter().filter_map(|arg| match arg {
+            Self::Primitive(Primitive::Launch { args, .. } | Primitive::Upload(args)) => slots
+                .extend(args.iter().filter_map(|arg| match arg {
                     Argument::Address(address) => Some(address.slot),
-                    Argument::Scalar(_) => None,
-                }))
-            }
+                    _ => None,
+                })),
             Self::Primitive(Primitive::Library(job)) => _ = job.map(|it| slots.push(it.slot)),
             Self::Primitive(Primitive::CheckIndex(check)) => slots.push(check.index.slot),
         }
@@ -167,7 +170,7 @@ fn bind(nest: &mut LoopNest, order: &TopologicalOrder<'_>, first: usize) {
     }
     for source in nest.scalars.iter_mut().filter(|_| first > 0) {
         if let Source::Node(at) = *source
-            && let Kind::Scalar(scalar) = order.nodes[at].kind
+            && let Kind::Scalar(scalar, _) = order.nodes[at].kind
         {
             *source = Source::Constant(scalar.parts);
         }
@@ -175,7 +178,7 @@ fn bind(nest: &mut LoopNest, order: &TopologicalOrder<'_>, first: usize) {
 }
 
 /// Makes the kernel that writes the target read it through the same argument. Returns `false` if
-/// that would race: each element must be read only at the point that writes it.
+/// that would race: each element that is written must be read only at the point that writes it.
 fn share_target(order: &TopologicalOrder<'_>, nest: &mut LoopNest) -> bool {
     let is_target =
         |&to: &usize| order.target.is_some() && nest.operands[to].slot == order.outputs[0];
@@ -189,12 +192,17 @@ fn share_target(order: &TopologicalOrder<'_>, nest: &mut LoopNest) -> bool {
         let read = &nest.operands[*from];
         let Some(distance) = order.overlap(read.slot) else { continue };
         let distance = distance + (read.origin - written.origin) * read.dtype.size() as isize;
-        if !read.is_affine()
-            || (distance, read.dtype, &read.strides) != (0, written.dtype, &written.strides)
-        {
+        let size = written.dtype.size() as isize;
+        let set = |operand: &Operand| -> SmallVec<[_; 4]> {
+            nest.axes.iter().map(|axis| axis.extent).zip(operand.strides.clone()).collect()
+        };
+        if !read.is_affine() || read.dtype != written.dtype || distance % size != 0 {
+            return false;
+        } else if (distance, &read.strides) == (0, &written.strides) {
+            *from = to;
+        } else if may_overlap([&set(written), &set(read)], distance / size) {
             return false;
         }
-        *from = to;
     }
     nest.canonicalize(0..nest.terms.len());
     true

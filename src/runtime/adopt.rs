@@ -94,6 +94,9 @@ impl Queue {
     /// The driver's handle, for another library.
     pub(crate) fn export_handle(&self) -> Option<usize> {
         self.context().export_handle();
+        if let Err(fault) = self.0.stream.stop_batching() {
+            self.0.fail(fault);
+        }
         self.0.stream.handle()
     }
 

@@ -1,6 +1,7 @@
 //! Allocates blocks from a queue's pool or its driver, imports those of other libraries, and
 //! releases them.
 
+use super::recorder::{self, Command};
 use super::state::{QueueState, Record};
 use super::{Owner, Queue, Region, pool, registry};
 use crate::backend::{Block, Fault, Outcome, UsmKind, UsmPointer};
@@ -56,6 +57,7 @@ impl Drop for Allocation {
     fn drop(&mut self) {
         let Some(record) = self.record.take() else { return };
         record.set_in_use(0);
+        recorder::note_free(self.region.address());
         match self.import.take() {
             // Only the driver can tell when that work is complete, so the block is not used again.
             None if record.has_foreign_work.load(Ordering::Relaxed) => {
@@ -80,7 +82,14 @@ impl Queue {
         record.iter().for_each(|record| record.set_in_use(bytes));
         let start = record.as_ref().map_or(UsmPointer::DANGLING, |record| record.block.start);
         let region = Region { queue: self.clone(), start, bytes, kind, is_borrowed: false };
-        Ok(Allocation { region, record, import: None })
+        let block = Allocation { region, record, import: None };
+        if bytes > 0 {
+            recorder::note(self, |recorder| {
+                recorder.slots.push(Some(start.address()..start.address() + bytes));
+                Ok(Command::Allocate { slot: recorder.slots.len() - 1, bytes, kind })
+            })?;
+        }
+        Ok(block)
     }
 
     /// A pointer into USM of this kind, for an empty array's interface. It is valid as long as the

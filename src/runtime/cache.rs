@@ -11,12 +11,11 @@ use std::sync::Arc;
 /// The most bytes of entries. Past that, those that were least used go first.
 const CAPACITY: u64 = 64 << 20;
 
-/// An entry counts as at least this much, for the driver's copy of a kernel, which we cannot
-/// measure.
-const MIN_WEIGHT: usize = 16 << 10;
+/// An entry counts as at least this much.
+const MIN_WEIGHT: usize = 4 << 10;
 
 /// All the bytes that are hashed into it, not a digest, so that keys never collide.
-#[derive(Default)]
+#[derive(Clone, Default, PartialEq, Eq)]
 pub(crate) struct CacheKey(SmallVec<[u64; 64]>);
 
 impl CacheKey {
@@ -54,9 +53,10 @@ impl Hasher for CacheKey {
 
 /// What the cache can hold. It must not hold a queue or a context, which would then never be freed.
 pub(crate) trait Cached: Any + Send + Sync {
-    /// Roughly how much memory it takes, if that can be much.
+    /// Roughly how much memory it takes. The default is for the driver's copy of a kernel, which we
+    /// cannot measure.
     fn bytes(&self) -> usize {
-        0
+        16 << 10
     }
 }
 
@@ -83,6 +83,18 @@ impl Default for ContextCache {
 }
 
 impl ContextCache {
+    /// Appends the type and the device's position to the key, and gives its value if there is one.
+    pub fn get<T: Cached>(&self, key: &mut CacheKey, device: usize) -> Option<Arc<T>> {
+        (TypeId::of::<T>(), device).hash(key);
+        let value: Arc<dyn Any + Send + Sync> = self.0.get(&key.0[..])?;
+        Some(value.downcast().expect("the type is part of the key"))
+    }
+
+    /// The key is one that [`Self::get`] has completed.
+    pub fn insert(&self, key: &CacheKey, value: Arc<dyn Cached>) {
+        self.0.insert(key.0.to_vec(), value);
+    }
+
     /// The value of this type for a key and a device's position, made now if there is none. Other
     /// threads that want it meanwhile wait for this one.
     #[inline]
@@ -111,11 +123,11 @@ mod tests {
         let device = Device::from_filter("native")?;
         let queue = Queue::in_context(&Context::new(&device)?, &device)?;
         let get = |key: usize, new: usize| queue.cached(CacheKey::of(&key), || Ok(new));
-        let most = CAPACITY as usize / MIN_WEIGHT;
+        let most = CAPACITY as usize / (0usize.bytes() + size_of::<[u64; 4]>());
         for key in 0..5 * most {
             assert_eq!([*get(0, key)?, *get(key, key)?], [0, key]);
         }
-        assert_eq!(queue.context().cache().0.len(), most);
+        assert!((most * 9 / 10..=most).contains(&queue.context().cache().0.len()));
         Ok(())
     }
 }

@@ -1,19 +1,13 @@
 //! Compiles kernels, unless the context's cache or the disk has them.
 
 use super::disk::Entry;
+use super::state::Compiled;
 use super::{CacheKey, Cached, Queue, dump};
 use crate::backend::{Fault, Program, UsmKind};
 use crate::error::{Error, Result};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use usm_kernels::ir::{self, Kernel, Param};
-
-/// A kernel that is ready to launch.
-pub(crate) struct Compiled {
-    pub(super) program: Box<dyn Program>,
-    pub(super) name: String,
-    pub(super) params: Vec<Param>,
-}
+use usm_kernels::ir::{self, Kernel};
 
 impl Cached for Compiled {}
 
@@ -28,6 +22,19 @@ impl Queue {
         // In a forked child, a driver's entry may be waiting for a thread of the parent.
         self.check()?;
         self.context().cache().get_or_make(&mut key, self.device().0.position, make)
+    }
+
+    /// The value of this type for a key, if the context has one. It completes the key.
+    pub(crate) fn lookup<T: Cached>(&self, key: &mut CacheKey) -> Option<Arc<T>> {
+        self.check().ok()?;
+        self.context().cache().get(key, self.device().0.position)
+    }
+
+    /// Adds a value for a key that [`Self::lookup`] has completed.
+    pub(super) fn remember(&self, key: &CacheKey, value: impl Cached) {
+        if self.check().is_ok() {
+            self.context().cache().insert(key, Arc::new(value));
+        }
     }
 
     /// A kernel for this queue's device.

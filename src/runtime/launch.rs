@@ -1,36 +1,13 @@
 //! The one way in which kernels and library calls are queued, for operators and user kernels alike.
 
+use super::recorder::{self, Argument, Command, LaunchSize, Verdict};
 use super::{Compiled, Queue};
-use crate::backend::DeviceAddress;
 use crate::backend::library::Job;
+use crate::backend::{DeviceAddress, Transfer};
 use crate::error::Result;
 use smallvec::SmallVec;
+use std::sync::Arc;
 use usm_kernels::ir::Param;
-
-/// An argument of a kernel.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Argument<A = DeviceAddress> {
-    Address(A),
-    /// A number, in the low bits.
-    Scalar(u64),
-}
-
-impl Argument {
-    /// Its encoding for a stream.
-    pub fn bits(self) -> u64 {
-        match self {
-            Self::Address(address) => address.bits(),
-            Self::Scalar(bits) => bits,
-        }
-    }
-}
-
-/// How many work-groups a launch has, and how many work-items each. Neither is zero.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct LaunchSize {
-    pub groups: usize,
-    pub group_size: usize,
-}
 
 /// Queues the work of one call.
 pub(crate) struct Submission<'q> {
@@ -80,16 +57,23 @@ impl Submission<'_> {
     #[inline]
     pub unsafe fn launch(
         &self,
-        kernel: &Compiled,
-        arguments: impl ExactSizeIterator<Item = Argument>,
-        LaunchSize { groups, group_size }: LaunchSize,
+        kernel: &Arc<Compiled>,
+        arguments: impl ExactSizeIterator<Item = Argument> + Clone,
+        size: LaunchSize,
     ) -> Result<()> {
+        recorder::note(self.queue, |recorder| {
+            let arguments = recorder.arguments(arguments.clone())?;
+            Ok(Command::Launch { kernel: kernel.clone(), arguments, size })
+        })?;
+        let LaunchSize { groups, group_size, is_short } = size;
         let (queue, name, mut words) = (self.queue, &kernel.name, SmallVec::<[u64; 32]>::new());
         assert_eq!(arguments.len(), kernel.params.len(), "the number of arguments of {name}");
         for pair in arguments.zip(&kernel.params) {
             words.push(match pair {
                 (Argument::Address(address), Param::Buffer { .. }) => address.bits(),
-                (Argument::Scalar(bits), Param::Scalar(_)) => bits,
+                (Argument::Scalar(bits) | Argument::Parameter { bits, .. }, Param::Scalar(_)) => {
+                    bits
+                }
                 (argument, param) => panic!("{name} takes {param:?}, not {argument:?}"),
             });
         }
@@ -97,7 +81,10 @@ impl Submission<'_> {
         tracing::trace!(%queue, kernel = name, groups, group_size, "launch");
         // SAFETY: the arguments were just checked, and the caller promises the rest.
         queue.submit(|stream| unsafe {
-            stream.launch(&*kernel.program, &words, groups, group_size)
+            match is_short {
+                true => stream.launch_batched(&*kernel.program, &words, groups, group_size),
+                false => stream.launch(&*kernel.program, &words, groups, group_size),
+            }
         })?;
         queue.count_launch();
         Ok(())
@@ -108,9 +95,53 @@ impl Submission<'_> {
     /// # Safety
     /// As for [`Self::launch`], of the memory that the job describes.
     pub unsafe fn run_library(&self, job: &Job) -> Result<()> {
+        recorder::note(self.queue, |recorder| {
+            let mut known = Ok(());
+            _ = job.map(|address| known = known.clone().and(recorder.place(address).map(drop)));
+            known.map(|()| {
+                Command::Library(job.map(|it| recorder.place(it).expect("it is known")).into())
+            })
+        })?;
         // SAFETY: the caller's promise.
         self.queue.submit(|stream| unsafe { stream.run_library(job) })?;
         self.queue.count_launch();
         Ok(())
+    }
+
+    /// Writes the bits of some arguments to device memory, eight bytes each.
+    ///
+    /// # Safety
+    /// A block of the queue's pool has room for them there.
+    pub unsafe fn write(
+        &self,
+        to: DeviceAddress,
+        words: impl Iterator<Item = Argument> + Clone,
+    ) -> Result<()> {
+        recorder::note(self.queue, |recorder| {
+            Ok(Command::Write {
+                to: recorder.place(to)?,
+                words: recorder.arguments(words.clone())?,
+            })
+        })?;
+        let words: SmallVec<[u64; 2]> = words.map(Argument::bits).collect();
+        let transfer = Transfer::HostToDevice { to, from: words.as_ptr().cast() };
+        // SAFETY: the caller's promise, and the copy is done with the host's side on return.
+        unsafe { self.queue.transfer(transfer, size_of_val(&words[..])) }
+    }
+
+    /// Waits for up to two words, and fails if `verdict` does on them.
+    ///
+    /// # Safety
+    /// The bytes lie in a block of the queue's pool.
+    pub unsafe fn check(&self, from: DeviceAddress, bytes: usize, verdict: &Verdict) -> Result<()> {
+        recorder::note(self.queue, |recorder| {
+            Ok(Command::Check { from: recorder.place(from)?, bytes, verdict: verdict.clone() })
+        })?;
+        let mut words = [0; 2];
+        assert!(bytes <= size_of_val(&words));
+        let transfer = Transfer::DeviceToHost { to: words.as_mut_ptr().cast(), from };
+        // SAFETY: the caller's promise, and the words are long enough.
+        unsafe { self.queue.transfer(transfer, bytes) }?;
+        verdict(words)
     }
 }

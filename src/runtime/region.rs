@@ -1,6 +1,6 @@
 //! Descriptions of memory that own nothing. Whoever makes one keeps the memory alive.
 
-use super::{MemorySpace, Queue};
+use super::{MemorySpace, Queue, recorder};
 use crate::backend::{DeviceAddress, UsmKind, UsmPointer};
 use crate::error::{Error, Result};
 use crate::layout::Layout;
@@ -39,6 +39,7 @@ impl Region {
         if self.kind == UsmKind::Device {
             return Err(Error::HostAccess { op, device: self.queue.device().to_string() });
         }
+        recorder::refuse_host_access(&self.queue)?;
         self.queue.wait()
     }
 }

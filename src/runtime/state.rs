@@ -3,12 +3,13 @@
 
 use super::cache::ContextCache;
 use super::pool::Pool;
-use crate::backend::{Backend, Block, DeviceInfo, Platform, Session, Stream};
+use crate::backend::{Backend, Block, DeviceInfo, Platform, Program, Session, Stream};
 use crate::error::Error;
 use parking_lot::Mutex;
 use std::any::Any;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::sync::{Arc, OnceLock, Weak};
+use usm_kernels::ir::Param;
 
 /// Something that runs kernels: a GPU, or the CPU through OpenCL or the built-in engine.
 ///
@@ -107,6 +108,13 @@ pub(super) struct Record {
     /// Whether another library may have queued work on it, on streams that we know nothing of.
     pub has_foreign_work: AtomicBool,
     pub id: u64,
+}
+
+/// A kernel that is ready to launch.
+pub(crate) struct Compiled {
+    pub(super) program: Box<dyn Program>,
+    pub(super) name: String,
+    pub(super) params: Vec<Param>,
 }
 
 /// Keeps something alive until it is dropped.

@@ -1,5 +1,6 @@
 //! Copies of contiguous bytes, to and from the host and between queues.
 
+use super::recorder::{self, Command};
 use super::{Queue, Region};
 use crate::backend::{DeviceAddress, Transfer, UsmKind, UsmPointer};
 use crate::error::Result;
@@ -17,7 +18,15 @@ impl Queue {
     ///
     /// # Safety
     /// The queue can use both ranges until the copy is done, and they do not overlap.
-    unsafe fn copy(&self, to: DeviceAddress, from: DeviceAddress, bytes: usize) -> Result<()> {
+    pub(super) unsafe fn copy(
+        &self,
+        to: DeviceAddress,
+        from: DeviceAddress,
+        bytes: usize,
+    ) -> Result<()> {
+        recorder::note(self, |recorder| {
+            Ok(Command::Copy { to: recorder.place(to)?, from: recorder.place(from)?, bytes })
+        })?;
         // SAFETY: the caller's promise.
         unsafe { self.transfer(Transfer::DeviceToDevice { to, from }, bytes) }
     }
@@ -32,6 +41,7 @@ impl Queue {
         from: *const u8,
         bytes: usize,
     ) -> Result<()> {
+        recorder::refuse_host_access(self)?;
         if bytes == 0 || !self.needs_bounce_buffer(from) {
             // SAFETY: the caller's promise.
             return unsafe { self.transfer(Transfer::HostToDevice { to, from }, bytes) };
@@ -55,6 +65,7 @@ impl Queue {
         from: DeviceAddress,
         bytes: usize,
     ) -> Result<()> {
+        recorder::refuse_host_access(self)?;
         if bytes == 0 || !self.needs_bounce_buffer(to) {
             // SAFETY: the caller's promise.
             return unsafe { self.transfer(Transfer::DeviceToHost { to, from }, bytes) };
@@ -71,7 +82,7 @@ impl Queue {
 
     /// # Safety
     /// As for `Stream::copy`, but `bytes` may be zero.
-    unsafe fn transfer(&self, transfer: Transfer, bytes: usize) -> Result<()> {
+    pub(super) unsafe fn transfer(&self, transfer: Transfer, bytes: usize) -> Result<()> {
         #[cfg(feature = "tracing")]
         tracing::trace!(queue = %self, bytes, ?transfer, "copy");
         if bytes == 0 {

@@ -58,7 +58,7 @@ fn resident_bytes() -> u64 {
 fn the_process_stops_growing_once_its_caches_are_full() {
     fn churn(queue: &Queue) -> Result<()> {
         let is_thorough = std::env::var_os("USM_TEST_THOROUGH").is_some();
-        let (warm_up, kernels) = (rounds(queue, 8000, 1000), rounds(queue, 1 << 14, 1) as i32);
+        let (warm_up, kernels) = (rounds(queue, 12_000, 1000), rounds(queue, 1 << 14, 1) as i32);
         let more = if is_thorough { 1_000_000 } else { 2 * warm_up };
         let (a, mut rng) = (UsmArray::<i32, _>::ones(8000, queue)?, fastrand::Rng::with_seed(4));
         let mut operate = |round: usize| {
@@ -68,7 +68,15 @@ fn the_process_stops_growing_once_its_caches_are_full() {
                 0 => assert_eq!(part.sum().item()?, len as i64),
                 1 => drop(UsmArray::from_slice(&vec![0u8; len], (queue, random_kind(&mut rng)))?),
                 2 => drop((&part + len as i32).eval()?),
-                _ => drop(part.powi(2 + rng.i32(0..kernels)).eval()?),
+                _ => {
+                    let bits = 2 + rng.i32(0..kernels);
+                    let is_product = (0..bits.ilog2()).map(|bit| bits >> bit & 1 == 1);
+                    drop(
+                        is_product
+                            .fold(part.expr(), |x, is| if is { x * &part } else { x + &part })
+                            .eval()?,
+                    )
+                }
             }
             Result::<_>::Ok(())
         };

@@ -8,10 +8,13 @@ mod elementwise;
 mod errors;
 mod fusion;
 mod graphs;
+mod laziness;
 mod load;
 mod order;
 mod programs;
 mod reductions;
+mod replay;
+mod scatter;
 mod schedules;
 #[path = "../support/mod.rs"]
 mod support;

@@ -77,6 +77,7 @@ impl Writer<'_> {
 
     fn function(&self, op: Atomic, ty: Ty) -> String {
         let name = match op {
+            Atomic::CompensatedAdd => unreachable!("only a lockstep device has it"),
             Atomic::Add => self.pick("add", "Add"),
             Atomic::Min => self.pick("min", "Min"),
             Atomic::Max => self.pick("max", "Max"),

@@ -75,6 +75,7 @@ impl Module<'_> {
     ) -> Emitted {
         let relaxed = self.constant(Ty::U32, 0);
         let instruction = match (op, is_signed) {
+            (Atomic::CompensatedAdd, _) => unreachable!("only a lockstep device has it"),
             (Atomic::Add, _) => Op::AtomicIAdd,
             (Atomic::Min, true) => Op::AtomicSMin,
             (Atomic::Min, false) => Op::AtomicUMin,

@@ -228,6 +228,8 @@ pub struct Kernel {
     pub volatile_loads: bool,
     /// Whether it is known to write no element of a buffer twice.
     pub writes_once: bool,
+    /// Whether no two work-groups make atomic accesses to one element.
+    pub has_private_atomics: bool,
     /// The code.
     pub body: Block,
 }

@@ -91,6 +91,9 @@ pub enum Atomic {
     Load,
     Store,
     Add,
+    /// Adds a float, and adds the rounding error to the next element. It is only for a lockstep
+    /// device, in a kernel whose atomics are private.
+    CompensatedAdd,
     /// As [`Binary::Min`], with the element first.
     Min,
     /// As [`Binary::Max`], with the element first.
@@ -109,6 +112,7 @@ impl Atomic {
         match self {
             Self::Load | Self::Store => ty.is_int() || ty.is_float(),
             Self::And | Self::Or | Self::Xor => ty.is_int() && ty.size() >= 4,
+            Self::CompensatedAdd => ty.is_float(),
             _ => ty.size() >= 4,
         }
     }

@@ -1,6 +1,7 @@
 //! Operators that work on the bit pattern of a number.
 
-use super::Elem;
+use super::custom::Internal;
+use super::{Custom, Elem};
 use crate::ir::{Ty, Val};
 
 /// The bits of a real element, as an unsigned integer.
@@ -51,3 +52,11 @@ pub fn sort_key<'b>(x: Elem<'b>, flip: Val<'b>, nan: Val<'b>) -> Val<'b> {
     let infinity = bits(Elem::narrow(x.dtype, x.widen().like(f64::INFINITY)));
     (key ^ flip).unless(size.gt(infinity), nan)
 }
+
+/// [`sort_key`] as an operator of its three arguments.
+pub static SORT_KEY: Custom = Custom(&SORT_KEY_CODE);
+static SORT_KEY_CODE: Internal = Internal {
+    name: "sort_key",
+    cost: 6,
+    apply: |x| Elem::new(x[1].dtype, sort_key(x[0], x[1].re, x[2].re)),
+};

@@ -43,3 +43,28 @@ impl fmt::Debug for Custom {
         f.write_str(self.0.name())
     }
 }
+
+/// An operator of our own that is not in the table, because users never see it.
+pub(super) struct Internal {
+    pub name: &'static str,
+    pub cost: usize,
+    pub apply: for<'b> fn(&[Elem<'b>]) -> Elem<'b>,
+}
+
+impl Elementwise for Internal {
+    fn name(&self) -> &'static str {
+        self.name
+    }
+
+    fn cost(&self) -> usize {
+        self.cost
+    }
+
+    fn needs_f64(&self) -> bool {
+        false
+    }
+
+    fn apply<'b>(&self, operands: &[Elem<'b>]) -> Elem<'b> {
+        (self.apply)(operands)
+    }
+}

@@ -19,12 +19,12 @@ pub const MAX_FACTORS: usize = 32;
 pub const MAX_GROUP_FACTORS: usize = 1024;
 
 /// The number of fraction bits, and the exponent's bias.
-fn format(ty: Ty) -> (usize, i32) {
+pub fn format(ty: Ty) -> (usize, i32) {
     if ty == Ty::F32 { (23, 127) } else { (52, 1023) }
 }
 
 /// The power of two with this biased exponent.
-fn power_of_two(ty: Ty, biased: Val<'_>) -> Val<'_> {
+pub fn power_of_two(ty: Ty, biased: Val<'_>) -> Val<'_> {
     (biased.convert(ty.unsigned()) << format(ty).0).bitcast(ty)
 }
 

@@ -9,6 +9,7 @@ mod complex;
 mod custom;
 mod elem;
 mod exponent;
+pub mod fixed_point;
 mod half;
 mod inverse;
 mod prefix;
@@ -17,7 +18,7 @@ mod real;
 mod reducer;
 mod table;
 
-pub use bits::sort_key;
+pub use bits::{SORT_KEY, sort_key};
 pub use custom::{Custom, Elementwise};
 pub use elem::{Elem, ElemVar};
 pub use reducer::{Reducer, SUM_SCALE, State, StateTypes, StateVar};

@@ -86,10 +86,13 @@ pub fn remainder<'b>(x: Val<'b>, y: Val<'b>) -> Val<'b> {
 
 /// Integers use exponentiation by squaring. A negative exponent gives the truncated reciprocal.
 pub fn pow<'b>(x: Val<'b>, n: Val<'b>) -> Val<'b> {
-    if x.ty().is_float() {
-        return x.binary(Binary::Pow, n);
-    }
     let b = x.builder();
+    if x.ty().is_float() {
+        // A square is common, far quicker, and correctly rounded.
+        let result = b.var(x * x);
+        b.when(n.ne(2), || result.set(x.binary(Binary::Pow, n)));
+        return result.get();
+    }
     let (result, base) = (b.var(x.like(1)), b.var(x));
     let left = b.var(n.unless(n.lt(0), n & 1));
     b.repeat(

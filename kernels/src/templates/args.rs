@@ -20,6 +20,12 @@ pub enum Size {
     Origin(usize),
     /// [`Geometry::chunk_len`]
     ChunkLen,
+    /// [`Geometry::block_len`]
+    BlockLen,
+    /// [`Geometry::bins_len`]
+    BinsLen,
+    /// [`Geometry::groups`]
+    Groups,
     /// [`Geometry::phase_delay`]
     PhaseDelay,
     /// The base-2 logarithm of [`Geometry::threads_per_row`].
@@ -58,6 +64,8 @@ pub struct Geometry {
     /// The length of a chunk. It counts blocks or tiles if the schedule loops over those, and
     /// otherwise vectors.
     pub chunk_len: usize,
+    /// The elements in one copy of a scatter's target.
+    pub bins_len: usize,
     /// For decoupled look-back, by how many chunks each phase trails the one before it. A reduction
     /// needs at least the chunks of one row.
     pub phase_delay: usize,
@@ -82,6 +90,9 @@ impl Geometry {
             Size::Stride(access, axis) => self.strides[access][axis] as i64,
             Size::Origin(access) => self.origins[access] as i64,
             Size::ChunkLen => self.chunk_len as i64,
+            Size::BlockLen => self.block_len as i64,
+            Size::BinsLen => self.bins_len as i64,
+            Size::Groups => self.groups as i64,
             Size::PhaseDelay => self.phase_delay as i64,
             Size::Log2RowsPerGroup => (self.group_size / self.threads_per_row).ilog2().into(),
             Size::Log2ThreadsPerRow => self.threads_per_row.ilog2().into(),

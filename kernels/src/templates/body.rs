@@ -27,7 +27,7 @@ pub enum Role {
     Iota,
     /// Memory that is only read, at the index plus a computed offset.
     Gather,
-    /// Memory that is only written, at the index plus a computed offset.
+    /// Memory that is written, at the index plus a computed offset.
     Scatter,
     /// The tile-status buffer of [`LookBack`](super::RowSchedule::LookBack):
     /// [`Body::tile_status_len`] words of `u64`, which start as zero.
@@ -43,6 +43,8 @@ pub struct Access {
     pub role: Role,
     /// Its stride along each axis of the kernel.
     pub strides: SmallVec<[Stride; 8]>,
+    /// An earlier access with the same strides, whose arguments and index arithmetic it shares.
+    pub same_strides_as: Option<usize>,
     /// Whether it is transposed through a tile in local memory, because its fastest axis is not the
     /// kernel's.
     pub staged: bool,
@@ -60,6 +62,40 @@ pub enum ScanKind {
     /// For each row, the last inclusive value. Unlike a reduction, it is rounded in the scan's
     /// order.
     Last,
+}
+
+/// What a scatter does with the values that reach one element. None depends on timing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Combiner {
+    /// At most one does.
+    Unique,
+    /// The last one stays. It needs [`PrivateBins`](super::Schedule::PrivateBins) with one copy.
+    Last,
+    /// They are added in order. It needs [`PrivateBins`](super::Schedule::PrivateBins).
+    Sum,
+    /// Likewise for floats, with the rounding errors added up in the next element.
+    CompensatedSum,
+    /// The greatest `u32` stays, by atomics.
+    AtomicMax,
+    /// They are integers, and are added by atomics to one that has this many `u32` words, with the
+    /// least significant first.
+    AtomicSum(usize),
+}
+
+impl Combiner {
+    /// The elements of the target that one value affects.
+    pub fn words(self) -> usize {
+        match self {
+            Self::AtomicSum(words) => words,
+            Self::CompensatedSum => 2,
+            _ => 1,
+        }
+    }
+
+    /// Whether it takes the values in order.
+    pub fn is_sequential(self) -> bool {
+        matches!(self, Self::Last | Self::Sum | Self::CompensatedSum)
+    }
 }
 
 /// One SSA value of a kernel's body. Its operands are the indices of earlier terms.
@@ -91,9 +127,9 @@ pub enum Term {
     StateElement(usize, SmallVec<[usize; 3]>),
     /// The value of an access at an offset, in elements, that the operand gives.
     Gather(usize, SmallVec<[usize; 3]>),
-    /// A predicated store at a computed offset. It has no value. Its operands are the offset in
-    /// elements, the value to store, and the predicate.
-    Scatter(SmallVec<[usize; 3]>),
+    /// A predicated write at a computed offset. It has no value. Its operands are the offset in
+    /// elements, the value, and the predicate.
+    Scatter(Combiner, SmallVec<[usize; 3]>),
 }
 
 impl Term {
@@ -122,7 +158,7 @@ impl Term {
             | Self::State(operands)
             | Self::StateElement(_, operands)
             | Self::Gather(_, operands)
-            | Self::Scatter(operands) => operands,
+            | Self::Scatter(_, operands) => operands,
         }
     }
 
@@ -138,7 +174,7 @@ impl Term {
             | Self::State(operands)
             | Self::StateElement(_, operands)
             | Self::Gather(_, operands)
-            | Self::Scatter(operands) => operands,
+            | Self::Scatter(_, operands) => operands,
         }
     }
 }
@@ -189,7 +225,7 @@ impl Body {
                 Term::Load(access) => self.varying_axes(*access),
                 Term::Gather(access, _) => inherited | self.varying_axes(*access),
                 _ if term.reduces_row() => inherited & !self.row_set(),
-                Term::Scan(..) | Term::Scatter(_) => inherited | self.row_set(),
+                Term::Scan(..) | Term::Scatter(..) => inherited | self.row_set(),
                 Term::UnrolledReduce(.., axes) => inherited & !axes,
                 _ => inherited,
             });

@@ -77,7 +77,10 @@ impl<'b> KernelContext<'b> {
         match self.spec.body.accesses[access].strides[axis] {
             Stride::Zero => self.int(0),
             Stride::One => self.int(1),
-            Stride::Any => self.size(Size::Stride(access, axis)),
+            Stride::Any => {
+                let first = self.spec.body.accesses[access].same_strides_as.unwrap_or(access);
+                self.size(Size::Stride(first, axis))
+            }
         }
     }
 

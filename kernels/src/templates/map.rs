@@ -63,7 +63,7 @@ pub(super) fn column_strips(cx: &KernelContext<'_>, depth: usize) {
 }
 
 /// Issues the loads of all the points before any store, so that they are in flight together.
-fn store_all(body: &Body, mut points: Vec<MaskedPoint<'_, '_>>) {
+pub(super) fn store_all(body: &Body, mut points: Vec<MaskedPoint<'_, '_>>) {
     let roots = stored_terms(&body.stores);
     points.iter_mut().for_each(|(point, _)| point.hoist_loads(&roots));
     points.iter_mut().for_each(|(point, is_inside)| point.store(&body.stores, *is_inside));
@@ -84,6 +84,17 @@ pub(super) fn locate_block<'c, 'b>(
     index: Val<'b>,
     axes: usize,
 ) -> (impl Fn() -> Point<'c, 'b>, Val<'b>) {
+    let (point, count) = locate_block_of(cx, index, axes, cx.group_size());
+    (move || point(cx.local_id()), count)
+}
+
+/// [`locate_block`] for blocks of `len` points. The function takes a position in the block.
+pub(super) fn locate_block_of<'c, 'b>(
+    cx: &'c KernelContext<'b>,
+    index: Val<'b>,
+    axes: usize,
+    len: Val<'b>,
+) -> (impl Fn(Val<'b>) -> Point<'c, 'b>, Val<'b>) {
     let axis = axes - 1;
     // If the blocked axis is strided in memory, the axis before it varies fastest among
     // work-groups. Blocks that share cache lines then run one after another.
@@ -93,7 +104,7 @@ pub(super) fn locate_block<'c, 'b>(
     let position = if is_fastest { axis } else { axis.saturating_sub(1) };
     extents.insert(position, Size::Blocks(axis));
     let mut coords = cx.unravel(index, &extents);
-    let start = coords.remove(position) * cx.group_size();
-    let count = (cx.size(Size::Extent(axis)) - start).min(cx.group_size());
-    (move || Point::new(cx).at_all(0..axis, &coords).at(axis, start + cx.local_id()), count)
+    let start = coords.remove(position) * len;
+    let count = (cx.size(Size::Extent(axis)) - start).min(len);
+    (move |at| Point::new(cx).at_all(0..axis, &coords).at(axis, start + at), count)
 }

@@ -30,17 +30,21 @@
 //! # Files
 //!
 //! - `body`, `schedule`, `spec`, `args`: the description of a fused kernel, and its arguments.
-//! - `context`, `point`: the kernel under construction, and the body's code at one point.
+//! - `context`, `combine`, `point`: the kernel under construction, a scatter's writes, and the
+//!   body's code at one point.
 //! - `accumulator`, `scratch`, `cooperative`, `scan`, `pass`, `rows`, `tile_status`: the parts that
 //!   reductions and scans are made of.
-//! - `map`, `reduce`, `look_back`, `tile`: the fused kernels.
-//! - `merge_sort`, `radix_sort`, `matmul`: the others.
+//! - `map`, `bins`, `reduce`, `look_back`, `tile`: the fused kernels.
+//! - `merge_sort`, `radix_sort`, `hash_table`, `matmul`: the others.
 
 mod accumulator;
 mod args;
+mod bins;
 mod body;
+mod combine;
 mod context;
 mod cooperative;
+mod hash_table;
 mod look_back;
 mod map;
 mod matmul;
@@ -58,7 +62,8 @@ mod tile;
 mod tile_status;
 
 pub use args::{Arg, Geometry, Size};
-pub use body::{Access, Body, Role, ScanKind, Stride, Term};
+pub use body::{Access, Body, Combiner, Role, ScanKind, Stride, Term};
+pub use hash_table::HashTable;
 pub use matmul::Matmul;
 pub use merge_sort::{MergeSort, MergeSortStep};
 pub use radix_sort::RadixSort;
@@ -73,7 +78,7 @@ use std::any::TypeId;
 use std::hash::{Hash, Hasher};
 
 /// The description of a kernel, which is also its key in a cache.
-pub trait Template: 'static {
+pub trait Template: Send + Sync + 'static {
     /// What plans and generated code call the kernel.
     fn name(&self) -> &'static str;
 
@@ -116,7 +121,7 @@ macro_rules! unfused_templates {
         }
     )* };
 }
-unfused_templates!(MergeSort: "merge sort", RadixSort: "radix sort", Matmul: "matrix product");
+unfused_templates!(HashTable: "hash table", MergeSort: "merge sort", RadixSort: "radix sort", Matmul: "matrix product");
 
 /// Builds the fused kernel for a spec, and says what to pass as each of its arguments.
 pub fn build(spec: &Spec, profile: &Profile) -> (Kernel, Vec<Arg>) {
@@ -127,6 +132,8 @@ pub fn build(spec: &Spec, profile: &Profile) -> (Kernel, Vec<Arg>) {
         Schedule::Flat { unroll } => map::flat(&cx, unroll),
         Schedule::ColumnStrips { depth } => map::column_strips(&cx, depth),
         Schedule::InnerBlocks => map::inner_blocks(&cx),
+        Schedule::PrivateBins => bins::private(&cx),
+        Schedule::LocalBins { capacity, unroll } => bins::local(&cx, capacity, unroll),
         Schedule::TiledMap { edge } => tile::tiled_map(&cx, edge),
         Schedule::TiledRows { edge } => tile::tiled_rows(&cx, edge),
         Schedule::Rows { kind, unroll } => reduce::rows(&cx, kind, unroll),
@@ -134,5 +141,6 @@ pub fn build(spec: &Spec, profile: &Profile) -> (Kernel, Vec<Arg>) {
     let args = cx.into_args();
     let writes_once =
         !spec.body.scans() && spec.body.accesses.iter().all(|access| access.role != Role::Scatter);
-    (Kernel { writes_once, ..b.finish() }, args)
+    let has_private_atomics = spec.schedule == Schedule::PrivateBins;
+    (Kernel { writes_once, has_private_atomics, ..b.finish() }, args)
 }

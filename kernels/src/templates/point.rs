@@ -1,8 +1,9 @@
 //! Generates the code of a body at one point of the iteration space: its loads, terms and stores.
 
+use super::combine::combine;
 use super::context::KernelContext;
 use super::{Arg, Role, Size, Term};
-use crate::ir::Val;
+use crate::ir::{Buffer, Val};
 use crate::ops::{Elem, Reducer, State};
 use foldhash::HashMap;
 use smallvec::SmallVec;
@@ -26,6 +27,8 @@ pub(super) struct Point<'c, 'b> {
     coords: Vec<Option<Val<'b>>>,
     /// The number of components.
     pub width: usize,
+    /// The local memory that stands in for a scatter's target, if any does.
+    local_bins: Option<Buffer<'b>>,
     /// The values computed so far, by term, component and unrolled index.
     cache: HashMap<(usize, usize, UnrolledIndex), Elem<'b>>,
 }
@@ -39,6 +42,7 @@ impl<'c, 'b> Point<'c, 'b> {
             cx,
             coords: vec![None; cx.spec.body.row_axes().end],
             width: 1,
+            local_bins: None,
             cache: HashMap::default(),
         }
     }
@@ -62,6 +66,11 @@ impl<'c, 'b> Point<'c, 'b> {
             self.coords[axis] = Some(coord * self.cx.spec.vector_width(axis));
         }
         self
+    }
+
+    /// Redirects the body's scatter to local memory.
+    pub fn scattering_to(self, local_bins: Buffer<'b>) -> Self {
+        Self { local_bins: Some(local_bins), ..self }
     }
 
     pub fn context(&self) -> &'c KernelContext<'b> {
@@ -179,7 +188,7 @@ impl<'c, 'b> Point<'c, 'b> {
             Term::Reduce(..) | Term::Scan(..) | Term::StateElement(..) => {
                 unreachable!("it is bound before it is used")
             }
-            Term::State(_) | Term::Scatter(_) => unreachable!("it has no value"),
+            Term::State(_) | Term::Scatter(..) => unreachable!("it has no value"),
         }
     }
 
@@ -288,15 +297,15 @@ impl<'c, 'b> Point<'c, 'b> {
         for &(access, term) in stores {
             for copy in self.unrolled_indices(&self.first_copy(), body.varying_axes(access)) {
                 let at = |component| match body.terms[term].0 {
-                    Term::Scatter(_) => self.compute_operands(term, component, &copy),
+                    Term::Scatter(..) => self.compute_operands(term, component, &copy),
                     _ => [self.compute(term, component, &copy)][..].into(),
                 };
                 let values: Vec<_> = components.clone().map(at).collect();
-                writes.push((access, copy, values));
+                writes.push(((access, term), copy, values));
             }
         }
         let write =
-            || writes.iter().for_each(|(access, copy, values)| self.write(*access, copy, values));
+            || writes.iter().for_each(|(store, copy, values)| self.write(*store, copy, values));
         match is_inside {
             Some(is_inside) if !stores.is_empty() => self.cx.b.when(is_inside, write),
             _ => write(),
@@ -305,7 +314,12 @@ impl<'c, 'b> Point<'c, 'b> {
 
     /// Stores to one access. For each component, `components` has the value, or a scatter's three
     /// operands.
-    fn write(&self, access: usize, unrolled: &UnrolledIndex, components: &[State<'b>]) {
+    fn write(
+        &self,
+        (access, term): (usize, usize),
+        unrolled: &UnrolledIndex,
+        components: &[State<'b>],
+    ) {
         let (cx, buffer) = (self.cx, self.cx.buffer(access));
         let position = |component| self.position(access, component, unrolled);
         if self.is_vectorized(access) {
@@ -314,10 +328,11 @@ impl<'c, 'b> Point<'c, 'b> {
             return buffer.store_vector(position(0) * components[0][0].dtype.parts(), &parts);
         }
         for (component, values) in components.iter().enumerate() {
-            match values[..] {
-                [offset, value, is_wanted] => {
+            match (&cx.spec.body.terms[term].0, &values[..]) {
+                (&Term::Scatter(combiner, _), &[offset, value, is_wanted]) => {
                     let position = position(component) + offset.re.convert(cx.index);
-                    cx.b.when(is_wanted.re, || value.store(buffer, position));
+                    let target = (self.local_bins.unwrap_or(buffer), self.local_bins.is_some());
+                    cx.b.when(is_wanted.re, || combine(cx, combiner, target, position, value));
                 }
                 _ => values[0].store(buffer, position(component)),
             }

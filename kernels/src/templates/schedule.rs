@@ -20,6 +20,17 @@ pub enum Schedule {
     ///
     /// Serves elementwise work of any layout on a CPU.
     InnerBlocks,
+    /// A scatter in which each work-group takes consecutive blocks of the last axis, in order, into
+    /// a copy of the target that is its own (privatisation).
+    ///
+    /// Serves `scatter_add` and `put` on a CPU.
+    PrivateBins,
+    /// A scatter by atomics into a copy of the target in local memory, of up to `capacity` words,
+    /// which the work-group then combines into the target. Work-items take `unroll` points in each
+    /// step of a grid-stride loop.
+    ///
+    /// Serves histograms with few bins on a GPU.
+    LocalBins { capacity: usize, unroll: usize },
     /// A map in which each work-group takes a square tile of the last two axes, and transposes the
     /// [staged](super::Access::staged) operands through local memory.
     ///
@@ -39,6 +50,7 @@ impl Schedule {
     pub fn name(self) -> &'static str {
         match self {
             Self::Flat { .. } | Self::ColumnStrips { .. } | Self::InnerBlocks => "map",
+            Self::PrivateBins | Self::LocalBins { .. } => "bins",
             Self::TiledMap { .. } => "tiled_map",
             Self::TiledRows { .. } => "tiled_rows",
             Self::Rows {

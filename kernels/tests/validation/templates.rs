@@ -5,9 +5,9 @@ use crate::Case;
 use usm_kernels::ops::{Op, Reducer};
 use usm_kernels::templates::Stride::{Any, One, Zero};
 use usm_kernels::templates::{
-    Access, Body, Role, RowSchedule, ScanKind, Schedule, Spec, Stride, Term, build,
+    Access, Body, Combiner, Role, RowSchedule, ScanKind, Schedule, Spec, Stride, Term, build,
 };
-use usm_kernels::templates::{Matmul, MergeSort, MergeSortStep, RadixSort};
+use usm_kernels::templates::{HashTable, Matmul, MergeSort, MergeSortStep, RadixSort};
 use usm_kernels::{DType, Profile, Style};
 
 const GROUP_SIZE: usize = 256;
@@ -22,7 +22,14 @@ impl BodyBuilder {
 
     fn access(&mut self, dtype: DType, role: Role, strides: &[Stride]) -> usize {
         let strides = strides.into();
-        self.0.accesses.push(Access { dtype, role, strides, staged: false, vectorized: false });
+        self.0.accesses.push(Access {
+            dtype,
+            role,
+            strides,
+            same_strides_as: None,
+            staged: false,
+            vectorized: false,
+        });
         self.0.accesses.len() - 1
     }
 
@@ -191,7 +198,8 @@ fn indexed(builder: &mut BodyBuilder, dtype: DType, offset: usize, strides: &[St
         (vec![Zero; strides.len()], builder.load(DType::Bool, Role::Read, strides));
     let source = builder.access(dtype, Role::Gather, &anywhere);
     let value = builder.term(Term::Gather(source, [offset][..].into()), dtype);
-    let write = builder.term(Term::Scatter([offset, value, is_wanted].into()), dtype);
+    let write =
+        builder.term(Term::Scatter(Combiner::Unique, [offset, value, is_wanted].into()), dtype);
     let target = builder.access(dtype, Role::Scatter, &anywhere);
     builder.0.stores.push((target, write));
 }

@@ -1,5 +1,6 @@
 //! Products of vectors and tensors. `matmul` has those of matrices.
 
+mod lowering;
 mod matmul;
 
 pub(crate) use matmul::matmul;

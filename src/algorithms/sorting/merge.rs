@@ -58,7 +58,7 @@ pub(super) fn lower(
                 MergeSortStep::SortTile => rows.div_ceil(part / width) * parts,
                 MergeSortStep::MergeTile => rows * parts,
             };
-            let size = LaunchSize { groups, group_size: sort.group_size };
+            let size = LaunchSize::new(groups, sort.group_size);
             // SAFETY: these are the template's arguments, and it stays within the rows and splits.
             unsafe { to.launch(MergeSort { step, ..sort }, args.clone(), size) };
         }

@@ -6,7 +6,7 @@ mod merge;
 mod radix;
 
 use crate::backend::library::{Job, Sorting};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::graph::{Buffer, Graph, Signature};
 use crate::layout::{Reindex, shape};
 use crate::plan::{self, Lowering, Routine, SlotAddress};
@@ -24,6 +24,13 @@ pub(crate) enum Direction {
     GreatestFirst,
 }
 
+impl Direction {
+    /// The `flip` and the `nan` of `sort_key`.
+    pub(super) fn key_arguments(self) -> [u64; 2] {
+        [Self::Ascending, Self::GreatestFirst].map(|zero| if self == zero { 0 } else { !0 })
+    }
+}
+
 /// The elements in order along an axis.
 pub(crate) fn sort(op: &'static str, x: &Graph, axis: usize, direction: Direction) -> Graph {
     along(op, x, axis, SortRows { direction, gives_indices: false })
@@ -32,24 +39,6 @@ pub(crate) fn sort(op: &'static str, x: &Graph, axis: usize, direction: Directio
 /// The positions along the axis that the elements of [`sort`] came from, as `i64`.
 pub(crate) fn argsort(op: &'static str, x: &Graph, axis: usize, direction: Direction) -> Graph {
     along(op, x, axis, SortRows { direction, gives_indices: true })
-}
-
-/// The first `k` elements along an axis in some direction, and their positions.
-pub(crate) fn first_k(
-    op: &'static str,
-    x: &Graph,
-    k: usize,
-    axis: usize,
-    direction: Direction,
-) -> (Graph, Graph) {
-    let positions = argsort(op, x, axis, direction).view(|shape| match shape[axis] {
-        len if len < k => {
-            Err(Error::invalid(op, format!("k is {k}, but axis {axis} has length {len}")))
-        }
-        _ => Ok(Reindex::range(shape, axis, 0..k)),
-    });
-    // SAFETY: a sort gives positions along its axis.
-    (unsafe { x.gather_along(op, axis, &positions, None) }, positions)
 }
 
 fn along(op: &'static str, x: &Graph, axis: usize, routine: SortRows) -> Graph {
@@ -91,8 +80,8 @@ impl Routine for SortRows {
             dtype,
             rows: input.layout.len() / len,
             len,
-            flip: if self.direction == Direction::Ascending { 0 } else { !0 },
-            nan: if self.direction == Direction::GreatestFirst { 0 } else { !0 },
+            flip: self.direction.key_arguments()[0],
+            nan: self.direction.key_arguments()[1],
             values: buffers.values.each_ref().map(SlotAddress::of),
             indices: buffers.indices.as_ref().map(|pair| pair.each_ref().map(SlotAddress::of)),
         };

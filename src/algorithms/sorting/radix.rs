@@ -39,7 +39,7 @@ pub(super) fn lower(
         .next_multiple_of(scatter.tile());
     let chunks = job.len.div_ceil(chunk_len);
     let counts = to.temporary(&[job.rows, RadixSort::DIGITS * chunks], DType::I32)?;
-    let size = LaunchSize { groups: job.rows * chunks, group_size: RadixSort::DIGITS };
+    let size = LaunchSize::new(job.rows * chunks, RadixSort::DIGITS);
     for (byte, mut args) in buffers.passes(job.dtype.size(), to).into_iter().enumerate() {
         let sizes = [job.len, chunk_len, chunks, 8 * byte].map(|n| n as u64);
         args.push(Argument::Address(SlotAddress::of(&counts)));

@@ -29,6 +29,7 @@ const CUBLAS_COMPUTE_32F: c_uint = 68;
 const CUBLAS_COMPUTE_32F_PEDANTIC: c_uint = 69;
 const CUBLAS_COMPUTE_64F: c_uint = 70;
 const CUBLAS_COMPUTE_64F_PEDANTIC: c_uint = 71;
+const CUBLAS_FILL_MODE_UPPER: c_uint = 1;
 const CUBLAS_GEMM_DEFAULT: c_int = -1;
 const CUBLAS_PEDANTIC_MATH: c_uint = 2;
 const CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION: c_uint = 16;
@@ -55,6 +56,14 @@ bind::functions! {
         batches: c_int, compute: c_uint, algorithm: c_int
     ) -> Status;
     cublasGetProperty(name: c_uint, value: *mut c_int) -> Status;
+    cublasDsyrk_v2(
+        handle: RawHandle, triangle: c_uint, op: c_uint, n: c_int, k: c_int, alpha: *const c_void,
+        a: *const c_void, a_pitch: c_int, beta: *const c_void, c: *mut c_void, c_pitch: c_int
+    ) -> Status;
+    cublasSsyrk_v2(
+        handle: RawHandle, triangle: c_uint, op: c_uint, n: c_int, k: c_int, alpha: *const c_void,
+        a: *const c_void, a_pitch: c_int, beta: *const c_void, c: *mut c_void, c_pitch: c_int
+    ) -> Status;
     cublasSetMathMode(handle: RawHandle, mode: c_uint) -> Status;
     cublasSetStream_v2(handle: RawHandle, stream: CUstream) -> Status;
 }
@@ -70,6 +79,9 @@ const CUBLAS: Component = Component {
 /// The variables that make cuBLAS compute in TF32, or emulate a type with narrower ones.
 const PRECISION_OVERRIDES: [&str; 3] =
     ["NVIDIA_TF32_OVERRIDE", "CUBLAS_EMULATE_SINGLE_PRECISION", "CUBLAS_EMULATE_DOUBLE_PRECISION"];
+
+/// A smaller triangle has too few tiles to fill a GPU, and SYRK does not split `k` as GEMM does.
+const MIN_SYMMETRIC: usize = 2048;
 
 /// The library for one GPU.
 pub(super) struct Cublas {
@@ -114,7 +126,9 @@ impl Cublas {
     pub fn offers(&self, job: &Product<usize>) -> bool {
         // A complex number of ours may be aligned only as its parts are.
         let residues = [job.left.address, job.right.address, job.result];
+        let has_syrk = matches!(job.dtype, DType::F32 | DType::F64) && job.n >= MIN_SYMMETRIC;
         (self.has_bf16 || job.dtype != DType::Bf16)
+            && (has_syrk || !job.is_symmetric)
             && residues.iter().all(|residue| residue.is_multiple_of(job.dtype.size()))
             && Gemm::new(job).is_some()
             && self.library().is_ok()
@@ -247,14 +261,23 @@ impl Blas {
                 None => *slot.insert(self.cublas.handle(api, stream)?),
             };
             check("cublasSetMathMode", api.cublasSetMathMode(handle.0, mode))?;
+            let syrk =
+                if job.dtype.needs_f64() { Api::cublasDsyrk_v2 } else { Api::cublasSsyrk_v2 };
             #[rustfmt::skip]
-            let status = api.cublasGemmStridedBatchedEx(
-                handle.0, right.0, left.0, n, m, k, one,
-                job.right.address.as_unified(), data, right.1, job.right.strides[0] as _,
-                job.left.address.as_unified(), data, left.1, job.left.strides[0] as _, zero,
-                job.result.as_unified(), data, n, (job.m * job.n) as _,
-                batches, compute, CUBLAS_GEMM_DEFAULT,
-            );
+            let status = if job.is_symmetric {
+                syrk(
+                    api, handle.0, CUBLAS_FILL_MODE_UPPER, right.0, n, k, one,
+                    job.right.address.as_unified(), right.1, zero, job.result.as_unified(), n,
+                )
+            } else {
+                api.cublasGemmStridedBatchedEx(
+                    handle.0, right.0, left.0, n, m, k, one,
+                    job.right.address.as_unified(), data, right.1, job.right.strides[0] as _,
+                    job.left.address.as_unified(), data, left.1, job.left.strides[0] as _, zero,
+                    job.result.as_unified(), data, n, (job.m * job.n) as _,
+                    batches, compute, CUBLAS_GEMM_DEFAULT,
+                )
+            };
             // cuBLAS registers its clean-up as late as its first product.
             static REGISTERED: Once = Once::new();
             REGISTERED.call_once(exit::register_handler);

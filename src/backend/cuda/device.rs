@@ -69,6 +69,7 @@ impl Gpu {
             capabilities: Capabilities {
                 concurrent_managed_access: ask(CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS) != 0,
                 single_context: true,
+                flat_addresses: true,
                 prefers_pinned_copies: true,
                 asynchronous_consumers: true,
                 ..Capabilities::default()

@@ -12,6 +12,9 @@ pub type CUdeviceptr = u64;
 pub type CUcontext = *mut c_void;
 pub type CUevent = *mut c_void;
 pub type CUfunction = *mut c_void;
+pub type CUgraph = *mut c_void;
+pub type CUgraphExec = *mut c_void;
+pub type CUgraphNode = *mut c_void;
 pub type CUmodule = *mut c_void;
 pub type CUstream = *mut c_void;
 
@@ -46,6 +49,17 @@ pub const CU_STREAM_CAPTURE_MODE_RELAXED: c_uint = 2;
 pub const CU_STREAM_CAPTURE_STATUS_NONE: c_uint = 0;
 pub const CU_STREAM_NON_BLOCKING: c_uint = 1;
 
+/// `CUDA_KERNEL_NODE_PARAMS_v1`.
+#[repr(C)]
+pub struct KernelNodeParams {
+    pub function: CUfunction,
+    pub grid: [c_uint; 3],
+    pub block: [c_uint; 3],
+    pub shared_bytes: c_uint,
+    pub args: *mut *mut c_void,
+    pub extra: *mut *mut c_void,
+}
+
 bind::functions! {
     pub struct Driver;
     cuCtxGetCurrent(context: *mut CUcontext) -> Code;
@@ -66,6 +80,18 @@ bind::functions! {
     cuFuncGetAttribute(value: *mut c_int, name: c_uint, kernel: CUfunction) -> Code;
     cuGetErrorName(code: Code, text: *mut *const c_char) -> Code;
     cuGetErrorString(code: Code, text: *mut *const c_char) -> Code;
+    cuGraphAddKernelNode(
+        node: *mut CUgraphNode, graph: CUgraph, after: *const CUgraphNode, count: usize,
+        params: *const KernelNodeParams
+    ) -> Code;
+    cuGraphCreate(graph: *mut CUgraph, flags: c_uint) -> Code;
+    cuGraphDestroy(graph: CUgraph) -> Code;
+    cuGraphExecDestroy(executable: CUgraphExec) -> Code;
+    cuGraphExecKernelNodeSetParams(
+        executable: CUgraphExec, node: CUgraphNode, params: *const KernelNodeParams
+    ) -> Code;
+    cuGraphInstantiateWithFlags(executable: *mut CUgraphExec, graph: CUgraph, flags: u64) -> Code;
+    cuGraphLaunch(executable: CUgraphExec, stream: CUstream) -> Code;
     cuInit(flags: c_uint) -> Code;
     cuLaunchKernel(
         kernel: CUfunction, grid_x: c_uint, grid_y: c_uint, grid_z: c_uint, block_x: c_uint,

@@ -8,14 +8,18 @@ use smallvec::SmallVec;
 use std::ffi::{CString, c_void};
 use std::ptr::null_mut;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use usm_kernels::emit::entry_point;
 use usm_kernels::ir::Kernel;
 
 /// The length of a grid's first dimension.
 const MAX_GROUPS: usize = i32::MAX as usize;
 
-/// As many 8-byte arguments as a kernel can take.
-const INLINE_ARGUMENTS: usize = 512;
+/// The driver takes a pointer to each argument.
+#[inline]
+pub(super) fn argument_pointers(args: &[u64]) -> SmallVec<[*mut c_void; 64]> {
+    args.iter().map(|arg| std::ptr::from_ref(arg).cast_mut().cast()).collect()
+}
 
 pub(super) struct Module {
     resources: Arc<Resources>,
@@ -25,6 +29,7 @@ pub(super) struct Module {
     max_group: usize,
     name: String,
     image: Vec<u8>,
+    has_run: AtomicBool,
 }
 
 impl Module {
@@ -58,6 +63,7 @@ impl Module {
             max_group: 0,
             name: kernel.name.clone(),
             image,
+            has_run: AtomicBool::new(false),
         };
         let entry = CString::new(entry_point(kernel)).expect("a kernel's name is an identifier");
         // SAFETY: the module is live, and the name is a C string.
@@ -76,31 +82,45 @@ impl Module {
         Ok(loaded)
     }
 
+    pub fn function(&self) -> driver::CUfunction {
+        self.function.0
+    }
+
+    /// Whether it has been launched. The first launch may have to allocate, and so may fail.
+    pub fn has_run(&self) -> bool {
+        self.has_run.load(Ordering::Relaxed)
+    }
+
+    /// The size of a launch as the driver takes it, if the kernel allows it.
+    #[inline]
+    pub fn grid(&self, groups: usize, group_size: usize) -> Outcome<[u32; 2]> {
+        if group_size > self.max_group || groups > MAX_GROUPS {
+            return Err(self.too_large(groups, group_size));
+        }
+        Ok([groups as u32, group_size as u32])
+    }
+
     /// Allocates nothing and records no event: the driver's call is the whole cost.
     ///
     /// # Safety
-    /// As for `Stream::launch`, on this stream.
+    /// As for `Stream::launch`, on this stream, with a [grid](Self::grid).
     #[inline]
     pub unsafe fn launch(
         &self,
         stream: CUstream,
         args: &[u64],
-        groups: usize,
-        group_size: usize,
+        [grid, block]: [u32; 2],
     ) -> Outcome {
-        if group_size > self.max_group || groups > MAX_GROUPS {
-            return Err(self.too_large(groups, group_size));
-        }
-        let mut params = SmallVec::<[*mut c_void; INLINE_ARGUMENTS]>::new();
-        params.extend(args.iter().map(|arg| std::ptr::from_ref(arg).cast_mut().cast()));
+        let mut params = argument_pointers(args);
         let (function, params) = (self.function.0, params.as_mut_ptr());
-        let (grid, block) = (groups as u32, group_size as u32);
         // SAFETY: the driver reads each parameter's own size through its pointer before it returns,
         // and CUDA's hosts are little-endian. The caller vouches for the number and the memory.
         let launched = self.resources.context.enter_to_launch(|| unsafe {
             cu().cuLaunchKernel(function, grid, 1, 1, block, 1, 1, 0, stream, params, null_mut())
         });
-        launched.map_err(|code| fault("cuLaunchKernel", code))
+        launched.map_err(|code| fault("cuLaunchKernel", code))?;
+        self.has_run.store(true, Ordering::Relaxed);
+        Ok(())
     }
 
     #[cold]
@@ -114,7 +134,8 @@ impl Module {
     }
 }
 
-impl Program for Module {
+/// A batch shares it, and so keeps it loaded.
+impl Program for Arc<Module> {
     fn binary(&self) -> Option<Vec<u8>> {
         Some(self.image.clone())
     }

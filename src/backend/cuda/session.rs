@@ -30,7 +30,8 @@ impl GpuSession {
     unsafe fn module(&self, kernel: &Kernel, image: Vec<u8>) -> Outcome<Box<dyn Program>> {
         let may_optimise = self.compiler.driver_may_optimise(&image);
         // SAFETY: the caller's promise.
-        Ok(Box::new(unsafe { Module::load(self.resources.clone(), kernel, image, may_optimise) }?))
+        let module = unsafe { Module::load(self.resources.clone(), kernel, image, may_optimise) }?;
+        Ok(Box::new(Arc::new(module)))
     }
 
     /// Another library's stream, if it is of this context.

@@ -1,6 +1,7 @@
 //! An in-order stream. The driver blocks a host that gets far ahead, and repeats a kernel's fault
-//! in every later call, so nothing is tracked here.
+//! in every later call, so nothing is tracked here but the current batch of short launches.
 
+use super::batch::Batcher;
 use super::blas::Blas;
 use super::context::{Context, Handle};
 use super::driver::{self, CUstream, cu};
@@ -12,6 +13,7 @@ use super::staging::{self, StagingBuffer};
 use crate::backend::exit::{self, Finish};
 use crate::backend::library::Job;
 use crate::backend::{DeviceAddress, Outcome, Program, Stream, Transfer};
+use parking_lot::Mutex;
 use std::any::Any;
 use std::ptr::null_mut;
 use std::sync::Arc;
@@ -24,6 +26,8 @@ pub(super) struct CudaStream {
     stream: RawStream,
     resources: Arc<Resources>,
     blas: Blas,
+    /// `None` if another library has the stream, and so must find all our work on it.
+    batcher: Mutex<Option<Batcher>>,
 }
 
 impl CudaStream {
@@ -41,7 +45,8 @@ impl CudaStream {
         let (context, blas) = (resources.context, Blas::new(resources.cublas.clone()));
         let stream = RawStream { context, handle: Handle(raw), is_owned };
         resources.streams.write().push(stream);
-        let queue = Arc::new(Self { context, stream, resources, blas });
+        let batcher = Mutex::new(is_owned.then(Batcher::default));
+        let queue = Arc::new(Self { context, stream, resources, blas, batcher });
         exit::finish_at_exit(Arc::<Self>::downgrade(&queue));
         queue
     }
@@ -51,7 +56,16 @@ impl CudaStream {
     }
 
     pub fn synchronize(&self) -> Outcome {
-        self.stream.synchronize()
+        let flushed = self.flush();
+        self.stream.synchronize().and(flushed)
+    }
+
+    /// Gives the driver the launches of the current batch. All other work must come after this.
+    fn flush(&self) -> Outcome {
+        self.stream.check()?;
+        // SAFETY: it is this stream's batcher.
+        let flush = |batcher: &mut Batcher| unsafe { batcher.flush((self.context, self.raw())) };
+        self.batcher.lock().as_mut().map_or(Ok(()), flush)
     }
 
     /// A copy to or from the host that is complete when this returns. `host` and `device` are its
@@ -92,10 +106,14 @@ impl CudaStream {
     }
 }
 
+fn module_of(program: &dyn Program) -> &Arc<Module> {
+    (program as &dyn Any).downcast_ref().expect("the session built this program")
+}
+
 impl Stream for Arc<CudaStream> {
     unsafe fn copy(&self, transfer: Transfer, bytes: usize) -> Outcome {
         let stream = &self.stream;
-        stream.check()?;
+        self.flush()?;
         // SAFETY: the caller's promise. `copy_blocking` passes an idle staging buffer, and waits
         // for the stream before it recycles that.
         unsafe {
@@ -120,16 +138,41 @@ impl Stream for Arc<CudaStream> {
         groups: usize,
         group_size: usize,
     ) -> Outcome {
-        let module: &Module =
-            (program as &dyn Any).downcast_ref().expect("the session built this program");
-        self.stream.check()?;
+        let module = module_of(program);
+        let grid = module.grid(groups, group_size)?;
+        self.flush()?;
         // SAFETY: the caller's promise.
-        unsafe { module.launch(self.raw(), args, groups, group_size) }
+        unsafe { module.launch(self.raw(), args, grid) }
+    }
+
+    unsafe fn launch_batched(
+        &self,
+        program: &dyn Program,
+        args: &[u64],
+        groups: usize,
+        group_size: usize,
+    ) -> Outcome {
+        let module = module_of(program);
+        if module.has_run()
+            && let Some(batcher) = &mut *self.batcher.lock()
+        {
+            let grid = module.grid(groups, group_size)?;
+            // SAFETY: the caller's promise, and it is this stream's batcher.
+            return unsafe { batcher.push((self.context, self.raw()), module, args, grid) };
+        }
+        // SAFETY: the caller's promise.
+        unsafe { self.launch(program, args, groups, group_size) }
+    }
+
+    fn stop_batching(&self) -> Outcome {
+        let mut batcher = self.batcher.lock();
+        // SAFETY: it is this stream's batcher.
+        batcher.take().map_or(Ok(()), |mut it| unsafe { it.flush((self.context, self.raw())) })
     }
 
     unsafe fn run_library(&self, job: &Job) -> Outcome {
         let Job::Product(product) = job else { unreachable!("only products are offered") };
-        self.stream.check()?;
+        self.flush()?;
         // SAFETY: the caller's promise.
         unsafe { self.blas.multiply(self.context, self.raw(), product) }
     }
@@ -141,7 +184,7 @@ impl Stream for Arc<CudaStream> {
     fn is_idle(&self) -> bool {
         // SAFETY: the stream is live.
         let ask = || unsafe { cu().cuStreamQuery(self.raw()) };
-        !self.stream.is_captured() && self.context.enter(ask).is_ok()
+        self.flush().is_ok() && self.context.enter(ask).is_ok()
     }
 
     fn handle(&self) -> Option<usize> {
@@ -157,7 +200,7 @@ impl Stream for Arc<CudaStream> {
         if (RawStream { context, handle: Handle(other), is_owned: false }).is_captured() {
             return self.synchronize();
         }
-        self.stream.check()?;
+        self.flush()?;
         let (mut event, flags) = (null_mut(), driver::CU_EVENT_DISABLE_TIMING);
         // SAFETY: `event` is valid for writes, and both streams are live. The driver keeps
         // what a queued wait needs of an event that is destroyed.
@@ -184,6 +227,8 @@ impl Drop for CudaStream {
         if self.synchronize().is_ok() {
             self.blas.recycle();
         }
+        // Unloading the modules of its graphs reads the list of streams.
+        *self.batcher.get_mut() = None;
         let mut streams = self.resources.streams.write();
         let position = streams.iter().position(|stream| stream.handle.0 == self.raw());
         streams.swap_remove(position.expect("`new` listed it"));

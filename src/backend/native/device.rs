@@ -53,6 +53,7 @@ fn describe() -> DeviceInfo {
         capabilities: Capabilities {
             system_usm: true,
             maps_device_memory: true,
+            flat_addresses: true,
             emulates_gpus: true,
             ..Capabilities::default()
         },
@@ -69,7 +70,7 @@ impl Platform for Host {
 
     fn offers(&self, _: usize, job: &Job<usize>) -> bool {
         match job {
-            Job::Product(product) => super::product::routine(product.dtype).is_some(),
+            Job::Product(product) => super::product::offers(product),
             Job::Sort(_) => true,
         }
     }

@@ -9,12 +9,14 @@
 //! - `engine`: interprets a program's work-groups, on as many threads as the work is worth.
 //! - `compile`: from IR to a program.
 //! - `program`: the bytecode. Start reading here.
+//! - `jit`: machine code for sequences of simple instructions, on AVX-512.
 //! - `loops`: what the instructions call, for each instruction set.
 //! - `math`: elementary functions that vectorise.
 
 mod compile;
 mod device;
 mod engine;
+mod jit;
 mod loops;
 mod math;
 mod memory;

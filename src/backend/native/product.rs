@@ -1,5 +1,6 @@
-//! Matrix products of floats, by the gemm crate.
+//! Matrix products: of floats by the gemm crate, and of integers by `loops`.
 
+use super::loops::{Isa, Panels, multiply_integers};
 use crate::backend::library::{Matrices, Product};
 use crate::backend::threads;
 use num_complex::Complex;
@@ -8,13 +9,24 @@ use usm_kernels::DType;
 /// A product with fewer multiplications than this is not worth sharing among threads.
 const MIN_PARALLEL: usize = 1 << 21;
 
+/// A symmetric result is computed in bands of about this many rows, each as far as the diagonal.
+const BAND: usize = 192;
+const MAX_BANDS: usize = 12;
+
+/// Whether it has a routine for a job.
+pub fn offers(job: &Product<usize>) -> bool {
+    routine(job.dtype).is_some()
+        && (!job.is_symmetric || job.dtype.is_inexact() && job.n >= 2 * BAND)
+}
+
 /// The function that multiplies one batch of this type on so many threads, if there is one.
-pub fn routine(dtype: DType) -> Option<unsafe fn(&Product, usize, usize)> {
+fn routine(dtype: DType) -> Option<unsafe fn(&Product, usize, usize)> {
     Some(match dtype {
         DType::F32 => multiply::<f32>,
         DType::F64 => multiply::<f64>,
         DType::Complex32 => multiply::<Complex<f32>>,
         DType::Complex64 => multiply::<Complex<f64>>,
+        _ if dtype != DType::Bool && !dtype.is_half() => integers,
         _ => return None,
     })
 }
@@ -42,15 +54,43 @@ unsafe fn multiply<T: num_traits::Num + 'static>(job: &Product, batch: usize, th
         if threads > 1 { gemm::Parallelism::Rayon(threads) } else { gemm::Parallelism::None };
     let ([_, left_rows, left_columns], [_, right_rows, right_columns]) =
         (left.strides, right.strides);
-    // SAFETY: `run`'s caller promises that all three matrices are valid. The result is not read.
-    #[rustfmt::skip]
-    unsafe {
-        gemm::gemm(
-            m, n, k,
-            result, 1, n as isize, false,
-            start(left), left_columns, left_rows,
-            start(right), right_columns, right_rows,
-            T::zero(), T::one(), false, false, false, threads,
-        );
+    let bands = if job.is_symmetric { (m / BAND).clamp(1, MAX_BANDS) } else { 1 };
+    let height = m.div_ceil(bands).next_multiple_of(32);
+    for top in (0..m).step_by(height) {
+        let bottom = m.min(top + height);
+        // SAFETY: `run`'s caller promises that all three matrices are valid. The result is not read.
+        #[rustfmt::skip]
+        unsafe {
+            gemm::gemm(
+                bottom - top, if job.is_symmetric { bottom } else { n }, k,
+                result.add(top * n), 1, n as isize, false,
+                start(left).offset(top as isize * left_rows), left_columns, left_rows,
+                start(right), right_columns, right_rows,
+                T::zero(), T::one(), false, false, false, threads,
+            );
+        };
+    }
+}
+
+/// Threads share out bands of rows.
+unsafe fn integers(job: &Product, batch: usize, threads: usize) {
+    let (Product { m, n, k, left, right, .. }, size) = (*job, job.dtype.size());
+    let multiply = multiply_integers(Isa::best(), job.dtype.storage());
+    let height = m.div_ceil(threads).min(BAND);
+    let band = |band: usize| {
+        let (top, batch) = (band * height, batch as isize);
+        let at = |x: Matrices, row: usize| {
+            let offset = batch * x.strides[0] + row as isize * x.strides[1];
+            (
+                x.address.as_unified::<u8>().wrapping_offset(offset * size as isize).cast_const(),
+                [x.strides[1], x.strides[2]],
+            )
+        };
+        let result =
+            job.result.as_unified::<u8>().wrapping_add((batch as usize * m + top) * n * size);
+        let sizes = [height.min(m - top), n, k];
+        // SAFETY: `run`'s caller promises that all three matrices are valid, and bands are disjoint.
+        unsafe { multiply(&Panels { sizes, left: at(left, top), right: at(right, 0), result }) }
     };
+    threads::for_each(m.div_ceil(height), if threads > 1 { 1 } else { usize::MAX }, &band);
 }

@@ -10,7 +10,7 @@
 //!
 //! ```text
 //! prologue   Splat        r0 = a, and likewise n
-//! body       MulAdd       s0 = group_id * group_size
+//! body       MulAdds      s0 = group_id * group_size
 //!            Ramp         r1 = s0 + lane
 //!            Map          r2 = r1 < n
 //!            MaskWhere    r2, or jump to L if no lane is left
@@ -19,6 +19,7 @@
 //!         L: RestoreMask
 //! ```
 
+use super::jit::Code;
 use super::loops::{AtomicFn, FindFn, MAX_COLUMNS, MapFn, Moves, ReduceFn, ScalarFn, ScanFn};
 
 /// A scalar register. It holds a uniform value in the low bits of a `u64`. The first scalar
@@ -93,13 +94,29 @@ impl RegList {
     }
 }
 
+/// Several loads, maps and stores as one loop of machine code.
+pub struct FusedLoop {
+    pub code: Code,
+    /// What goes into the code's table, in order.
+    pub operands: Vec<LoopOperand>,
+}
+
+/// An operand of a [`FusedLoop`]. Its memory is contiguous, and then the mask is dense.
+pub enum LoopOperand {
+    Input(Reg),
+    Output(Reg),
+    Load(Address),
+    /// A non-temporal store goes through the register.
+    Store(Address, Reg),
+    StorePairs(Address),
+}
+
 /// An instruction. They are in four sets: scalar, vector, memory and control flow.
-#[derive(Clone, Copy)]
 #[rustfmt::skip]
 pub enum Inst {
     Copy { to: Scalar, from: Scalar },
-    /// `a * b + c`, wrapping. Most index arithmetic is this.
-    MulAdd { to: Scalar, operands: [Scalar; 3] },
+    /// For each `[to, a, b, c]` in turn, `to = a * b + c`, wrapping. Most index arithmetic is this.
+    MulAdds(Vec<[Scalar; 4]>),
     /// The lesser of two `i64`, as in clamping a block's length to what is left of its row.
     Min { to: Scalar, a: Scalar, b: Scalar },
     /// Any other function of scalars.
@@ -114,6 +131,7 @@ pub enum Inst {
     /// `base + stride * lane`
     Ramp { to: Reg, base: Scalar, stride: Scalar, width: Width },
     Map(Map),
+    Loop(Box<FusedLoop>),
     /// The least index among the active lanes where `from` is `wanted` or NaN. `index` is an affine
     /// value's base and stride, which are sign-extended over their top `unused_bits`.
     Find { f: FindFn, to: Scalar, from: Reg, wanted: Scalar, index: [Scalar; 2], unused_bits: u8 },
@@ -170,6 +188,12 @@ impl Inst {
             Self::Map(map) | Self::MapStore { map, .. } => {
                 map.operands.iter_mut().chain([&mut map.to]).for_each(f)
             }
+            Self::Loop(fused) => fused.operands.iter_mut().for_each(|operand| match operand {
+                LoopOperand::Input(reg) | LoopOperand::Output(reg) | LoopOperand::Store(_, reg) => {
+                    f(reg)
+                }
+                LoopOperand::Load(_) | LoopOperand::StorePairs(_) => {}
+            }),
             Self::Atomic { to, operands, .. } => operands.iter_mut().chain([to]).for_each(f),
             Self::LoadInterleaved { to: columns, .. }
             | Self::StoreInterleaved { from: columns, .. } => {
@@ -206,16 +230,23 @@ impl Inst {
         }
     }
 
-    /// The memory that the instruction writes.
-    pub fn written(&self) -> Option<Scalar> {
+    /// Calls `f` on the memory that the instruction writes.
+    pub fn written(&self, mut f: impl FnMut(Scalar)) {
         match self {
             Self::StoreScalar { address, .. }
             | Self::Store { address, .. }
             | Self::StoreInterleaved { address, .. }
             | Self::MapStore { address, .. }
-            | Self::Scatter { address, .. } => Some(address.memory),
-            Self::Atomic { memory, .. } => Some(*memory),
-            _ => None,
+            | Self::Scatter { address, .. } => f(address.memory),
+            Self::Atomic { memory, .. } => f(*memory),
+            Self::Loop(fused) => {
+                for operand in &fused.operands {
+                    if let LoopOperand::Store(to, _) | LoopOperand::StorePairs(to) = operand {
+                        f(to.memory);
+                    }
+                }
+            }
+            _ => {}
         }
     }
 }

@@ -54,6 +54,7 @@ impl Launch {
                     .iter()
                     .map(|stride| class(stride).unwrap_or(Stride::Any))
                     .collect(),
+                same_strides_as: None,
                 staged: false,
                 vectorized: false,
             });

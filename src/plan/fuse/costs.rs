@@ -1,6 +1,7 @@
 //! The fuser's cost model: the instructions, arguments and state that a node adds to a kernel.
 
 use super::group::{Budget, State};
+use super::index_map::IndexMap;
 use crate::graph::{Kind, Node};
 use crate::layout::AxisMap;
 use crate::plan::order::TopologicalOrder;
@@ -12,6 +13,8 @@ pub(super) struct Estimate {
     /// The simple instructions that compute it from memory, if no subexpression is shared.
     pub cost: usize,
     pub reads_memory: bool,
+    /// The elements of the largest operand that it would load.
+    pub largest_load: usize,
 }
 
 /// The estimate for each node.
@@ -23,17 +26,27 @@ pub(super) fn estimate(order: &TopologicalOrder<'_>) -> Vec<Estimate> {
         let cost =
             inputs.clone().fold(own_cost(node), |cost, input| cost.saturating_add(input.cost));
         let (depth, cost, reads_memory) = match node.kind {
-            Kind::Gather(_) | Kind::Scatter(_) => (depth, cost, true),
-            Kind::Op(_) | Kind::Custom(_) | Kind::View(_) => {
+            Kind::Scatter(_) => (depth, cost, true),
+            Kind::Gather(_) | Kind::Op(_) | Kind::Custom(_) | Kind::View(_) => {
                 (depth, cost, inputs.clone().any(|x| x.reads_memory))
             }
-            Kind::Scalar(_) | Kind::Iota(_) => (depth, 0, false),
+            Kind::Scalar(..) | Kind::Iota(_) => (depth, 0, false),
             Kind::Array(..) | Kind::Buffer(_) | Kind::Result(_) => (depth, 4, true),
-            Kind::Copy | Kind::Reduce { .. } | Kind::Scan { .. } | Kind::Call(_) => {
-                (depth + 1, 4, true)
-            }
+            Kind::Concatenate
+            | Kind::Piece { .. }
+            | Kind::Copy
+            | Kind::Reduce { .. }
+            | Kind::Scan { .. }
+            | Kind::Call(_) => (depth + 1, 4, true),
         };
-        all.push(Estimate { depth, cost, reads_memory });
+        let largest_load = match node.kind {
+            Kind::Scalar(..) | Kind::Iota(_) => 0,
+            Kind::Op(_) | Kind::Custom(_) | Kind::View(_) => {
+                inputs.map(|input| input.largest_load).max().unwrap_or(0)
+            }
+            _ => node.len(),
+        };
+        all.push(Estimate { depth, cost, reads_memory, largest_load });
     }
     all
 }
@@ -55,11 +68,22 @@ pub(super) fn own_cost(node: &Node) -> usize {
 }
 
 /// What a node uses of a kernel's budget if it is an argument: a scalar, or an address and strides.
-pub(super) fn as_argument(node: &Node, map: &AxisMap) -> Budget {
+pub(super) fn as_argument(node: &Node, map: &IndexMap) -> Budget {
     match node.kind {
-        Kind::Scalar(_) => Budget { cost: 0, reads: 0, bytes: 8 * node.dtype.parts() },
-        _ => Budget { cost: 0, reads: 1, bytes: 8 + 8 * map.moves().count_ones() as usize },
+        Kind::Scalar(..) => Budget { cost: 0, reads: 0, bytes: 8 * node.dtype.parts() },
+        _ => Budget {
+            cost: 0,
+            reads: 1,
+            bytes: 8 + 8 * (map.moves().count_ones() as usize + map.computed.len()),
+        },
     }
+}
+
+/// The map from a node to an input that broadcasts to it.
+pub(super) fn broadcast_map(node: &Node, input: &Node) -> AxisMap {
+    let extra = node.shape.len() - input.shape.len();
+    let long = (0..input.shape.len()).filter(|&axis| input.shape[axis] != 1);
+    AxisMap::pairing(input.shape.len(), long.map(|axis| (axis + extra, axis)))
 }
 
 /// The types in the state of a reduction or a scan.
@@ -72,7 +96,7 @@ pub(super) fn state_of(node: &Node) -> Option<State> {
 
 /// The bytes of arguments that a reduction or a scan needs for its aggregates, should its row be
 /// split.
-pub(super) fn aggregate_bytes(node: &Node, map: &AxisMap) -> usize {
+pub(super) fn aggregate_bytes(node: &Node, map: &IndexMap) -> usize {
     let parts = state_of(node).map_or(0, |state| state.len());
     let states = match node.kind {
         Kind::Scan { reducer, .. } if reducer.is_monotonic(node.dtype) => 3,

@@ -1,13 +1,16 @@
 //! A fusion group: the nodes that share one kernel. It grows from its results back to its operands,
 //! and decides which reductions and scans can join it.
 
+use super::index_map::IndexMap;
 use crate::graph::Node;
 use crate::layout::{AxisMap, AxisSet, Shape, members};
 use crate::plan::axes::MAX_UNROLLED_LEN;
-use crate::plan::nest::{Axis, AxisKind, LoopNest, MAX_COST, MAX_STATE_BYTES};
+use crate::plan::nest::{Axis, AxisKind, LoopNest, MAX_COST, MAX_STATE_BYTES, Source};
+use crate::plan::order::TopologicalOrder;
 use crate::plan::schedule::{MAX_RESIDENT_ROW, longest_resident};
 use ndarray::Order;
-use usm_kernels::templates::Term;
+use usm_kernels::ops::Op;
+use usm_kernels::templates::{Combiner, Term};
 use usm_kernels::{DType, Profile};
 
 /// The most arrays that one kernel reads. A GPU holds a vector of each in registers.
@@ -59,12 +62,14 @@ pub(super) struct FusionGroup {
     /// than 1.
     pub shape: Shape,
     pub used: Budget,
-    /// Whether it has a scatter, which must run once for each outer point.
-    pub scatters: bool,
+    /// The combiner of its scatter, which must run once for each outer point.
+    pub scatter: Option<Combiner>,
+    /// The bytes of the temporaries that it is known to read.
+    pub live_bytes: usize,
     row: Option<Row>,
     /// The distinct types of state among its reductions and scans.
     states: Vec<State>,
-    /// The terms in the order in which they were filled in: each before its operands.
+    /// The terms in the order in which they were filled in: most before their operands.
     filled: Vec<usize>,
 }
 
@@ -77,7 +82,8 @@ impl FusionGroup {
             nest,
             shape: shape.clone(),
             used: Budget::default(),
-            scatters: false,
+            scatter: None,
+            live_bytes: 0,
             row: None,
             states: Vec::new(),
             filled: Vec::new(),
@@ -98,10 +104,21 @@ impl FusionGroup {
         [outer, outer | row].contains(&map.moves()) && map.covers(&extents, shape)
     }
 
-    /// How many copies of a term unrolling makes.
-    pub fn copies(&self, map: &AxisMap) -> usize {
-        let unrolled = members(map.moves() & self.nest.axis_set(AxisKind::Unrolled));
+    /// How many copies unrolling makes of a term that varies along these axes.
+    pub fn copies(&self, moves: AxisSet) -> usize {
+        let unrolled = members(moves & self.nest.axis_set(AxisKind::Unrolled));
         unrolled.map(|axis| self.nest.axes[axis].extent).product()
+    }
+
+    /// At how many points it would compute a term. What is constant along the row is hoisted. If the
+    /// term `follows_reduction`, the axes along which it is broadcast may yet become the row.
+    pub fn evaluations(&self, map: &IndexMap, follows_reduction: bool) -> usize {
+        let (outer, row) = (self.nest.axis_set(AxisKind::Outer), self.nest.axis_set(AxisKind::Row));
+        let mut axes = map.moves();
+        if !(follows_reduction && row == 0 && map.computed.is_empty()) {
+            axes |= if axes & row == 0 { outer } else { outer | row };
+        }
+        members(axes).fold(1, |count, axis| count.saturating_mul(self.nest.axes[axis].extent))
     }
 
     /// Whether `factor` times what it has used, plus `more`, is within the limits.
@@ -116,12 +133,12 @@ impl FusionGroup {
 
     /// How a reduction over `row` can join the kernel, if it can, for a use at `map`. `is_in_row`
     /// says that the use is inside a reduction or scan of the kernel's row, so that it takes an
-    /// extra pass.
+    /// extra pass. `cost` is that of one element, if its operands are much smaller than the result.
     pub fn fusion(
         &self,
         row: &Row,
         map: &AxisMap,
-        is_in_row: bool,
+        (is_in_row, cost): (bool, Option<usize>),
         profile: &Profile,
     ) -> Option<Fusion> {
         let nest = &self.nest;
@@ -129,7 +146,7 @@ impl FusionGroup {
         // The outer axes along which the result is broadcast. Unless they become the row, the
         // reduction would be recomputed along them.
         let broadcast_axes = nest.axis_set(AxisKind::Outer) & !moves;
-        let is_outer = !self.scatters && moves & !nest.axis_set(AxisKind::Outer) == 0;
+        let is_outer = self.scatter.is_none() && moves & !nest.axis_set(AxisKind::Outer) == 0;
         let is_small = len.saturating_mul(nest.points(AxisKind::Outer)) <= MAX_RESIDENT_ROW;
         let fits = is_small || len <= longest_resident(profile, row.is_contiguous);
         let repeated = members(broadcast_axes).map(|axis| nest.axes[axis].extent);
@@ -142,9 +159,16 @@ impl FusionGroup {
             }
             _ if broadcast_axes != 0 => None,
             Some(own) if is_outer && own == row && (fits || !is_in_row) => Some(Fusion::SameRow),
-            _ => (len <= MAX_UNROLLED_LEN
-                && len * self.copies(map) <= MAX_UNROLLED_LEN * MAX_UNROLLED_LEN)
-                .then_some(Fusion::Unrolled),
+            _ => {
+                // Inside another reduction, a stored result could be far larger than the operands.
+                let is_nested = is_in_row
+                    && cost.is_some_and(|cost| {
+                        self.used.cost + len.saturating_mul(cost).min(MAX_COST) < MAX_COST * 7 / 8
+                    });
+                ((len <= MAX_UNROLLED_LEN || is_nested)
+                    && len * self.copies(moves) <= MAX_UNROLLED_LEN * MAX_UNROLLED_LEN)
+                    .then_some(Fusion::Unrolled)
+            }
         }
     }
 
@@ -162,6 +186,7 @@ impl FusionGroup {
         let is_whole = (links.next()?.step, map.starts[axis], nest.axes[from].extent)
             == (1, 0, len)
             && links.next().is_none()
+            && matches!(self.scatter, None | Some(Combiner::Unique))
             && map.moves() == nest.axis_set(AxisKind::Outer) | nest.axis_set(AxisKind::Row);
         match &self.row {
             None if is_whole => Some(Fusion::OuterToRow(1 << from)),
@@ -233,11 +258,32 @@ impl FusionGroup {
         self.filled.push(at);
     }
 
+    pub fn fill_zero(&mut self, at: usize) {
+        self.nest.scalars.push(Source::Constant([0; 2]));
+        self.fill(at, Term::Scalar(self.nest.scalars.len() - 1));
+    }
+
+    /// Adds a term that is complete.
+    pub fn push(&mut self, op: Op, operands: &[usize], dtype: DType) -> usize {
+        self.nest.push_term(Term::Op(op, operands.into()), dtype)
+    }
+
     /// The loop nest, once every term is filled in.
-    pub fn finish(mut self) -> LoopNest {
+    pub fn finish(mut self, order: &TopologicalOrder<'_>) -> LoopNest {
         let rank = self.nest.axes.len();
         self.nest.operands.iter_mut().for_each(|operand| operand.strides.resize(rank, 0));
-        self.nest.canonicalize(self.filled.iter().rev().copied());
+        let mut stack: Vec<_> = self.filled.iter().map(|&term| (term, false)).collect();
+        let (mut sorted, mut is_seen) = (Vec::new(), vec![false; self.nest.terms.len()]);
+        while let Some((term, has_operands)) = stack.pop() {
+            if has_operands {
+                sorted.push(term);
+            } else if !std::mem::replace(&mut is_seen[term], true) {
+                stack.push((term, true));
+                stack.extend(self.nest.terms[term].0.operands().iter().map(|&at| (at, false)));
+            }
+        }
+        self.nest.eliminate_common_subexpressions(&sorted, |at| order.sibling(at));
+        self.nest.canonicalize(sorted.into_iter());
         self.nest
     }
 }

@@ -1,11 +1,15 @@
 //! Nodes that are stored: their layouts, and the operands through which kernels access them.
 
 use super::costs::as_argument;
-use super::state::Fuser;
-use crate::graph::{Indexing, Kind};
+use super::index_map::{Computed, IndexMap};
+use super::state::{Fuser, Use};
+use crate::element::Scalar;
+use crate::graph::Kind;
 use crate::layout::{AxisMap, Layout, Reindex};
-use crate::plan::nest::Operand;
-use usm_kernels::templates::Role;
+use crate::plan::nest::{Operand, Source};
+use usm_kernels::DType;
+use usm_kernels::ops::Op;
+use usm_kernels::templates::{Role, Term};
 
 impl Fuser<'_, '_> {
     /// Requires a node to be in memory before `step` runs, and returns its slot and layout. A view
@@ -33,55 +37,80 @@ impl Fuser<'_, '_> {
     }
 
     /// Makes a kernel store a term as the value of a node.
-    pub(super) fn store(&mut self, at: usize, step: usize, map: &AxisMap, term: usize) {
-        let node = self.order.nodes[at];
+    pub(super) fn store(&mut self, at: usize, step: usize, map: &IndexMap, term: usize) {
+        let (node, layout) = (self.order.nodes[at], self.layout(at));
         let operand = match &node.kind {
-            Kind::Scatter(indexing) => {
-                self.indexed((at, self.layout(at)), indexing, step, map, Role::Scatter)
+            Kind::Scatter(scatter) => {
+                let (axis, map) = (scatter.indexing.axes[0], map.then(&scatter.indexing.map));
+                let max_offset =
+                    layout.shape[axis].saturating_sub(1) * layout.strides[axis].unsigned_abs();
+                self.group(step).nest.copies = scatter.copies;
+                Operand {
+                    max_offset,
+                    ..self.operand(at, step, &map, &layout.strides, Role::Scatter)
+                }
             }
-            _ => self.operand(at, step, map, Role::Write),
+            _ => self.operand(at, step, map, &layout.strides, Role::Write),
         };
         let group = self.group(step);
         group.used.bytes += as_argument(node, map).bytes;
+        let operand = group.nest.push_operand(operand);
         group.nest.stores.push((operand, term));
     }
 
-    /// Adds a node's memory, or an iota, to a kernel's operands.
-    pub(super) fn operand(&mut self, at: usize, step: usize, map: &AxisMap, role: Role) -> usize {
-        let node = self.order.nodes[at];
-        let strides = match &node.kind {
-            Kind::Iota(strides) if role == Role::Iota => strides.clone(),
-            _ => self.layout(at).strides,
-        };
-        let nest = &mut self.group(step).nest;
-        let (origin, strides) = map.apply(&strides, nest.axes.len());
-        nest.push_operand(Operand { origin, ..Operand::new(at, strides, node.dtype, role) })
+    /// Makes a use load a node that is in memory.
+    pub(super) fn load(&mut self, at: usize, Use { step, map, term, .. }: &Use) {
+        let strides = self.layout(at).strides;
+        let offset = self.offset(*step, &map.computed, &strides, DType::I64);
+        let role = if offset.is_some() { Role::Gather } else { Role::Read };
+        let operand = self.operand(at, *step, map, &strides, role);
+        let bytes = if self.order.is_temporary(at) { self.order.nodes[at].bytes() } else { 0 };
+        let group = self.group(*step);
+        group.used.cost += group.copies(map.moves()) * (1 + map.computed.len());
+        group.live_bytes = group.live_bytes.saturating_add(bytes);
+        let operand = group.nest.push_operand(operand);
+        group.fill(
+            *term,
+            offset.map_or(Term::Load(operand), |at| Term::Gather(operand, [at][..].into())),
+        );
     }
 
-    /// Adds the memory of a gather or a scatter to a kernel's operands.
-    pub(super) fn indexed(
+    /// The operand for a node's memory or for an iota, given its strides.
+    pub(super) fn operand(
         &mut self,
-        (slot, layout): (usize, Layout),
-        indexing: &Indexing,
+        at: usize,
         step: usize,
-        map: &AxisMap,
+        map: &IndexMap,
+        strides: &[isize],
         role: Role,
-    ) -> usize {
-        let max_offset = |&axis: &usize| {
-            layout.shape[axis].saturating_sub(1) * layout.strides[axis].unsigned_abs()
-        };
+    ) -> Operand {
+        let reach = |part: &Computed| part.limit * (part.step * strides[part.axis]).unsigned_abs();
         let (max_offset, dtype) =
-            (indexing.axes.iter().map(max_offset).sum(), self.order.nodes[slot].dtype);
-        let group = self.group(step);
-        group.used.reads += 1;
-        group.used.bytes += 8 * (1 + layout.shape.len());
-        let (origin, strides) =
-            map.then(&indexing.map).apply(&layout.strides, group.nest.axes.len());
-        let origin = origin + layout.offset as isize;
-        group.nest.push_operand(Operand {
-            origin,
-            max_offset,
-            ..Operand::new(slot, strides, dtype, role)
-        })
+            (map.computed.iter().map(reach).sum(), self.order.nodes[at].dtype);
+        let (origin, strides) = map.affine.apply(strides, self.group(step).nest.axes.len());
+        Operand { origin, max_offset, ..Operand::new(at, strides, dtype, role) }
+    }
+
+    /// The term for the sum of computed coordinates times their strides, unless all those are zero.
+    pub(super) fn offset(
+        &mut self,
+        step: usize,
+        computed: &[Computed],
+        strides: &[isize],
+        dtype: DType,
+    ) -> Option<usize> {
+        let (group, mut total) = (self.group(step), None);
+        for part in computed.iter().filter(|part| strides[part.axis] != 0) {
+            let mut term = group.push(Op::Cast, &[part.term], dtype);
+            let factor = Scalar::integer(dtype, (part.step * strides[part.axis]) as i128);
+            if factor.parts[0] != 1 {
+                group.nest.scalars.push(Source::Constant(factor.parts));
+                let factor =
+                    group.nest.push_term(Term::Scalar(group.nest.scalars.len() - 1), dtype);
+                term = group.push(Op::Mul, &[term, factor], dtype);
+            }
+            total = Some(total.map_or(term, |total| group.push(Op::Add, &[total, term], dtype)));
+        }
+        total
     }
 }

@@ -1,12 +1,14 @@
 //! The fuser's tables: the steps so far, and each node's uses in them.
 
-use super::costs::{Estimate, as_argument, estimate};
+use super::costs::{Estimate, as_argument, estimate, own_cost};
 use super::group::FusionGroup;
+use super::growth;
+use super::index_map::IndexMap;
 use crate::graph::Kind;
-use crate::layout::{AxisMap, Layout};
-use crate::plan::nest::LoopNest;
+use crate::layout::Layout;
+use crate::plan::nest::{LoopNest, MAX_COST};
 use crate::plan::order::TopologicalOrder;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use usm_kernels::Profile;
 
 /// One step of a partitioned graph.
@@ -26,11 +28,18 @@ pub(in crate::plan) enum Fused<K = LoopNest> {
 pub(super) struct Use {
     pub step: usize,
     /// From the kernel's axes to the node's.
-    pub map: AxisMap,
+    pub map: IndexMap,
     /// The kernel's placeholder term for the value.
     pub term: usize,
     /// Whether it feeds a reduction or scan of the kernel's row.
     pub is_in_row: bool,
+}
+
+impl Use {
+    /// The use that a kernel would make of a node of its own shape, to store it.
+    pub fn of_result(step: usize, group: &FusionGroup) -> Self {
+        Self { step, map: group.identity().into(), term: usize::MAX, is_in_row: false }
+    }
 }
 
 #[derive(Clone, Default)]
@@ -40,6 +49,8 @@ pub(super) struct NodeState {
     pub reader: Option<usize>,
     /// For a call, the index and the node of each result that is read.
     pub results: Vec<(usize, usize)>,
+    /// For a piece, its concatenation, if that is needed.
+    pub whole: Option<usize>,
 }
 
 pub(super) struct Fuser<'a, 'g> {
@@ -47,16 +58,48 @@ pub(super) struct Fuser<'a, 'g> {
     pub profile: &'a Profile,
     pub estimates: Vec<Estimate>,
     pub states: Vec<NodeState>,
+    /// See [`growth::cuts`].
+    pub cuts: Vec<bool>,
+    /// If it is to save memory: the bytes of temporaries that a kernel may read and still grow.
+    pub max_live_bytes: Option<usize>,
     /// From a node, a step and a map to the index of that use, so that equal uses share a term.
-    requests: HashMap<(usize, usize, AxisMap), usize>,
+    requests: HashMap<(usize, usize, IndexMap), usize>,
     /// From the last to run to the first.
     pub steps: Vec<Fused<FusionGroup>>,
 }
 
 impl<'a, 'g> Fuser<'a, 'g> {
-    pub fn new(order: &'a TopologicalOrder<'g>, profile: &'a Profile) -> Self {
+    pub fn new(
+        order: &'a TopologicalOrder<'g>,
+        profile: &'a Profile,
+        max_live_bytes: Option<usize>,
+    ) -> Self {
         let (estimates, states) = (estimate(order), vec![NodeState::default(); order.nodes.len()]);
-        Self { order, profile, estimates, states, requests: HashMap::default(), steps: Vec::new() }
+        let (cuts, requests, steps) = (growth::cuts(order), HashMap::default(), Vec::new());
+        Self { order, profile, estimates, states, cuts, max_live_bytes, requests, steps }
+    }
+
+    /// For a reduction whose result is far larger than what it loads, such as the distances of all
+    /// pairs, an upper bound on the instructions for one element.
+    pub fn broadcast_cost(&self, at: usize) -> Option<usize> {
+        let (node, input) = (self.order.nodes[at], self.order.inputs(at)[0]);
+        let (mut cost, mut seen, mut stack) = (own_cost(node), HashSet::default(), vec![input]);
+        while let Some(at) = stack.pop().filter(|_| cost <= MAX_COST) {
+            let node = self.order.nodes[at];
+            if seen.insert(at) {
+                cost += own_cost(node);
+                if matches!(node.kind, Kind::Op(_) | Kind::Custom(_) | Kind::View(_)) {
+                    stack.extend(self.order.inputs(at));
+                }
+            }
+        }
+        let is_larger = self.estimates[input].largest_load <= node.len() / 4;
+        (node.inputs.len() == 1 && is_larger).then_some(cost)
+    }
+
+    /// Takes a node's uses, and calls `f` on each.
+    pub fn for_each_use(&mut self, at: usize, mut f: impl FnMut(&mut Self, &Use)) {
+        std::mem::take(&mut self.states[at].uses).iter().for_each(|each| f(self, each));
     }
 
     pub fn group(&mut self, step: usize) -> &mut FusionGroup {
@@ -68,7 +111,7 @@ impl<'a, 'g> Fuser<'a, 'g> {
 
     /// Records a use of a node, and returns the term that will hold its value. A view is resolved
     /// to the node that it views.
-    pub fn request(&mut self, at: usize, step: usize, map: AxisMap, is_in_row: bool) -> usize {
+    pub fn request(&mut self, at: usize, step: usize, map: IndexMap, is_in_row: bool) -> usize {
         let node = self.order.nodes[at];
         if let Kind::View(view) = &node.kind {
             return self.request(self.order.inputs(at)[0], step, map.then(view), is_in_row);

@@ -1,23 +1,17 @@
 //! Inlines a node into a kernel, as terms of its body.
 
-use super::costs::{aggregate_bytes, as_argument, own_cost, state_of};
+use super::costs::{aggregate_bytes, as_argument, broadcast_map, own_cost, state_of};
 use super::group::{Fusion, Row, row_of};
+use super::index_map::Computed;
 use super::state::{Fuser, Use};
-use crate::graph::{Indexing, Kind, Node};
-use crate::layout::{AxisMap, Layout, members};
+use crate::graph::Kind;
+use crate::layout::{AxisMap, members};
 use crate::plan::nest::Source;
 use smallvec::SmallVec;
 use std::ops::Range;
 use usm_kernels::DType;
 use usm_kernels::ops::Op;
 use usm_kernels::templates::{Role, ScanKind, Term};
-
-/// The map from a node to an input that broadcasts to it.
-fn broadcast_map(node: &Node, input: &Node) -> AxisMap {
-    let extra = node.shape.len() - input.shape.len();
-    let long = (0..input.shape.len()).filter(|&axis| input.shape[axis] != 1);
-    AxisMap::pairing(input.shape.len(), long.map(|axis| (axis + extra, axis)))
-}
 
 impl Fuser<'_, '_> {
     /// Requests a range of a node's inputs, which broadcast to it, and returns their terms.
@@ -30,71 +24,72 @@ impl Fuser<'_, '_> {
         order.inputs(at)[which].iter().map(request).collect()
     }
 
-    /// The term for the offset of a gather or a scatter: its computed coordinates times the strides
-    /// of `layout`. The new terms are added to `later`, because they must be filled in after their
-    /// user.
-    fn offset(
+    /// Requests the coordinates of a gather or a scatter, along these axes of an array's shape.
+    fn coordinates(
         &mut self,
         at: usize,
-        indexing: &Indexing,
-        layout: &Layout,
+        axes: &[usize],
+        shape: &[usize],
         usage: &Use,
-        later: &mut Vec<(usize, Term)>,
-    ) -> usize {
-        let coordinates = self.inputs(at, 0..indexing.axes.len(), usage);
-        let group = self.group(usage.step);
-        let first = group.nest.scalars.len();
-        let strides =
-            indexing.axes.iter().map(|&axis| Source::Constant([layout.strides[axis] as u64, 0]));
-        group.nest.scalars.extend(strides);
-        let mut add = |term| {
-            later.push((group.reserve(DType::I64), term));
-            later[later.len() - 1].0
-        };
-        let mut total = None;
-        for (i, &coordinate) in coordinates.iter().enumerate() {
-            let factors =
-                [add(Term::Op(Op::Cast, [coordinate][..].into())), add(Term::Scalar(first + i))];
-            let part = add(Term::Op(Op::Mul, factors[..].into()));
-            total =
-                Some(total.map_or(part, |total| add(Term::Op(Op::Add, [total, part][..].into()))));
-        }
-        total.expect("some coordinate is computed")
+    ) -> Vec<Computed> {
+        let terms = self.inputs(at, 0..axes.len(), usage);
+        let part =
+            |(&axis, term)| Computed { axis, term, step: 1, limit: shape[axis].saturating_sub(1) };
+        axes.iter().zip(terms).map(part).collect()
     }
 
     /// Inlines a node into one of its uses, which records uses of its inputs.
     pub(super) fn inline(&mut self, at: usize, usage: &Use) {
         let (node, Use { step, map, is_in_row, .. }) = (self.order.nodes[at], usage);
-        let (inputs, mut later) = (self.order.inputs(at), Vec::new());
+        let (order, inputs) = (self.order, self.order.inputs(at));
         let term = match node.kind {
-            Kind::Scalar(_) => {
+            Kind::Scalar(..) => {
                 let group = self.group(*step);
                 group.nest.scalars.push(Source::Node(at));
                 return group.fill(usage.term, Term::Scalar(group.nest.scalars.len() - 1));
             }
-            Kind::Iota(_) => {
-                let operand = self.operand(at, *step, map, Role::Iota);
-                return self.group(*step).fill(usage.term, Term::Load(operand));
+            Kind::Iota(ref strides) => {
+                let offset = self.offset(*step, &map.computed, strides, node.dtype);
+                let operand = self.operand(at, *step, map, strides, Role::Iota);
+                let group = self.group(*step);
+                let iota = group.nest.push_load(operand);
+                let term = match offset {
+                    Some(offset) => Term::Op(Op::Add, [iota, offset][..].into()),
+                    None => Term::Op(Op::Cast, [iota][..].into()),
+                };
+                return group.fill(usage.term, term);
             }
             Kind::Op(op) => Term::Op(op, self.inputs(at, 0..node.inputs.len(), usage)),
             Kind::Gather(ref indexing) => {
-                let count = indexing.axes.len();
                 // The gather's index check is visited later, so it runs before this kernel.
-                let source = self.request_memory(inputs[count], *step);
-                let offset = self.offset(at, indexing, &source.1, usage, &mut later);
-                Term::Gather(
-                    self.indexed(source, indexing, *step, map, Role::Gather),
-                    [offset][..].into(),
-                )
+                let (indices, source) =
+                    (&inputs[..indexing.axes.len()], inputs[indexing.axes.len()]);
+                let mut inner = map.then(&indexing.map);
+                inner.computed.extend(self.coordinates(
+                    at,
+                    &indexing.axes,
+                    &order.nodes[source].shape,
+                    usage,
+                ));
+                for &index in indices {
+                    let own = map.then(&broadcast_map(node, order.nodes[index]));
+                    inner.varies |= own.moves();
+                    inner.is_irregular |= own.is_irregular || self.estimates[index].reads_memory;
+                }
+                Term::Op(Op::Cast, [self.request(source, *step, inner, *is_in_row)][..].into())
             }
-            Kind::Scatter(ref indexing) => {
-                self.group(*step).scatters = true;
-                let mut operands = self.inputs(at, indexing.axes.len()..node.inputs.len(), usage);
-                operands.insert(0, self.offset(at, indexing, &self.layout(at), usage, &mut later));
-                Term::Scatter(operands)
+            Kind::Scatter(ref scatter) => {
+                self.group(*step).scatter = Some(scatter.combiner);
+                let (mut operands, layout) = (self.inputs(at, 1..3, usage), self.layout(at));
+                let coordinates =
+                    self.coordinates(at, &scatter.indexing.axes, &layout.shape, usage);
+                // The stride is zero only along an axis of length 1, whose one coordinate is zero.
+                let offset = self.offset(*step, &coordinates, &layout.strides, DType::I64);
+                operands.insert(0, offset.unwrap_or(coordinates[0].term));
+                Term::Scatter(scatter.combiner, operands)
             }
             Kind::Scan { reducer, axis, is_exclusive } => {
-                let (len, group) = (node.shape[axis], self.group(*step));
+                let (len, map, group) = (node.shape[axis], &map.affine, self.group(*step));
                 let fusion =
                     group.scan_fusion(len, axis, map, *is_in_row).expect("it was found to fit");
                 group.admit(
@@ -108,10 +103,11 @@ impl Fuser<'_, '_> {
             }
             Kind::Custom(f) => Term::Custom(f, self.inputs(at, 0..node.inputs.len(), usage)),
             Kind::Reduce { reducer, axes, keep } => {
-                let ((long, row), profile, group) =
-                    (row_of(node, axes), self.profile, self.group(*step));
+                let ((long, row), map) = (row_of(node, axes), &map.affine);
+                let (profile, nesting) = (self.profile, (*is_in_row, self.broadcast_cost(at)));
+                let group = self.group(*step);
                 let fusion =
-                    group.fusion(&row, map, *is_in_row, profile).expect("it was found to fit");
+                    group.fusion(&row, map, nesting, profile).expect("it was found to fit");
                 let own = group.admit(fusion, &row, map);
                 let rank = node.inputs[0].shape.len();
                 let left = (0..rank).filter(|axis| keep || axes >> axis & 1 == 0).enumerate();
@@ -121,7 +117,7 @@ impl Fuser<'_, '_> {
                 reduced.links.into_iter().for_each(|link| inner.add(link));
                 let is_unrolled = matches!(fusion, Fusion::Unrolled);
                 let request = |&input: &usize| {
-                    self.request(input, *step, inner.clone(), *is_in_row || !is_unrolled)
+                    self.request(input, *step, inner.clone().into(), *is_in_row || !is_unrolled)
                 };
                 let operands: SmallVec<_> = inputs.iter().map(request).collect();
                 match is_unrolled {
@@ -140,9 +136,8 @@ impl Fuser<'_, '_> {
         group.used.reads -= argument.reads;
         group.used.bytes -= argument.bytes;
         group.used.bytes += aggregate_bytes(node, map);
-        group.used.cost += own_cost(node) * group.copies(map);
+        group.used.cost += own_cost(node) * group.copies(map.moves());
         state_of(node).into_iter().for_each(|state| group.add_state(state));
         group.fill(usage.term, term);
-        later.into_iter().rev().for_each(|(at, term)| group.fill(at, term));
     }
 }

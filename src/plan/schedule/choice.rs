@@ -1,9 +1,16 @@
 //! The decisions about one kernel, and the limits that every device's heuristics share.
 
+use crate::plan::nest::LoopNest;
 use usm_kernels::templates::Schedule;
 
 /// The shortest chunk. It keeps the aggregates under a hundredth of the input.
 pub(super) const MIN_CHUNK: usize = 128;
+
+/// [`MIN_CHUNK`] for a nest, whose aggregates may have several elements each.
+pub(super) fn min_chunk(nest: &LoopNest) -> usize {
+    let body = nest.body();
+    MIN_CHUNK * (0..body.terms.len()).map(|term| body.state_types(term).len()).fold(1, usize::max)
+}
 
 /// The longest contiguous row that one work-group keeps in registers or in cache between passes.
 pub(in crate::plan) const MAX_RESIDENT_ROW: usize = 16 << 10;
@@ -18,6 +25,9 @@ pub(super) struct Choice {
     /// How many chunks each row is split into.
     pub chunks: usize,
     pub chunk_len: usize,
+    /// For the schedules of bins, in which neither follows from the rest.
+    pub block_len: usize,
+    pub groups: usize,
     pub phase_delay: usize,
     /// Whether the outer axis before that of the chunks was a row axis, which the second kernel
     /// must reduce too.
@@ -35,6 +45,8 @@ impl Choice {
             threads_per_row: 1,
             chunks: 1,
             chunk_len: 0,
+            block_len: group_size,
+            groups: 0,
             phase_delay: 0,
             has_deferred_axis: false,
             staged: Vec::new(),

@@ -14,14 +14,14 @@
 //! shapes that they separate.
 
 use super::access::{is_row_contiguous, widest_vector};
-use super::choice::{Choice, MIN_CHUNK, floor_pow2};
+use super::choice::{Choice, floor_pow2, min_chunk};
 use super::tiles::{self, Limits};
 use crate::plan::nest::{AxisKind, LoopNest, MAX_COST};
 use usm_kernels::templates::{RowSchedule, Schedule, Term};
 use usm_kernels::{Profile, Style};
 
 /// The usual work-group size. A block this long repays its start, and stays in the L1 cache.
-const LANES: usize = 1024;
+pub(super) const LANES: usize = 1024;
 
 /// The work-group size for a light body that streams through memory. It took a quarter off the time
 /// of a plain sum, and a fifth off a chain of five operands.
@@ -50,9 +50,14 @@ const MIN_TASK: usize = 32 << 10;
 /// Moves the axis that lanes should run along to the end of the axes of its kind, and returns its
 /// extent. That is the fastest axis, unless it is short and another is much longer.
 fn lane_axis(nest: &mut LoopNest, kind: AxisKind) -> usize {
+    lane_axis_above(nest, kind, SHORT_AXIS)
+}
+
+/// [`lane_axis`], where an axis below `short` is short.
+pub(super) fn lane_axis_above(nest: &mut LoopNest, kind: AxisKind, short: usize) -> usize {
     let Some(last) = nest.axes_of(kind).next_back() else { return 1 };
     let extent = |axis: usize| nest.axes[axis].extent;
-    let is_better = |&axis: &usize| extent(last) < SHORT_AXIS && extent(axis) >= 4 * extent(last);
+    let is_better = |&axis: &usize| extent(last) < short && extent(axis) >= 4 * extent(last);
     let better = nest.axes_of(kind).rev().find(is_better);
     if let Some(axis) = better {
         nest.move_axis(axis, last);
@@ -204,7 +209,7 @@ pub(super) fn reduce(nest: &mut LoopNest, profile: &Profile, may_split: bool) ->
     if rows > 1 && !has_long_rows {
         let group_size = lanes(nest, across, false, profile);
         let tasks = rows / across * across.div_ceil(group_size);
-        let chunks = chunks(tasks, across.min(group_size)).min(len / MIN_CHUNK);
+        let chunks = chunks(tasks, across.min(group_size)).min(len / min_chunk(nest));
         let unroll = floor_pow2(256 / nest.body().cost().max(1))
             .min(if profile.style == Style::Lockstep { 16 } else { 8 });
         let schedule = Schedule::Rows { kind: RowSchedule::ThreadPerRow, unroll };

@@ -1,6 +1,7 @@
 //! Turns a nest and its choice into a kernel's spec and the sizes of its launch.
 
 use super::access::is_vectorizable;
+use super::bins::bins_len;
 use super::choice::Choice;
 use crate::plan::nest::{AxisKind, LoopNest, Operand};
 use usm_kernels::templates::{Geometry, Role, RowSchedule, Schedule, Size, Spec};
@@ -56,9 +57,10 @@ pub(super) fn launch(nest: LoopNest, choice: &Choice, profile: &Profile) -> Laun
             Schedule::TiledMap { edge: block_len }
             | Schedule::TiledRows { edge: block_len }
             | Schedule::ColumnStrips { depth: block_len } => block_len,
-            _ => group_size,
+            _ => choice.block_len,
         },
         chunk_len,
+        bins_len: bins_len(&nest),
         phase_delay,
         threads_per_row,
         groups: 0,
@@ -71,6 +73,7 @@ pub(super) fn launch(nest: LoopNest, choice: &Choice, profile: &Profile) -> Laun
     geometry.groups = match schedule {
         Schedule::Flat { unroll } => vectors.div_ceil(group_size * unroll).max(1),
         Schedule::ColumnStrips { .. } => in_blocks(vectors, outer - 2).div_ceil(group_size),
+        Schedule::PrivateBins | Schedule::LocalBins { .. } => choice.groups,
         Schedule::InnerBlocks => in_blocks(vectors, outer - 1),
         Schedule::TiledMap { .. } => in_blocks(in_blocks(vectors, outer - 1), outer - 2),
         Schedule::TiledRows { .. } => in_blocks(vectors, outer - 2),

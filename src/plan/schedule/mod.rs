@@ -2,16 +2,18 @@
 //!
 //! - `choice`: the decisions about one kernel.
 //! - `access`: how a nest's operands lie in memory, and the vectors that they allow.
-//! - `tiles`, `cpu`, `gpu`: the heuristics that make a choice.
+//! - `tiles`, `cpu`, `gpu`, `bins`: the heuristics that make a choice.
 //! - `launch`: from a choice to a kernel's spec and geometry.
 
 mod access;
+mod bins;
 mod choice;
 mod cpu;
 mod gpu;
 mod launch;
 mod tiles;
 
+pub(crate) use bins::fits_local_bins;
 pub(super) use choice::MAX_RESIDENT_ROW;
 pub(super) use launch::Launch;
 
@@ -78,8 +80,8 @@ fn choose(mut nest: LoopNest, profile: &Profile, is_first_kernel: bool) -> (Loop
         if nest.axis_set(AxisKind::Outer) == 0 {
             nest.push_outer(1, 1);
         }
-        let choice =
-            if is_gpu { gpu::map(&mut nest, profile) } else { cpu::map(&mut nest, profile) };
+        let map = if is_gpu { gpu::map } else { cpu::map };
+        let choice = bins::choose(&mut nest, profile).unwrap_or_else(|| map(&mut nest, profile));
         return (nest, choice);
     }
     let may_split = is_first_kernel && nest.body().passes() == 1;
@@ -108,5 +110,6 @@ fn add_tile_status(nest: &mut LoopNest, temporary: &mut dyn FnMut(usize) -> usiz
         scalars: vec![Source::Constant([0; 2])],
         terms: vec![(Term::Scalar(0), dtype)],
         stores: vec![(0, 0)],
+        copies: 0,
     }
 }

@@ -24,6 +24,7 @@ SHARED fake_create_status, fake_gemm_status;
 // Read by tests.
 SHARED fake_invalidations, fake_blocks, fake_modules, fake_launches, fake_unoptimised_loads;
 SHARED fake_products, fake_compute_type, fake_cublas_version;
+SHARED fake_graphs, fake_graph_launches, fake_node_updates;
 
 int fake_unsafe_call(void);
 int fake_use_stream(long stream);
@@ -155,6 +156,27 @@ int cuLaunchKernel(void *kernel, unsigned gx, unsigned gy, unsigned gz, unsigned
     fake_launches++;
     return fake_use_stream(stream);
 }
+
+// A graph is the number of its nodes.
+int cuGraphCreate(long **graph, unsigned flags) { *graph = calloc(1, sizeof(long)); return 0; }
+int cuGraphDestroy(long *graph) { free(graph); return 0; }
+int cuGraphAddKernelNode(long *node, long *graph, long *after, size_t count, void *params) {
+    *node = ++*graph;
+    return count != (*node > 1) || count && *after != *node - 1;
+}
+int cuGraphInstantiateWithFlags(long *executable, long *graph, unsigned long long flags) {
+    *executable = *graph, fake_graphs++;
+    return fake_unsafe_call();
+}
+int cuGraphExecDestroy(long executable) { fake_graphs--; return fake_unsafe_call(); }
+int cuGraphExecKernelNodeSetParams(long executable, long node, void *params) {
+    fake_node_updates++;
+    return node > executable;
+}
+int cuGraphLaunch(long executable, long stream) {
+    fake_launches += executable, fake_graph_launches++;
+    return fake_use_stream(stream);
+}
 #endif
 
 #ifdef NVRTC
@@ -188,6 +210,8 @@ int cublasCreate_v2(long **handle) {
 int cublasDestroy_v2(long *handle) { return cuCtxSynchronize(); }
 int cublasSetStream_v2(long *handle, long stream) { *handle = stream; return 0; }
 int cublasSetMathMode(long *handle, int mode) { return 0; }
+int cublasSsyrk_v2() { abort(); }
+int cublasDsyrk_v2() { abort(); }
 int cublasGemmStridedBatchedEx(long *handle, int a_op, int b_op, int m, int n, int k, void *alpha,
                                void *a, int a_type, int a_pitch, long long a_stride,
                                void *b, int b_type, int b_pitch, long long b_stride, void *beta,

@@ -3,7 +3,7 @@
 
 use crate::backend::native::loops::{Handler, Isa, Moves};
 use crate::backend::native::program::{Depth, Inst, Program, Reg, RegClass, Scalar, Target, Width};
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use usm_kernels::ir::{Kernel, Memory, Ty};
 
 pub fn width(ty: Ty) -> Width {
@@ -148,7 +148,7 @@ impl Assembler {
             [Some(0), _, _] | [_, Some(0), _] => c,
             [Some(1), _, Some(0)] => b,
             [_, Some(1), Some(0)] => a,
-            _ => self.compute([a, b, c], |to| Inst::MulAdd { to, operands: [a, b, c] }),
+            _ => self.compute([a, b, c], |to| Inst::MulAdds(vec![[to, a, b, c]])),
         }
     }
 
@@ -167,16 +167,25 @@ impl Assembler {
         to
     }
 
-    /// Joins the prologue and the body, drops moves of a register to itself, and resolves labels.
+    /// Joins the prologue and the body, drops moves of a register to itself, merges consecutive
+    /// index arithmetic into one instruction, and resolves labels.
     pub fn finish(self, isa: Isa) -> Program {
         let mut code = self.prologue;
         code.push(Inst::End);
         let entry = code.len();
         let mut positions = Vec::with_capacity(self.body.len() + 1);
-        for inst in self.body.into_iter().chain([Inst::End]) {
+        let labelled: HashSet<usize> = self.labels.iter().copied().collect();
+        let mut may_merge = false;
+        for (position, inst) in self.body.into_iter().chain([Inst::End]).enumerate() {
             positions.push(code.len() as Target);
-            if !matches!(inst, Inst::Assign { to, from, .. } if to == from) {
-                code.push(inst);
+            may_merge &= !labelled.contains(&position);
+            match (inst, code.last_mut()) {
+                (Inst::Assign { to, from, .. }, _) if to == from => {}
+                (Inst::MulAdds(more), Some(Inst::MulAdds(list))) if may_merge => list.extend(more),
+                (inst, _) => {
+                    code.push(inst);
+                    may_merge = true;
+                }
             }
         }
         for target in code.iter_mut().filter_map(Inst::target) {

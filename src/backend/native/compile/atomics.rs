@@ -21,7 +21,8 @@ impl Lowering<'_> {
         values: &[Value],
         old: Option<Value>,
     ) {
-        let (ty, is_global) = (self.kernel.element(memory), matches!(memory, Memory::Param(_)));
+        let is_shared = matches!(memory, Memory::Param(_)) && !self.kernel.has_private_atomics;
+        let ty = self.kernel.element(memory);
         let (index, stride) = match self.location(index) {
             Location::Affine(base, stride) => {
                 (self.materialise(Location::Uniform(base), Ty::I64), stride)
@@ -30,9 +31,9 @@ impl Lowering<'_> {
         };
         let mut operands = vec![index];
         operands.extend(values.iter().map(|&value| self.vector(value)));
-        let (f, memory) = (loops::atomic(op, ty, is_global), self.asm.base(memory));
+        let (f, memory) = (loops::atomic(op, ty, is_shared), self.asm.base(memory));
         let to = self.asm.register(RegClass::Vector(width(ty)));
-        let cost = if is_global && op.is_update() { LOCKED_COST } else { PLAIN_COST };
+        let cost = if is_shared && op.is_update() { LOCKED_COST } else { PLAIN_COST };
         self.asm.push(Inst::Atomic { f, to, memory, stride, operands: padded(&operands) }, cost);
         if let Some(old) = old {
             self.values[old.0 as usize] = Some(Location::Varying(to));

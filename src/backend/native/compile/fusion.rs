@@ -21,7 +21,9 @@ struct Uses {
     /// Only a user in this block may fuse, or the work would move under another mask or into a
     /// loop.
     defined_in: *const Block,
+    /// A pair that takes the value twice counts once here, and twice in `total`.
     count: u32,
+    total: u32,
     by_store: bool,
     by_pair: bool,
 }
@@ -31,7 +33,8 @@ pub struct UseCounts(Vec<Uses>);
 
 impl UseCounts {
     pub fn of(kernel: &Kernel) -> Self {
-        let unused = Uses { defined_in: ptr::null(), count: 0, by_store: false, by_pair: false };
+        let unused =
+            Uses { defined_in: ptr::null(), count: 0, total: 0, by_store: false, by_pair: false };
         let mut uses = Self(vec![unused; kernel.values.len()]);
         uses.block(&kernel.body);
         uses
@@ -40,6 +43,7 @@ impl UseCounts {
     fn block(&mut self, block: &Block) {
         for stmt in block {
             let mut operands = stmt.operands();
+            operands.iter().for_each(|value| self.0[value.0 as usize].total += 1);
             let ends_pair =
                 matches!(stmt, Stmt::Let(_, Rvalue::Binary(op, ..)) if PairHead::of(*op).is_some());
             if ends_pair {
@@ -56,6 +60,11 @@ impl UseCounts {
             stmt.results().iter().for_each(|value| self.0[value.0 as usize].defined_in = block);
             stmt.blocks().into_iter().for_each(|inner| self.block(inner));
         }
+    }
+
+    /// How often the value is an operand.
+    pub fn total(&self, value: Value) -> u32 {
+        self.0[value.0 as usize].total
     }
 
     /// Whether the value has a single use, which can fuse with it.

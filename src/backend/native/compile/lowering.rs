@@ -33,6 +33,7 @@ pub struct Lowering<'k> {
     /// The location of each variable, and the mask depth at which it was declared.
     pub vars: Vec<Option<(Location, Depth)>>,
     pub usages: HashMap<Memory, Usage>,
+    pub has_elementary_functions: bool,
     /// The current mask depth.
     pub depth: Depth,
     /// The depth of the innermost mask from a divergent branch or loop, as opposed to a `Lanes`.

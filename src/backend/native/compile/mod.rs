@@ -1,4 +1,4 @@
-//! Compiles IR to the interpreter's bytecode. Imports `program` and `loops`.
+//! Compiles IR to the interpreter's bytecode. Imports `program`, `jit` and `loops`.
 //!
 //! Read in this order, which is roughly that of the passes. A file imports, and calls, only what
 //! comes before it.
@@ -8,7 +8,7 @@
 //! - `usage`, `fusion`: find how each array is used, and which operations can fuse into their user.
 //! - `assembler`: collects instructions, labels and virtual registers.
 //! - `lowering`: the state of instruction selection, which `variables`, `values`, `accesses`,
-//!   `atomics` and `statements` carry out.
+//!   `atomics`, `loop_fusion` and `statements` carry out.
 //! - `regalloc`: maps the virtual registers to few enough buffers to stay in the cache.
 
 mod accesses;
@@ -17,6 +17,7 @@ mod atomics;
 mod coalesce;
 mod fusion;
 mod legalize;
+mod loop_fusion;
 mod lowering;
 mod regalloc;
 mod statements;

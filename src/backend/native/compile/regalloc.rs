@@ -83,9 +83,7 @@ fn mark_elidable_copies(asm: &mut Assembler, kernel: &Kernel, intervals: &[Inter
     let alias_set = |memory: Scalar| (memory.0 as usize >= kernel.params.len()).then_some(memory);
     let mut writes: HashMap<Option<Scalar>, Vec<usize>> = HashMap::default();
     for (position, inst) in asm.body.iter().enumerate() {
-        if let Some(memory) = inst.written() {
-            writes.entry(alias_set(memory)).or_default().push(position);
-        }
+        inst.written(|memory| writes.entry(alias_set(memory)).or_default().push(position));
     }
     for (position, inst) in asm.body.iter_mut().enumerate() {
         match inst {

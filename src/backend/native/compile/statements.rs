@@ -4,6 +4,7 @@
 
 use super::assembler::Assembler;
 use super::fusion::UseCounts;
+use super::loop_fusion::has_elementary_functions;
 use super::lowering::{Location, Lowering};
 use super::uniformity::{Class, Uniformity};
 use super::usage::usages;
@@ -24,6 +25,7 @@ pub fn lower(kernel: &Kernel, isa: Isa) -> Assembler {
         materialised: Vec::new(),
         vars: vec![None; kernel.vars.len()],
         usages: usages(kernel),
+        has_elementary_functions: has_elementary_functions(kernel),
         depth: 0,
         branch_depth: 0,
     };
@@ -34,13 +36,15 @@ pub fn lower(kernel: &Kernel, isa: Isa) -> Assembler {
 impl Lowering<'_> {
     fn block(&mut self, block: &[Stmt]) {
         self.materialised.push(HashMap::default());
+        let mut pending = Vec::new();
         for (position, stmt) in block.iter().enumerate() {
             if matches!(stmt, Stmt::While { cond, .. } if self.uniformity.value(*cond) != Class::Uniform)
             {
                 self.sink_into_loop(&block[..position], &block[position + 1..]);
             }
-            self.statement(stmt);
+            self.fuse_or_emit(stmt, &mut pending, Self::statement);
         }
+        self.flush(&mut pending, Self::statement);
         self.materialised.pop();
     }
 

@@ -8,16 +8,22 @@
 
 use super::machine::{Machine, Register};
 use super::prefetch::Prefetcher;
+use crate::backend::native::jit::{FIRST_SLOT, MAX_TABLE};
 use crate::backend::native::loops::cache::{self, Ahead};
 use crate::backend::native::loops::{
     CHUNK, MAX_COLUMNS, MapArgs, Mask, Moves, Panel, Source, ballot,
 };
-use crate::backend::native::program::{Address, Inst, Map, Program, Reg, Scalar, Usage, Width};
+use crate::backend::native::program::{Address, FusedLoop, Inst, LoopOperand, Map, Program, Reg};
+use crate::backend::native::program::{Scalar, Usage, Width};
+use std::mem::MaybeUninit;
 use std::ops::{Index, IndexMut};
 use std::slice;
 
 /// The fixed cost of dispatching an instruction, as a number of lanes.
 pub const DISPATCH_COST: usize = 64;
+
+/// A shorter block has too few whole cache lines for non-temporal stores.
+const MIN_STREAMED: usize = 512;
 
 /// The parts of a machine that instructions use, borrowed for the dispatch loop.
 struct State<'a> {
@@ -73,8 +79,10 @@ impl Machine {
             unsafe {
                 match *inst {
                     Inst::Copy { to, from } => s[to] = s[from],
-                    Inst::MulAdd { to, operands: [a, b, c] } => {
-                        s[to] = s[a].wrapping_mul(s[b]).wrapping_add(s[c]);
+                    Inst::MulAdds(ref list) => {
+                        for &[to, a, b, c] in list {
+                            s[to] = s[a].wrapping_mul(s[b]).wrapping_add(s[c]);
+                        }
                     }
                     Inst::Min { to, a, b } => s[to] = (s[a] as i64).min(s[b] as i64) as u64,
                     Inst::Apply { f, to, operands: [a, b, c] } => s[to] = f(s[a], s[b], s[c]),
@@ -100,6 +108,7 @@ impl Machine {
                         (s.moves(width).ramp)(s[to].write_vector(), s[base], s[stride], &s.mask);
                     }
                     Inst::Map(ref map) => s.map_to_register(map),
+                    Inst::Loop(ref fused) => s.run_loop(fused),
                     Inst::Find { f, to, from, wanted, index, unused_bits } => {
                         let [first, stride] =
                             index.map(|x| (s[x] << unused_bits) as i64 >> unused_bits);
@@ -250,6 +259,48 @@ impl<'a> State<'a> {
         let out = self[map.to].write_vector();
         // SAFETY: a buffer has room for the whole group.
         unsafe { self.map(map, out) }
+    }
+
+    unsafe fn run_loop(&mut self, FusedLoop { code, operands }: &FusedLoop) {
+        let mut table = [MaybeUninit::<usize>::uninit(); MAX_TABLE];
+        let mut slots = table[FIRST_SLOT..].iter_mut();
+        let mut push =
+            |word: usize| _ = slots.next().expect("the table is long enough").write(word);
+        let mut streamed = 0u128;
+        for (at, operand) in operands.iter().enumerate() {
+            match *operand {
+                LoopOperand::Input(from) => {
+                    push(self[from].source.data as usize);
+                    push(self[from].source.lane_mask);
+                }
+                LoopOperand::Output(to) => push(self[to].write_vector() as usize),
+                LoopOperand::Store(address, spare)
+                    if address.usage == Usage::Output
+                        && self.prefetcher.on_store(self.mask.end << address.width.0)
+                        && self.mask.end << address.width.0 >= MIN_STREAMED =>
+                {
+                    streamed |= 1 << at;
+                    push(self[spare].write_vector() as usize);
+                }
+                LoopOperand::Load(address)
+                | LoopOperand::Store(address, _)
+                | LoopOperand::StorePairs(address) => push(self.pointer(address) as usize),
+            }
+        }
+        // SAFETY: the table is as the code was compiled for. Every lane accesses the memory, and a
+        // register is valid under the mask.
+        unsafe {
+            code.run(self.scalars, table.as_mut_ptr().cast(), self.mask.start, self.mask.end)
+        };
+        while streamed != 0 {
+            if let LoopOperand::Store(address, spare) = operands[streamed.trailing_zeros() as usize]
+            {
+                let (to, bytes) = (self.pointer(address), self.mask.end << address.width.0);
+                // SAFETY: every lane writes, the kernel reads none of it, and `release` fences.
+                unsafe { cache::stream(to, self[spare].buffer, bytes, &[]) };
+            }
+            streamed &= streamed - 1;
+        }
     }
 
     #[inline(always)]

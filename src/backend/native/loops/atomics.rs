@@ -1,6 +1,6 @@
 //! Atomic accesses, one active lane after another.
 
-use super::arithmetic::{Add, Max, Min, Operator};
+use super::arithmetic::{Add, Max, Min, Number, Operator};
 use super::lanes::{Lane, Mask, Source};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64};
@@ -97,6 +97,38 @@ fn arithmetic<B: Bits + Eq, O: Operator, const GLOBAL: bool>() -> AtomicFn {
     }))
 }
 
+/// An [`AtomicFn`] for memory that belongs to one thread, with Knuth's TwoSum. An element stays in
+/// registers for as long as consecutive lanes add to it.
+unsafe fn compensated_add<T: Number>(
+    out: *mut u8,
+    base: *mut u8,
+    stride: isize,
+    operands: &[Source; 3],
+    mask: &Mask,
+) {
+    let ([indices, values, _], mask) = (*operands, *mask);
+    let mut unused = [T::from_scalar(0); 2];
+    let (mut current, [mut sum, mut error]) = (&raw mut unused, unused);
+    // SAFETY: the kernel accesses each active lane's element and the next. The operands and `out` have
+    // that lane.
+    unsafe {
+        mask.for_each(|lane| {
+            let index = (indices.lane::<i64>(lane) as isize)
+                .wrapping_add(stride.wrapping_mul(lane as isize));
+            let (element, x) =
+                (base.cast::<T>().wrapping_offset(index).cast(), values.lane::<T>(lane));
+            if element != current {
+                current.write([sum, error]);
+                (current, [sum, error]) = (element, element.read());
+            }
+            put(out, lane, sum);
+            let (new, added) = (sum.add(x), sum.add(x).sub(sum));
+            (sum, error) = (new, error.add(sum.sub(new.sub(added)).add(x.sub(added))));
+        });
+        current.write([sum, error]);
+    }
+}
+
 macro_rules! updates {
     ($name:ident, $B:ty, $types:tt) => {
         fn $name<const GLOBAL: bool>(op: Atomic, ty: Ty) -> AtomicFn {
@@ -119,7 +151,7 @@ macro_rules! updates {
                 Atomic::CompareExchange => access!($B, |cell, expected = 1, new = 2| {
                     update::<$B, GLOBAL>(cell, |old| (old == expected).then_some(new))
                 }),
-                Atomic::Load | Atomic::Store => unreachable!("{op:?} is not a read-modify-write"),
+                Atomic::Load | Atomic::Store | Atomic::CompensatedAdd => unreachable!("{op:?} has its own loop"),
             }
         }
     };
@@ -134,6 +166,7 @@ pub fn atomic(op: Atomic, ty: Ty, is_global: bool) -> AtomicFn {
         (Atomic::Store, ..) => {
             with_type!(bits ty, B => access!(B, |cell, value = 1| B::store(cell, value)))
         }
+        (Atomic::CompensatedAdd, ..) => with_type!(float ty, T => compensated_add::<T>),
         (_, 4, true) => update_32::<true>(op, ty),
         (_, 4, false) => update_32::<false>(op, ty),
         (_, _, true) => update_64::<true>(op, ty),

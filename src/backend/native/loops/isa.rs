@@ -37,6 +37,14 @@ impl Isa {
         Self::all().last().expect("every CPU has the baseline")
     }
 
+    /// Whether `jit` makes code for it.
+    pub fn has_jit(self) -> bool {
+        #[cfg(target_arch = "x86_64")]
+        return self.0 == Level::Avx512;
+        #[cfg(not(target_arch = "x86_64"))]
+        false
+    }
+
     pub(super) fn level(self) -> Level {
         self.0
     }

@@ -10,9 +10,10 @@
 //!
 //! - `isa`, `lanes`, `cache`: instruction sets, operands and masks, and cache hints.
 //! - `map`: the generic elementwise loop.
-//! - `arithmetic`, `convert`, `primitives`, `pairs`: the functions that it is instantiated with.
+//! - `arithmetic`, `convert`, `division`, `primitives`, `pairs`: the functions that it is instantiated with.
 //! - `interleaved`, `moves`, `atomics`: memory accesses.
 //! - `reduce`, `scan`, `search`: operations across lanes.
+//! - `product`: products of integer matrices.
 
 /// Matches on a type, with `T` naming its Rust type in the body. `bits` takes every type as the
 /// unsigned integer of its size, which lets types share a loop.
@@ -73,12 +74,14 @@ mod arithmetic;
 mod atomics;
 pub(super) mod cache;
 mod convert;
+mod division;
 mod interleaved;
 mod lanes;
 mod map;
 mod moves;
 mod pairs;
 mod primitives;
+mod product;
 mod reduce;
 mod scan;
 mod search;
@@ -92,6 +95,7 @@ pub(super) use map::{Handler, MapArgs, MapFn, ScalarFn};
 pub(super) use moves::Moves;
 pub(super) use pairs::{PairHead, pair, squared_difference};
 pub(super) use primitives::{binary, compare, fma, mask_where, select, unary};
+pub(super) use product::{Panels, multiply_integers};
 pub(super) use reduce::{ReduceFn, reduction};
 pub(super) use scan::{ScanFn, last, prefix_sum};
 pub(super) use search::{FindFn, ballot, find};

@@ -45,7 +45,7 @@ impl Moves {
             store: store::<T>(isa),
             load_interleaved: load_interleaved::<T>(isa),
             store_interleaved: store_interleaved::<T>(isa),
-            gather: gather::<T>,
+            gather: gather::<T>(isa),
             scatter: scatter::<T>,
             assign: assign::<T>(isa),
             shuffle: shuffle::<T>,
@@ -136,6 +136,27 @@ versions! {
         }
     }
 
+    unsafe fn gather<T: Lane>(out: *mut u8, base: *const u8, index: Source, mask: &Mask) {
+        let (out, element) = (out.cast::<T>(), |at: i64| base.cast::<T>().wrapping_offset(at as isize));
+        // SAFETY: the kernel reads the element of each active lane, and `out` has that lane.
+        unsafe {
+            if !mask.is_dense() || mask.end < CHUNK {
+                return mask.for_each(|lane| out.add(lane).write(element(index.lane(lane)).read()));
+            }
+            for_chunks!(at in 0, mask.end => {
+                let indices = index.chunk::<i64>(at);
+                let distance = |lane: usize| indices[lane].wrapping_sub(indices[0]) ^ lane as i64;
+                // Rolls and pads read consecutive elements, except at their edges.
+                if distance(CHUNK - 1) == 0 && (0..CHUNK).fold(0, |any, i| any | distance(i)) == 0 {
+                    out.add(at).copy_from_nonoverlapping(element(indices[0]), CHUNK);
+                } else {
+                    // Volatile reads stay scalar. AMD's gather instructions are slower than those.
+                    (0..CHUNK).for_each(|i| out.add(at + i).write(element(indices[i]).read_volatile()));
+                }
+            });
+        }
+    }
+
     unsafe fn assign<T: Lane>(out: *mut u8, from: Source, mask: &Mask) {
         let (out, bits) = (out.cast::<T>(), Source::varying(mask.bits));
         // SAFETY: all three reach the padded end. Blending a lane twice does no harm.
@@ -155,16 +176,6 @@ versions! {
                 out.write(lanes);
             });
         }
-    }
-}
-
-unsafe fn gather<T: Lane>(out: *mut u8, base: *const u8, index: Source, mask: &Mask) {
-    // SAFETY: the kernel reads the element of each active lane, and `out` has that lane.
-    unsafe {
-        mask.for_each(|lane| {
-            let element = base.cast::<T>().wrapping_offset(index.lane::<i64>(lane) as isize);
-            out.cast::<T>().add(lane).write(element.read());
-        });
     }
 }
 

@@ -1,6 +1,7 @@
 //! The handler for each primitive of the IR and each type.
 
 use super::arithmetic::{Add, Max, Min, Mul, Sub};
+use super::division::{Division, Remainder};
 use super::lanes::Lane;
 use super::map::Op;
 use super::{Handler, Isa};
@@ -120,9 +121,11 @@ pub fn binary(isa: Isa, op: Binary, ty: Ty) -> Handler {
             handler!(isa, |a: u32, b: u32| -> u32 { ((u64::from(a) * u64::from(b)) >> 32) as u32 })
         }
         Binary::Div if ty.is_float() => each!(float | a, b | a / b).slower(4),
-        Binary::Rem if ty.is_float() => each!(float | a, b | a % b).slower(100),
-        Binary::Div => each!(int | a, b | a.quotient(b)).slower(16),
-        Binary::Rem => each!(int | a, b | a.wrapping_sub(a.quotient(b).wrapping_mul(b))).slower(16),
+        Binary::Rem if ty.is_float() => {
+            with_type!(float ty, T => Handler::of::<Remainder<T>>(isa)).slower(6)
+        }
+        Binary::Div => with_type!(int ty, T => Handler::of::<Division<T, false>>(isa)).slower(8),
+        Binary::Rem => with_type!(int ty, T => Handler::of::<Division<T, true>>(isa)).slower(8),
         Binary::And => each!(bits | a, b | a & b),
         Binary::Or => each!(bits | a, b | a | b),
         Binary::Xor => each!(bits | a, b | a ^ b),
@@ -134,39 +137,6 @@ pub fn binary(isa: Isa, op: Binary, ty: Ty) -> Handler {
         Binary::Atan2 => elementary!(Atan2),
         Binary::Hypot => elementary!(Hypot),
         Binary::CopySign => each!(float | a, b | a.copysign(b)),
-    }
-}
-
-/// Truncating division, which gives anything where the IR leaves it undefined.
-trait Quotient {
-    fn quotient(self, divisor: Self) -> Self;
-}
-
-/// No CPU divides vectors of integers. A float that holds both operands exactly cannot round
-/// their quotient up to the next integer.
-macro_rules! quotients_by_float {
-    ($($t:ty: $float:ty),*) => {$(
-        impl Quotient for $t {
-            #[inline(always)]
-            fn quotient(self, divisor: Self) -> Self {
-                super::convert::Truncate::truncate(self as $float / divisor as $float)
-            }
-        }
-    )*};
-}
-quotients_by_float!(i8: f32, u8: f32, i16: f32, u16: f32, i32: f64, u32: f64);
-
-impl Quotient for i64 {
-    #[inline(always)]
-    fn quotient(self, divisor: Self) -> Self {
-        self.checked_div(divisor).unwrap_or(0)
-    }
-}
-
-impl Quotient for u64 {
-    #[inline(always)]
-    fn quotient(self, divisor: Self) -> Self {
-        self.checked_div(divisor).unwrap_or(0)
     }
 }
 

@@ -114,7 +114,7 @@ fn a_launch_of_over_2_to_the_32_work_items_is_split_and_keeps_its_group_ids() {
         let (kernel, ids) = (queue.compile(&kernel)?, UsmArray::from_slice(&[0i32; 8], queue)?);
         let address = crate::backend::DeviceAddress(ids.as_ptr() as u64);
         let args = [crate::runtime::Argument::Address(address)];
-        let size = crate::runtime::LaunchSize { groups: GROUPS, group_size: SIZE };
+        let size = crate::runtime::LaunchSize::new(GROUPS, SIZE);
         // SAFETY: the kernel takes one buffer, and accesses its eight elements.
         let launch =
             || queue.submission(false, |to| unsafe { to.launch(&kernel, args.into_iter(), size) });
