@@ -86,7 +86,10 @@ def read(file: Path) -> Module:
             if name == "*":
                 module.globs.append(path[:-1])
             # An inline module, such as a prelude, may name an item of its own file.
-            elif path != ("self", name) and (file.name, path) != ("lib.rs", ("crate", name)):
+            elif path != ("self", name) and (file.name, path) != (
+                "lib.rs",
+                ("crate", name),
+            ):
                 module.aliases[name] = path
             if not visibility or name in words:
                 module.paths.add(path)

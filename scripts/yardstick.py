@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs the yardstick on one device, beside the other libraries that this Python has installed.
+"""Runs the yardstick or the whole programs on one device, beside the libraries that this Python has.
 
 It prints a table in Markdown and draws a chart. The device is the default one: set USM_DEVICE to
 choose another.
@@ -15,7 +15,10 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-PEERS = ROOT / "benches" / "yardstick" / "peers.py"
+PEERS = {
+    "yardstick": ROOT / "benches" / "yardstick" / "peers.py",
+    "programs": ROOT / "benches" / "programs" / "programs.py",
+}
 Times = dict[str, float]
 
 # A matrix product is the same library call for everyone, so it stays out of the mean.
@@ -23,13 +26,19 @@ UNCOUNTED = {"matmul"}
 
 
 def time_ours(
-    program: str | None, group: str, names: list[str]
+    binary: str | None, group: str, names: list[str]
 ) -> tuple[list[str], Times]:
     """The lines that the benchmark printed, and the median time of each row of a group in ms."""
     command = (
-        [program, "--bench"]
-        if program
-        else ["cargo", "bench", "--bench", "yardstick", "--"]
+        [binary, "--bench"]
+        if binary
+        else [
+            "cargo",
+            "bench",
+            "--bench",
+            group if group in PEERS else "yardstick",
+            "--",
+        ]
     )
     pattern = f"^{group}/({'|'.join(names)})($|\\.)" if names else f"^{group}/"
     with tempfile.TemporaryDirectory() as home:
@@ -52,9 +61,9 @@ def time_ours(
     }
 
 
-def cliffs(program: str | None, families: list[str]) -> str:
+def cliffs(binary: str | None, families: list[str]) -> str:
     """A table of GB/s, with a row for each case and a column for each family."""
-    lines, times = time_ours(program, "cliffs", families)
+    lines, times = time_ours(binary, "cliffs", families)
     sizes = dict(line.split()[1:] for line in lines if line.startswith("bytes "))
     speeds = {
         tuple(name.split(".")): int(sizes[name]) / ms / 1e6
@@ -75,14 +84,15 @@ def cliffs(program: str | None, families: list[str]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
-def time_peer(peer: str, workloads: list[str]) -> Times:
+def time_peer(group: str, peer: str, workloads: list[str], checksums: Times) -> Times:
+    """It is an error if a checksum differs from ours."""
     environment = {
         k: v
         for k, v in os.environ.items()
         if not k.startswith(("OPENBLAS_", "OCL_ICD_"))
     }
     environment["OCL_ICD_FILENAMES"] = str(Path(sys.prefix) / "lib" / "libintelocl.so")
-    command = [sys.executable, str(PEERS), peer, *workloads]
+    command = [sys.executable, str(PEERS[group]), peer, *workloads]
     done = subprocess.run(
         command, env=environment, text=True, stdout=subprocess.PIPE, check=False
     )
@@ -91,7 +101,11 @@ def time_peer(peer: str, workloads: list[str]) -> Times:
             f"{peer} {'is not installed' if done.returncode == 3 else 'failed'}",
             file=sys.stderr,
         )
-    rows = map(json.loads, done.stdout.splitlines())
+    rows = [json.loads(line) for line in done.stdout.splitlines()]
+    for row in rows:
+        ours = checksums.get(row["workload"])
+        if ours is not None and not math.isclose(row["checksum"], ours, rel_tol=1e-4):
+            sys.exit(f"{peer} gives {row}, where our checksum is {ours}")
     return {row["workload"]: row["ms"] for row in rows}
 
 
@@ -158,26 +172,36 @@ def main() -> None:
     parser.add_argument(
         "--cliffs", action="store_true", help="time awkward layouts and types instead"
     )
-    parser.add_argument("--program", help="a benchmark that is built already")
+    parser.add_argument(
+        "--programs", action="store_true", help="time the whole programs instead"
+    )
+    parser.add_argument("--binary", help="a benchmark that is built already")
     parser.add_argument("--chart", type=Path, default=ROOT / "target" / "yardstick.svg")
     args = parser.parse_args()
 
     if args.cliffs:
-        print(cliffs(args.program, args.workloads))
+        print(cliffs(args.binary, args.workloads))
         return
-    lines, ours = time_ours(args.program, "yardstick", args.workloads)
+    group = "programs" if args.programs else "yardstick"
+    lines, ours = time_ours(args.binary, group, args.workloads)
     device = lines[0].removeprefix("on ")
     if args.peers is not None:
         names = [name for name in args.peers.split(",") if name]
     elif ":gpu:" in device:
-        names = ["cupy", "torch", "torch.compile", "jax.jit:gpu"]
+        where = ":gpu" if args.programs else ""
+        names = ["cupy", f"torch{where}", f"torch.compile{where}", "jax.jit:gpu"]
+    elif args.programs:
+        names = ["numpy", "jax.jit"]
+    elif device.startswith("opencl"):
+        names = ["dpnp"]
     else:
-        names = (
-            ["dpnp"]
-            if device.startswith("opencl")
-            else ["numpy", "numexpr", "dpnp", "jax.jit"]
-        )
-    timed = {name.removesuffix(":gpu"): time_peer(name, list(ours)) for name in names}
+        names = ["numpy", "numexpr", "dpnp", "jax.jit"]
+    sums = (line.split()[1:] for line in lines if line.startswith("checksum "))
+    checksums = {name: float(value) for name, value in sums}
+    timed = {
+        name.removesuffix(":gpu"): time_peer(group, name, list(ours), checksums)
+        for name in names
+    }
     peers = {name: times for name, times in timed.items() if times}
     print(f"{device}, in ms\n\n{table(ours, peers)}")
     firsts = (line.split()[1:] for line in lines if line.startswith("first "))

@@ -107,12 +107,8 @@ def add_order(c: Cases) -> None:
         return x.ravel()[rest[0]], *rest
 
     for x, axis in c.shapes([np.nan, np.inf, -np.inf, np.inf, -np.inf]):
-        c.add(
-            "Numeric", "cumsum", lambda x, a: x.cumsum(a), [x], axis, ulps=0.25
-        )
-        c.add(
-            "Numeric", "cumprod", lambda x, a: x.cumprod(a), [x], axis, ulps=8
-        )
+        c.add("Numeric", "cumsum", lambda x, a: x.cumsum(a), [x], axis, ulps=0.25)
+        c.add("Numeric", "cumprod", lambda x, a: x.cumprod(a), [x], axis, ulps=8)
         c.add(
             "Float", "cumulative_logsumexp", np.logaddexp.accumulate, [x], axis, ulps=8
         )

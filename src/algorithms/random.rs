@@ -5,7 +5,7 @@ use crate::element::Scalar;
 use crate::error::{Error, Result};
 use crate::graph::{Graph, index_dtype};
 use crate::layout::shape;
-use crate::runtime::MemorySpace;
+use crate::runtime::{MemorySpace, is_recording};
 use std::fmt;
 use std::ops::Bound;
 use std::panic::AssertUnwindSafe;
@@ -54,10 +54,13 @@ impl Philox {
         Self { key, draws: 0, parameters: None }
     }
 
-    /// The same generator, with its state in parameters unless it has those already.
+    /// The same generator, with its state in parameters unless it has those of an outer recording.
     pub fn with_parameters(&self, parameter: impl FnMut(u64) -> Graph) -> Self {
         let new = Arc::new(AssertUnwindSafe(([self.key, self.draws].map(parameter), self.draws)));
-        Self { parameters: self.parameters.clone().or(Some(new)), ..*self }
+        Self {
+            parameters: self.parameters.clone().filter(|_| is_recording()).or(Some(new)),
+            ..*self
+        }
     }
 
     /// How far it has gone on from an earlier state that has parameters, if it has.

@@ -7,9 +7,7 @@ use crate::error::{Error, Result};
 use crate::expr::{Expr, Rng};
 use crate::graph::Graph;
 use crate::runtime::{Bindings, Effects, Queue};
-use half::{bf16, f16};
 use ndarray::{Dimension, Ix0};
-use num_complex::Complex;
 use std::any::TypeId;
 use std::hash::Hash;
 
@@ -22,6 +20,8 @@ use std::hash::Hash;
 /// | `&mut Rng` | a generator that goes on from it | is bound again |
 /// | `usize` | the same | records again |
 /// | a tuple of up to 12 of these, or of tuples | a tuple | |
+///
+/// An integer needs its type written out, as in `3i64` or `3usize`, for the body's to be inferred.
 #[expect(private_bounds, reason = "it is sealed")]
 pub trait ReplayArguments: Sealed {}
 
@@ -55,7 +55,8 @@ impl Queue {
     ///
     /// The body is a function, or a closure that captures nothing, so it gets everything through
     /// `arguments`: see [`ReplayArguments`]. It should only compute on arrays, since whatever else it
-    /// does happens only when it is recorded. Recordings are kept in the context's cache.
+    /// does happens only when it is recorded. Recordings are kept in the context's cache. In a replay,
+    /// a failed check ends the body at once, and `scatter_add` may round as it does for unsorted indices.
     ///
     /// # Errors
     /// Whatever the body returns, and an index out of range in a replay too. [`Error::InvalidArgument`]
@@ -132,42 +133,21 @@ fn parameter(value: Scalar, bindings: &mut Bindings) -> Graph {
     Graph::parameter(value, bindings.add_scalar(value))
 }
 
-macro_rules! scalars {
-    ($($T:ty),*) => {$(
-        impl Lend for $T {
-            type Inside<'s> = &'s Expr<'static, $T, Ix0>;
-        }
-
-        impl Sealed for $T {
-            type State = Expr<'static, $T, Ix0>;
-
-            fn inside<'s>(&'s mut self, state: &'s mut Self::State) -> Self::Inside<'s> {
-                state
-            }
-
-            fn bind(&self, bindings: &mut Bindings) -> Result<Self::State> {
-                Ok(Expr::new(parameter(Scalar::new(*self), bindings)))
-            }
-        }
-    )*};
+impl<T: Element> Lend for T {
+    type Inside<'s> = &'s Expr<'static, T, Ix0>;
 }
-scalars!(
-    bool,
-    i8,
-    i16,
-    i32,
-    i64,
-    u8,
-    u16,
-    u32,
-    u64,
-    f16,
-    bf16,
-    f32,
-    f64,
-    Complex<f32>,
-    Complex<f64>
-);
+
+impl<T: Element> Sealed for T {
+    type State = Expr<'static, T, Ix0>;
+
+    fn inside<'s>(&'s mut self, state: &'s mut Self::State) -> Self::Inside<'s> {
+        state
+    }
+
+    fn bind(&self, bindings: &mut Bindings) -> Result<Self::State> {
+        Ok(Expr::new(parameter(Scalar::new(*self), bindings)))
+    }
+}
 
 impl Lend for usize {
     type Inside<'s> = usize;

@@ -78,7 +78,8 @@ impl Queue {
     /// queued before.
     pub(crate) fn allocate(&self, bytes: usize, kind: UsmKind) -> Result<Allocation> {
         self.check()?;
-        let record = (bytes > 0).then(|| self.take_block(bytes, kind)).transpose()?;
+        let record = (bytes > 0).then(|| self.take_block(bytes, kind)).transpose();
+        let record = record.inspect_err(|_| recorder::note_failure())?;
         record.iter().for_each(|record| record.set_in_use(bytes));
         let start = record.as_ref().map_or(UsmPointer::DANGLING, |record| record.block.start);
         let region = Region { queue: self.clone(), start, bytes, kind, is_borrowed: false };

@@ -27,7 +27,9 @@ impl Queue {
         let submission = Submission { queue: self, is_borrowed };
         let queued = work(&submission);
         let finished = if is_borrowed { self.wait() } else { self.check() };
-        queued.and_then(|result| finished.map(|()| result))
+        queued
+            .and_then(|result| finished.map(|()| result))
+            .inspect_err(|_| recorder::note_failure())
     }
 
     /// Whether the device has a library routine for a job, given its addresses modulo 16.

@@ -94,6 +94,7 @@ impl Queue {
             placeholders: Mutex::default(),
             failure: OnceLock::new(),
             launches: AtomicU64::new(0),
+            transfers: AtomicU64::new(0),
             compiles: AtomicU64::new(0),
             disk_loads: AtomicU64::new(0),
             context: context.clone(),

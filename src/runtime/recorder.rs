@@ -10,6 +10,7 @@ use crate::error::{Error, Result};
 use std::cell::{Cell, RefCell};
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 /// The identity of a scalar that each replay binds again.
 #[derive(Clone, Copy, Debug)]
@@ -89,6 +90,8 @@ pub(super) struct Recorder {
     pub commands: Vec<Command>,
     /// The first thing that was refused. The body may have ignored the error.
     pub refusal: Option<Error>,
+    /// Whether some work failed. If the body went on, it took a path that other data would not.
+    pub has_failed: bool,
 }
 
 thread_local! {
@@ -135,9 +138,19 @@ fn note_slowly(queue: &Queue, make: impl FnOnce(&mut Recorder) -> Result<Command
 /// Fails during a recording, since the host would not do this again in a replay.
 #[inline]
 pub(super) fn refuse_host_access(queue: &Queue) -> Result<()> {
+    queue.0.transfers.fetch_add(1, Ordering::Relaxed);
     note(queue, |_| {
         Err(refusal("moves elements to or from the host, or has a shape that depends on them"))
     })
+}
+
+/// Notes that something failed that may succeed another time.
+#[cold]
+pub(super) fn note_failure() {
+    if is_recording() {
+        RECORDER
+            .with_borrow_mut(|recorder| recorder.iter_mut().for_each(|it| it.has_failed = true));
+    }
 }
 
 /// Notes that the block at an address is freed, if it is a slot's.

@@ -88,33 +88,39 @@ impl Bindings {
             // SAFETY: the caller's promise.
             return unsafe { self.replay(&recording) }.map(|()| recording.effects.clone());
         }
-        let (arrays, launches) = (self.arrays.to_vec(), queue.0.launches.load(Ordering::Relaxed));
-        let (slots, commands, refused) = Default::default();
+        let activity = || {
+            [&queue.0.launches, &queue.0.transfers]
+                .map(|count| count.load(Ordering::Relaxed))
+                .iter()
+                .sum::<u64>()
+        };
+        let before = activity();
         let recorder = Recorder {
             id: self.id,
             queue: queue.clone(),
-            arrays,
-            slots,
-            commands,
-            refusal: refused,
+            arrays: self.arrays.to_vec(),
+            slots: Vec::new(),
+            commands: Vec::new(),
+            refusal: None,
+            has_failed: false,
         };
         let _uninstall = (recorder::install(Some(recorder)), Uninstall);
         let effects = body()?;
-        let Recorder { slots, commands, refusal: refused, .. } =
-            recorder::install(None).expect("it was just installed");
-        if let Some(error) = refused {
+        let recorder = recorder::install(None).expect("it was just installed");
+        if let Some(error) = recorder.refusal {
             return Err(error);
-        } else if slots.iter().any(Option::is_some) {
+        } else if recorder.slots.iter().any(Option::is_some) {
             return Err(refusal("keeps an array that it makes"));
         }
-        // Any other launch may be that of a thread which the body started.
-        let own =
-            commands.iter().filter(|it| matches!(it, Command::Launch { .. } | Command::Library(_)));
-        if queue.0.launches.load(Ordering::Relaxed) - launches == own.count() as u64 {
-            queue.remember(
-                &self.key,
-                Recording { commands, slots: slots.len(), effects: effects.clone() },
-            );
+        // Any other work may be that of a thread which the body started.
+        let (commands, slots) = (recorder.commands, recorder.slots.len());
+        let is_counted = |it: &&Command| {
+            matches!(it, Command::Launch { .. } | Command::Library(_) | Command::Copy { .. })
+        };
+        if !recorder.has_failed
+            && activity() - before == commands.iter().filter(is_counted).count() as u64
+        {
+            queue.remember(&self.key, Recording { commands, slots, effects: effects.clone() });
         }
         Ok(effects)
     }

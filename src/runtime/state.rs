@@ -81,6 +81,8 @@ pub(super) struct QueueState {
     /// The first failure of queued work, after which nothing that it wrote can be trusted.
     pub failure: OnceLock<Error>,
     pub launches: AtomicU64,
+    /// Copies, and accesses by the host.
+    pub transfers: AtomicU64,
     pub compiles: AtomicU64,
     pub disk_loads: AtomicU64,
     pub context: Context,

@@ -24,6 +24,7 @@ impl Queue {
         from: DeviceAddress,
         bytes: usize,
     ) -> Result<()> {
+        self.0.transfers.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
         recorder::note(self, |recorder| {
             Ok(Command::Copy { to: recorder.place(to)?, from: recorder.place(from)?, bytes })
         })?;

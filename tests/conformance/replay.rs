@@ -50,7 +50,7 @@ fn a_body_is_called_once_for_each_layout_and_replayed_with_new_scalars() {
 fn thousands_of_different_recordings_stay_right() {
     on_own_queues(|queue| {
         let mut x = UsmArray1::<i32>::zeros(2000, queue)?;
-        for (len, by) in (0..2).flat_map(|round| (1..=2000).map(move |len| (len, 1 + round))) {
+        for (len, by) in (0..2i32).flat_map(|round| (1..=2000).map(move |len| (len, 1 + round))) {
             queue.replay((&mut x.slice_mut(s![..len]), by), |(x, by)| x.update(|x| x + by))?;
         }
         assert_eq!(x.to_vec()?, Vec::from_iter((1..=2000).rev().map(|count| 3 * count)));
@@ -122,6 +122,26 @@ fn a_body_that_needs_the_host_or_other_arrays_is_refused() {
         );
         OUTSIDE.set(None);
         assert_eq!(x.to_vec()?, [1.0; 4]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_run_that_handled_an_error_or_used_another_thread_is_not_replayed() {
+    on_own_queues(|queue| {
+        let (mut x, at) =
+            (UsmArray1::<i32>::zeros(2, queue)?, UsmArray::from_slice(&[0i64], queue)?);
+        for by in [5i64, 1] {
+            queue.replay((&mut x, &at, by), |(x, at, by)| x.put(Axis(0), at + by, 7).or(Ok(())))?;
+        }
+        for _ in 0..3 {
+            queue.replay(&mut x, |x| {
+                let last =
+                    std::thread::scope(|scope| scope.spawn(|| x.to_vec()).join().unwrap())?[1];
+                x.fill(last + 1)
+            })?;
+        }
+        assert_eq!(x.to_vec()?, [10, 10]);
         Ok(())
     });
 }

@@ -26,7 +26,8 @@ use crate::ops::{Elem, Reducer, SUM_SCALE, State, StateVar};
 pub(super) struct Carry<'b> {
     /// The aggregates before the step, the nearest first, for [`Reducer::prepend`].
     earlier: Vec<State<'b>>,
-    /// The three states for [`Reducer::apply_carry`], or none.
+    /// For a monotonic scan: the value before the range, its aggregate, and the value after it, as
+    /// [`Reducer::apply_carry`] takes them. Otherwise empty.
     ends: Vec<State<'b>>,
 }
 
@@ -98,6 +99,7 @@ impl<'c, 'b> Scope<'_, 'c, 'b> {
             for ((component, own), mut prefix) in
                 acc.components(point).into_iter().zip(operands).zip(&mut prefixes)
             {
+                // Only sums of integers are exclusive, so subtracting the element is exact.
                 if acc.scan == Some(ScanKind::Exclusive) {
                     prefix[0] = prefix[0].zip(own[0], |sum, own| sum - own);
                 }

@@ -2,6 +2,7 @@
 //! scans, gathers and scatters, and the templates that do not fuse.
 
 use crate::Case;
+use usm_kernels::ops::fixed_point::{ENCODE, EXPONENT, WORDS};
 use usm_kernels::ops::{Op, Reducer};
 use usm_kernels::templates::Stride::{Any, One, Zero};
 use usm_kernels::templates::{
@@ -211,6 +212,39 @@ fn gather_and_scatter(dtype: DType, schedule: Schedule, vector: Option<usize>) -
     builder.spec(schedule, None, vector)
 }
 
+/// Scatters that combine their values, as a device of this profile does them.
+fn bins(profile: &Profile) -> Vec<Spec> {
+    let local = Schedule::LocalBins { capacity: 1024, unroll: 2 };
+    let on_gpu = [Combiner::AtomicMax, Combiner::AtomicSum(WORDS)]
+        .map(|combiner| [(combiner, local), (combiner, Schedule::Flat { unroll: 2 })]);
+    let on_cpu = [Combiner::Last, Combiner::Sum, Combiner::CompensatedSum]
+        .map(|it| (it, Schedule::PrivateBins));
+    let spec = |&(combiner, schedule): &(Combiner, Schedule)| {
+        let mut builder = BodyBuilder::new(2, 0, &[]);
+        let [offset, x, is_wanted] = [DType::I64, DType::F32, DType::Bool]
+            .map(|dtype| builder.load(dtype, Role::Read, &[Any, One]));
+        let exponent = builder.term(Term::Custom(EXPONENT, [x][..].into()), DType::U32);
+        let (value, dtype) = match combiner {
+            Combiner::AtomicMax => (exponent, DType::U32),
+            Combiner::AtomicSum(_) => (
+                builder.term(Term::Custom(ENCODE, [x, exponent][..].into()), DType::I64),
+                DType::U32,
+            ),
+            _ => (x, DType::F32),
+        };
+        let write = builder.term(Term::Scatter(combiner, [offset, value, is_wanted].into()), dtype);
+        let target = builder.access(dtype, Role::Scatter, &[Zero, Zero]);
+        builder.0.stores.push((target, write));
+        builder.spec(schedule, Some(GROUP_SIZE), None)
+    };
+    match profile.style {
+        Style::Gpu => on_gpu.as_flattened().iter().map(spec).collect(),
+        Style::Cpu => on_cpu.iter().map(spec).collect(),
+        // No emitter takes the compensated addition of a lockstep device.
+        Style::Lockstep => on_cpu[..2].iter().map(spec).collect(),
+    }
+}
+
 /// A kernel whose axes are the rows, the chunks and the row. Each scan that the schedule supports
 /// starts from a carry, and an exclusive one gives the offsets of a gather and a scatter.
 fn scan(dtype: DType, kind: RowSchedule, is_vectorized: bool) -> Spec {
@@ -284,6 +318,10 @@ fn routines(dtype: DType, profile: &Profile) -> Vec<Case> {
         let passes = passes.into_iter().filter(|pass| pass.suits(profile));
         kernels.extend(passes.map(|pass| (format!("{pass:?}"), pass.build(profile))));
     }
+    for searches in [false, true].into_iter().filter(|_| !dtype.is_complex()) {
+        let table = HashTable { dtype, searches, group_size: GROUP_SIZE };
+        kernels.push((format!("{table:?}"), table.build(profile)));
+    }
     if dtype != DType::Bool {
         let product = Matmul::new(dtype, 100, profile);
         kernels.push((format!("{product:?}"), product.build(profile)));
@@ -293,7 +331,7 @@ fn routines(dtype: DType, profile: &Profile) -> Vec<Case> {
 }
 
 pub fn cases(profile: &Profile) -> Vec<Case> {
-    let mut specs = Vec::new();
+    let mut specs = bins(profile);
     for dtype in DType::ALL {
         specs.push(reduction(dtype, RowSchedule::ContiguousCooperative, 1, false));
         specs.extend(maps(dtype, profile));

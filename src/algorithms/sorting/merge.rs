@@ -9,7 +9,7 @@ use crate::runtime::{Argument, LaunchSize};
 use usm_kernels::templates::{MergeSort, MergeSortStep};
 use usm_kernels::{DType, Style};
 
-/// On a CPU, about how many elements one work-item merges. It first has to bisect.
+/// On a CPU, about how many elements one work-item merges. They amortise its merge-path search.
 const PART: usize = 8192;
 
 pub(super) fn lower(
@@ -59,7 +59,7 @@ pub(super) fn lower(
                 MergeSortStep::MergeTile => rows * parts,
             };
             let size = LaunchSize::new(groups, sort.group_size);
-            // SAFETY: these are the template's arguments, and it stays within the rows and splits.
+            // SAFETY: these are the template's arguments, and it stays within the rows and partitions.
             unsafe { to.launch(MergeSort { step, ..sort }, args.clone(), size) };
         }
     }

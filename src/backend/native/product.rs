@@ -13,10 +13,16 @@ const MIN_PARALLEL: usize = 1 << 21;
 const BAND: usize = 192;
 const MAX_BANDS: usize = 12;
 
+/// Fewer columns of integers would leave most of each vector unused.
+const MIN_INTEGER_COLUMNS: usize = 5;
+
 /// Whether it has a routine for a job.
 pub fn offers(job: &Product<usize>) -> bool {
-    routine(job.dtype).is_some()
-        && (!job.is_symmetric || job.dtype.is_inexact() && job.n >= 2 * BAND)
+    let suits = match job.dtype.is_inexact() {
+        true => !job.is_symmetric || job.n >= 2 * BAND,
+        false => !job.is_symmetric && job.n >= MIN_INTEGER_COLUMNS,
+    };
+    suits && routine(job.dtype).is_some()
 }
 
 /// The function that multiplies one batch of this type on so many threads, if there is one.

@@ -70,7 +70,7 @@ pub struct Map {
     pub operands: [Reg; 3],
     pub to: Reg,
     pub width: Width,
-    /// How many cache lines `f` prefetches for each chunk of lanes.
+    /// How many cache lines `f` prefetches for every 32 lanes.
     pub prefetch_lines: u8,
 }
 
@@ -101,12 +101,13 @@ pub struct FusedLoop {
     pub operands: Vec<LoopOperand>,
 }
 
-/// An operand of a [`FusedLoop`]. Its memory is contiguous, and then the mask is dense.
+/// An operand of a [`FusedLoop`]. If the loop accesses memory, that is contiguous and the active
+/// lanes have no gaps.
 pub enum LoopOperand {
     Input(Reg),
     Output(Reg),
     Load(Address),
-    /// A non-temporal store goes through the register.
+    /// The register is a staging buffer, used only if the store is non-temporal.
     Store(Address, Reg),
     StorePairs(Address),
 }
@@ -254,7 +255,7 @@ impl Inst {
 /// A register class, which gives the size of a vector register's buffer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum RegClass {
-    /// One chunk of equal lanes, for a uniform operand of a vector instruction.
+    /// 32 equal lanes, for a uniform operand of a vector instruction.
     Splat(Width),
     /// A lane for each work-item.
     Vector(Width),

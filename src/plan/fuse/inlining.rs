@@ -47,8 +47,7 @@ impl Fuser<'_, '_> {
         let (node, uses, estimate) =
             (self.order.nodes[at], &self.states[at].uses, &self.estimates[at]);
         let in_step = |each: &Use| uses.iter().filter(|other| other.step == each.step).count();
-        if uses.len() > MAX_COST || !uses.iter().all(|each| self.fits(at, each, (1, in_step(each))))
-        {
+        if uses.len() > MAX_COST || !uses.iter().all(|each| self.fits(at, each, 1, in_step(each))) {
             return false;
         } else if matches!(node.kind, Kind::Reduce { .. } | Kind::Scan { .. }) {
             return uses.len() == 1;
@@ -76,7 +75,7 @@ impl Fuser<'_, '_> {
 
     /// Whether a use's kernel could compute a node `count` times over, even if it had used `factor`
     /// times its resources so far.
-    pub(super) fn fits(&self, at: usize, each: &Use, (factor, count): (usize, usize)) -> bool {
+    pub(super) fn fits(&self, at: usize, each: &Use, factor: usize, count: usize) -> bool {
         let (node, group, map) = (self.order.nodes[at], self.kernel(each.step), &each.map);
         if state_of(node).is_some_and(|state| !group.has_room_for(&state)) {
             return false;

@@ -1,7 +1,7 @@
 //! Partitions a graph into kernels, by greedy fusion of producers into their consumers.
 //!
-//! A **step** is a fusion group, which becomes one kernel, or the call of a routine. A **use** is a
-//! step that needs a node's value, with a map from that kernel's axes to the node's. Views,
+//! A **step** here is one of the plan, not of a kernel's loop: a fusion group, which becomes one
+//! kernel, or the call of a routine. A **use** is a step that needs a node's value, with a map from that kernel's axes to the node's. Views,
 //! broadcasts and gathers generate no code of their own: they only change the map.
 //!
 //! Nodes are visited in reverse topological order, so all uses of a node are known when it is
@@ -88,6 +88,7 @@ impl Fuser<'_, '_> {
         let is_leaf = matches!(node.kind, Kind::Scalar(..) | Kind::Iota(_));
         let is_check = matches!(&node.kind, Kind::Call(call) if call.results.is_empty());
         let is_called = is_check || !self.states[at].results.is_empty();
+        // It must be in memory whatever its uses are: for a routine, a concatenation or the caller.
         let is_kept = is_called
             || reader.is_some()
             || self.states[at].whole.is_some()
@@ -141,7 +142,7 @@ impl Fuser<'_, '_> {
         let Fused::Kernel(group) = &self.steps[step] else { return None };
         let can = state.reader != first_user
             && group.covers(only.map.as_affine()?, &node.shape)
-            && self.fits(at, only, (1, 1));
+            && self.fits(at, only, 1, 1);
         can.then_some(index)
     }
 
@@ -155,7 +156,7 @@ impl Fuser<'_, '_> {
         let joined = earlier.find(|&step| {
             matches!(&self.steps[step], Fused::Kernel(group) if group.shape == node.shape
                 && !self.is_over_memory(group)
-                && self.fits(at, &state::Use::of_result(step, group), (2, 1)))
+                && self.fits(at, &state::Use::of_result(step, group), 2, 1))
         });
         let step = joined.unwrap_or_else(|| {
             self.steps.push(Fused::Kernel(FusionGroup::new(&node.shape)));

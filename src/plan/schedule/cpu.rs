@@ -102,6 +102,17 @@ fn unroll_short_axis(nest: &mut LoopNest) {
     }
 }
 
+/// If an operand is strided along the lanes, moves its fastest axis next to theirs. Consecutive
+/// work-groups then read the same cache lines.
+fn share_cache_lines(nest: &mut LoopNest) {
+    let last = nest.axes_of(AxisKind::Outer).count() - 1;
+    let fastest = nest.dominant_operands().filter(|operand| operand.strides[last].abs() > 1);
+    let axis = fastest.filter_map(|it| nest.fastest_axis(it)).find(|&axis| axis + 1 < last);
+    if let Some(axis) = axis {
+        nest.move_axis(axis, last - 1);
+    }
+}
+
 /// The limits on a tile, or `None` if the operands are small enough to stay in cache in any order.
 fn tile_limits(nest: &LoopNest, profile: &Profile) -> Option<Limits> {
     let (edge, bytes) =
@@ -125,6 +136,7 @@ pub(super) fn map(nest: &mut LoopNest, profile: &Profile) -> Choice {
         unroll_short_axis(nest);
     }
     let extent = lane_axis(nest, AxisKind::Outer);
+    share_cache_lines(nest);
     Choice::new(
         Schedule::InnerBlocks,
         lanes(nest, extent, nest.axis_set(AxisKind::Outer) == 1, profile),

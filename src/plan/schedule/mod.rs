@@ -26,7 +26,8 @@ use usm_kernels::templates::{Role, RowSchedule, Schedule, Term};
 use usm_kernels::{DType, Profile, Style};
 
 /// The longest row over which one kernel should make several passes, because it stays in registers
-/// or in cache meanwhile.
+/// or in cache meanwhile. With decoupled look-back, several work-groups hold one row: 8,192 elements
+/// for each compute unit.
 pub(super) fn longest_resident(profile: &Profile, is_contiguous: bool) -> usize {
     match (profile.style, is_contiguous) {
         (Style::Gpu, true) if gpu::can_look_back(profile) => {
@@ -51,6 +52,7 @@ pub(super) fn schedule(
         launches.push(launch(nest, &choice, profile));
         return launches;
     }
+    // A deferred axis is a row axis that was made outer, for the second kernel to reduce.
     if choice.chunks == 1 && !choice.has_deferred_axis {
         return vec![launch(nest, &choice, profile)];
     }

@@ -22,8 +22,8 @@ use std::slice;
 /// The fixed cost of dispatching an instruction, as a number of lanes.
 pub const DISPATCH_COST: usize = 64;
 
-/// A shorter block has too few whole cache lines for non-temporal stores.
-const MIN_STREAMED: usize = 512;
+/// The fewest bytes for a non-temporal store. Fewer have too few whole cache lines.
+const MIN_NON_TEMPORAL: usize = 512;
 
 /// The parts of a machine that instructions use, borrowed for the dispatch loop.
 struct State<'a> {
@@ -266,7 +266,7 @@ impl<'a> State<'a> {
         let mut slots = table[FIRST_SLOT..].iter_mut();
         let mut push =
             |word: usize| _ = slots.next().expect("the table is long enough").write(word);
-        let mut streamed = 0u128;
+        let mut non_temporal = 0u128;
         for (at, operand) in operands.iter().enumerate() {
             match *operand {
                 LoopOperand::Input(from) => {
@@ -277,9 +277,9 @@ impl<'a> State<'a> {
                 LoopOperand::Store(address, spare)
                     if address.usage == Usage::Output
                         && self.prefetcher.on_store(self.mask.end << address.width.0)
-                        && self.mask.end << address.width.0 >= MIN_STREAMED =>
+                        && self.mask.end << address.width.0 >= MIN_NON_TEMPORAL =>
                 {
-                    streamed |= 1 << at;
+                    non_temporal |= 1 << at;
                     push(self[spare].write_vector() as usize);
                 }
                 LoopOperand::Load(address)
@@ -292,14 +292,15 @@ impl<'a> State<'a> {
         unsafe {
             code.run(self.scalars, table.as_mut_ptr().cast(), self.mask.start, self.mask.end)
         };
-        while streamed != 0 {
-            if let LoopOperand::Store(address, spare) = operands[streamed.trailing_zeros() as usize]
+        while non_temporal != 0 {
+            if let LoopOperand::Store(address, spare) =
+                operands[non_temporal.trailing_zeros() as usize]
             {
                 let (to, bytes) = (self.pointer(address), self.mask.end << address.width.0);
                 // SAFETY: every lane writes, the kernel reads none of it, and `release` fences.
                 unsafe { cache::stream(to, self[spare].buffer, bytes, &[]) };
             }
-            streamed &= streamed - 1;
+            non_temporal &= non_temporal - 1;
         }
     }
 

@@ -3,7 +3,7 @@
 
 use super::Isa;
 use super::arithmetic::Number;
-use super::lanes::CHUNK;
+use super::lanes::{CHUNK, for_chunks};
 use usm_kernels::ir::Ty;
 
 /// The rows of a tile, which has a chunk of columns.
@@ -26,6 +26,32 @@ pub fn multiply_integers(isa: Isa, ty: Ty) -> unsafe fn(&Panels) {
     with_type!(bits ty, T => multiply::<T>(isa))
 }
 
+/// Adds the product of some rows, whose elements are `stride` apart, and a panel.
+///
+/// # Safety
+/// Each row has an element for each row of the panel, which is not empty.
+#[inline(always)]
+unsafe fn accumulate<T: Number>(
+    sums: &mut [[T; CHUNK]; ROWS],
+    panel: &[[T; CHUNK]],
+    rows: [*const T; ROWS],
+    stride: isize,
+) {
+    for_chunks!(at in 0, panel.len() * CHUNK => {
+        let (step, right) = ((at / CHUNK) as isize * stride, &panel[at / CHUNK]);
+        macro_rules! each_row {
+            ($($i:literal)*) => {$(
+                // SAFETY: the caller's promise.
+                let left = unsafe { rows[$i].offset(step).read() };
+                for j in 0..CHUNK {
+                    sums[$i][j] = sums[$i][j].add(left.mul(right[j]));
+                }
+            )*};
+        }
+        each_row!(0 1 2 3);
+    });
+}
+
 versions! {
     unsafe fn multiply<T: Number>(job: &Panels) {
         let ([m, n, k], zeros) = (job.sizes, [T::from_scalar(0); CHUNK]);
@@ -46,16 +72,9 @@ versions! {
                 }
                 for top in (0..m).step_by(ROWS) {
                     let rows: [_; ROWS] = std::array::from_fn(|i| element(job.left, (top + i).min(m - 1), done));
-                    let (mut sums, mut offset) = ([zeros; ROWS], 0);
-                    for right in &*panel {
-                        for i in 0..ROWS {
-                            let left = rows[i].offset(offset).read();
-                            sums[i] = std::array::from_fn(|j| sums[i][j].add(left.mul(right[j])));
-                        }
-                        // An irregular step keeps the compiler from vectorising across the panel's rows.
-                        offset = std::hint::black_box(offset + job.left.1[1]);
-                    }
-                    for (i, sums) in std::hint::black_box(sums).iter().enumerate().take(m - top) {
+                    let mut sums = [zeros; ROWS];
+                    accumulate(&mut sums, panel, rows, job.left.1[1]);
+                    for (i, sums) in std::hint::black_box(&sums).iter().enumerate().take(m - top) {
                         let to = job.result.cast::<T>().add((top + i) * n + first);
                         for (j, &sum) in sums[..width].iter().enumerate() {
                             to.add(j).write(if done == 0 { sum } else { to.add(j).read().add(sum) });
