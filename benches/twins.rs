@@ -206,13 +206,40 @@ const MOVEMENT: &[Row] = &[
     }),
 ];
 
+/// Ten small updates, which are ten kernels.
+fn small_steps(
+    (x, y, by): (&mut UsmRef1<f32>, &UsmRef1<f32>, &Expr<'static, f32, Ix0>),
+) -> Result<()> {
+    (0..9).try_for_each(|_| x.update(|x| x * 0.5 + y))?;
+    x.update(|x| x + by)
+}
+
+const LOOPS: &[Row] = &[
+    ("10,000 small updates, replayed", "the plain loop", |c| {
+        let y = c.random::<f32, _>(1000)?;
+        let run = |step: &dyn Fn(&mut UsmRef1<f32>, f32) -> Result<()>| {
+            let mut x = y.to_owned()?;
+            (0..1000).try_for_each(|at| step(&mut x, at as f32))
+        };
+        c.compare(&|| run(&|x, by| c.queue.replay((x, &y, by), small_steps)), &|| {
+            run(&|x, by| small_steps((x, &y, &usm_ndarray::scalar(by))))
+        })
+    }),
+    ("100 operators on 4,096", "each evaluated", |c| {
+        let x = c.random::<f64, _>(4096)?;
+        c.compare(&|| done((0..50).fold(x.expr(), |y, _| y * 0.5 + &x).eval()), &|| {
+            done((0..50).try_fold(x.to_owned()?, |y, _| (&(&y * 0.5).eval()? + &x).eval()))
+        })
+    }),
+];
+
 fn main() -> Result<()> {
     let wanted = std::env::args().skip(1).find(|word| !word.starts_with("--")).unwrap_or_default();
     let device = Queue::new()?.device().clone();
     let len = if device.device_type() == DeviceType::Gpu { 80_000_000 } else { 10_000_000 };
     println!("{device}\n\n| case | twin | ms | the twin's | times as long | times the memory |");
     println!("|---|---|---|---|---|---|");
-    for (name, twin, run) in [MEMORY, PRODUCTS, INDEXING, MOVEMENT].concat() {
+    for (name, twin, run) in [MEMORY, PRODUCTS, INDEXING, MOVEMENT, LOOPS].concat() {
         if name.contains(&wanted) {
             let queue = Queue::in_context(&Context::new(&device)?, &device)?;
             println!("| {name} | {twin} | {} |", run(&Case { queue, len })?);

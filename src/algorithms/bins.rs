@@ -93,7 +93,7 @@ impl<'a> Bins<'a> {
         {
             return Ok(total(&sums).cast(dtype));
         } else {
-            self.in_fixed_point(&plan::materialize(&values)?)?
+            self.in_fixed_point(&plan::materialize(&values.on_queue_of(self.op, &old))?)?
         };
         let rescued = old.binary(Op::Mul, &scale).binary(Op::Add, &scaled).binary(Op::Div, &scale);
         Ok(total(&plain).predicate(Op::IsFinite).if_else(&total(&plain), &rescued).cast(dtype))

@@ -50,7 +50,10 @@ pub(crate) fn bincount_weighted(x: &Graph, weights: &Graph, min_len: usize) -> R
 }
 
 fn weighted(op: &'static str, x: &Graph, weights: &Graph, min_len: usize) -> Result<Output> {
-    let (x, weights) = (&x.on_queue_of(op, weights), weights.broadcast(op, x.shape()?).flatten(op));
+    let (x, each) = (&x.on_queue_of(op, weights), weights.broadcast(op, x.shape()?));
+    let weights = each.and_then(|_| {
+        Ok(if weights.shape()?.is_empty() { weights.clone() } else { each.flatten(op) })
+    });
     let ((bins, len), zero) = (bins(op, x, min_len)?, Scalar::nearest(weights.node()?.dtype, 0.0));
     let mut output =
         plan::evaluate_one(&Graph::fill(op, [bins.clone(), weights.clone()], &[len], zero), None)?;

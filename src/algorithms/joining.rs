@@ -29,6 +29,7 @@ pub(crate) fn concatenate(op: &'static str, axis: usize, parts: Vec<Graph>) -> R
         }
         whole[axis] = whole[axis].saturating_add(own[axis]);
     }
+    shape::check(op, &whole, 1)?;
     let is_column_major = Graph::common_order(&parts).is_column_major();
     let result = Signature { dtype, shape: whole, is_column_major };
     let are_arrays =

@@ -87,7 +87,7 @@ macro_rules! sorting_methods {
             /// The `k` greatest elements along an axis, greatest first, and their positions.
             ///
             /// NaN counts as the greatest, and of equal elements the first comes first. Evaluate
-            /// the pair together, so that it is sorted once.
+            /// the pair together, so that it is searched once.
             ///
             /// ```
             /// # use usm_ndarray::prelude::*;

@@ -178,7 +178,8 @@ fn growing_expressions_and_many_powers_compile_few_kernels() {
             assert_eq!(b.to_ndarray()?, &h + 0.5 * step as f32);
         }
         let compiles = queue.stats().compiles;
-        assert!(compiles <= 12, "{compiles}");
+        // Pieces of 1 to 8 iterations, and of each multiple of 8 up to 64.
+        assert!(compiles <= 15, "{compiles}");
         let three = UsmArray::from_slice(&[3u64], queue)?;
         for n in 0..300 {
             assert_eq!(three.powi(n).to_vec()?, [3u64.wrapping_pow(n as u32)]);
