@@ -14,6 +14,8 @@
 //! # Ok::<(), usm_ndarray::Error>(())
 //! ```
 
+#![warn(clippy::missing_errors_doc)]
+
 mod algorithms;
 mod array;
 mod backend;

@@ -1,5 +1,5 @@
-//! Whole programs, written as a user would write them, on the default device. Most are of the kinds in
-//! NPBench. `scripts/yardstick.py --programs` runs them beside other libraries.
+//! Whole programs, written as a user would write them, on the default device. Most are of the kinds
+//! in NPBench. `scripts/yardstick.py --programs` runs them beside other libraries.
 //!
 //! Each first has its result checked against NumPy's at the sizes for a CPU.
 

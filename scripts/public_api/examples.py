@@ -10,9 +10,16 @@ CODE_BLOCK = re.compile(r"^ *```(.*?)\n(.*?)^ *```", re.MULTILINE | re.DOTALL)
 
 
 def shows(page: Json, name: str) -> bool:
-    """Whether the page has a doctest that runs and uses this name."""
+    """Whether the page has a doctest that runs and uses this name.
+
+    That of an unsafe function may need another library's handle, and then is only compiled.
+    """
+    is_unsafe = (
+        page.get("inner", {}).get("function", {}).get("header", {}).get("is_unsafe")
+    )
+    kinds = ("", "rust", "no_run") if is_unsafe else ("", "rust")
     return any(
-        info in ("", "rust") and re.search(rf"\b{name}\b", code)
+        info in kinds and re.search(rf"\b{name}\b", code)
         for info, code in CODE_BLOCK.findall(page.get("docs") or "")
     )
 

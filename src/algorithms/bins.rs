@@ -38,8 +38,9 @@ pub(super) struct Bins<'a> {
 
 impl<'a> Bins<'a> {
     /// # Safety
-    /// The positions are integers below `len`, have the rank of `shape` and broadcast to it, and are the
-    /// same each time that they are computed. The axis has from one to [`MAX_TERMS`] values.
+    /// The positions are integers below `len`, have the rank of `shape` and broadcast to it, and
+    /// are the same each time that they are computed. The axis has from one to [`MAX_TERMS`]
+    /// values.
     pub unsafe fn new(
         (op, queue): (&'static str, &'a Queue),
         shape: &'a [usize],
@@ -127,7 +128,8 @@ impl<'a> Bins<'a> {
         plan::evaluate_one(&Graph::fill(self.op, [located], shape, value), Some(UsmKind::Device))
     }
 
-    /// The vector of all copies of all bins' words, which start as `first`, after the values are combined.
+    /// The vector of all copies of all bins' words, which start as `first`, after the values are
+    /// combined.
     fn scatter(
         &self,
         combiner: Combiner,
@@ -154,7 +156,8 @@ impl<'a> Bins<'a> {
             }
         }
         let operands = [times(index, words), values.clone(), Graph::scalar(Scalar::new(true))];
-        // SAFETY: the index is that of a bin's first word in a new table. Callers choose the combiner.
+        // SAFETY: the index is that of a bin's first word in a new table. Callers choose the
+        // combiner.
         unsafe { plan::scatter(op, table.target(), (0, combiner, copies), self.shape, operands) }?;
         Ok(table.into())
     }
@@ -179,7 +182,8 @@ impl<'a> Bins<'a> {
         })
     }
 
-    /// The sums by privatisation. An empty sum of floats is -0, which changes nothing that it is added to.
+    /// The sums by privatisation. An empty sum of floats is -0, which changes nothing that it is
+    /// added to.
     fn in_order(&self, combiner: Combiner, values: &Graph) -> Result<Graph> {
         let (op, dtype, bins, words) =
             (self.op, values.dtype()?, shape::count(&self.sums), combiner.words());
@@ -217,8 +221,8 @@ impl<'a> Bins<'a> {
         }))
     }
 
-    /// The sums by a segmented scan, if the positions are sorted and the bins are not in local memory.
-    /// Atomics would then contend in global memory.
+    /// The sums by a segmented scan, if the positions are sorted and the bins are not in local
+    /// memory. Atomics would then contend in global memory.
     fn segmented(&self, values: &Graph) -> Result<Option<Graph>> {
         let Self { op, axis, shape, positions, .. } = *self;
         let words = shape::count(&self.sums).saturating_mul(fixed_point::WORDS);
@@ -256,7 +260,8 @@ impl<'a> Bins<'a> {
             axis,
         );
         let mut sums = self.filled(&self.sums, Scalar::nearest(values.dtype()?, -0.0))?;
-        // SAFETY: the positions are inside the axis and sorted, and only the last of each is written.
+        // SAFETY: the positions are inside the axis and sorted, and only the last of each is
+        // written.
         unsafe {
             plan::scatter(
                 op,

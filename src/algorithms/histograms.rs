@@ -13,7 +13,8 @@ use crate::plan::{self, Output};
 use usm_kernels::DType;
 use usm_kernels::ops::{Op, Reducer};
 
-/// A vector of integers that must not be negative, which will read the same again, and its greatest.
+/// A vector of integers that must not be negative, which will read the same again, and its
+/// greatest.
 fn naturals(op: &'static str, x: &Graph) -> Result<(Graph, Option<u64>)> {
     let vector = plan::materialize(&x.flatten(op))?;
     if vector.node()?.len() == 0 {

@@ -103,9 +103,9 @@ impl Routine for JoinArrays {
 }
 
 impl JoinArrays {
-    /// One kernel, which reads every part at an offset from `base`, whose strides they all have. The
-    /// parts are cut into segments of up to their mean length, and its axis becomes two: the segment,
-    /// and the position in that.
+    /// One kernel, which reads every part at an offset from `base`, whose strides they all have.
+    /// The parts are cut into segments of up to their mean length, and its axis becomes two: the
+    /// segment, and the position in that.
     fn through_table(
         &self,
         parts: &[&Buffer],

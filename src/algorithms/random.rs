@@ -26,13 +26,15 @@ fn block(low: Graph, high: Graph, key: Graph) -> Block {
     [Op::PhiloxLow, Op::PhiloxHigh].map(|op| Graph::op(op, None, inputs.clone()))
 }
 
+/// In a recording: the parameters for the key and for an earlier count of draws, and that count.
+type Parameters = AssertUnwindSafe<([Graph; 2], u64)>;
+
 /// The state of a counter-based generator.
 #[derive(Clone)]
 pub(crate) struct Philox {
     key: u64,
     draws: u64,
-    /// In a recording: the parameters for the key and for an earlier count of draws, and that count.
-    parameters: Option<Arc<AssertUnwindSafe<([Graph; 2], u64)>>>,
+    parameters: Option<Arc<Parameters>>,
 }
 
 impl PartialEq for Philox {

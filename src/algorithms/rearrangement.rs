@@ -7,7 +7,8 @@ use crate::layout::{AxisMap, Reindex, Shape, shape};
 use usm_kernels::DType;
 use usm_kernels::ops::Op;
 
-/// What [`Expr::pad`](crate::Expr::pad) puts beyond the ends of an axis. Here `1 2 3` gets two on each side.
+/// What [`Expr::pad`](crate::Expr::pad) puts beyond the ends of an axis. Here `1 2 3` gets two on
+/// each side.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Pad<T> {

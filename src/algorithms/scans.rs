@@ -23,8 +23,8 @@ fn running(op: &'static str, reducer: fn(&Graph) -> Reducer, x: &Graph, axis: us
     })
 }
 
-/// `logaddexp` does not round monotonically, so a running maximum follows. It leaves out the elements
-/// that add nothing, where the result must be level.
+/// `logaddexp` does not round monotonically, so a running maximum follows. It leaves out the
+/// elements that add nothing, where the result must be level.
 pub(crate) fn cumulative_logsumexp(x: &Graph, axis: usize) -> Graph {
     x.and_then(|node| {
         let (op, x) = ("cumulative_logsumexp", x.cast(node.dtype.accumulator()));

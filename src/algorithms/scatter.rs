@@ -1,8 +1,8 @@
 //! Writing at computed positions.
 //!
-//! Of several values for one position the last wins, and their sum has the same bits in every run. Time
-//! and memory follow the number of values: if the target is much longer, the last value of each
-//! position stands in for its bin.
+//! Of several values for one position the last wins, and their sum has the same bits in every run.
+//! Time and memory follow the number of values: if the target is much longer, the last value of
+//! each position stands in for its bin.
 
 use super::bins::{Bins, MAX_TERMS};
 use super::hashing::{MAX_KEYS, last_equal};
@@ -133,7 +133,8 @@ impl<'t> Updates<'t> {
                 return plan::assign(op, target, &bins.added_to(&old, values)?);
             }
             let last = piece.last_writers()?;
-            // SAFETY: the positions are in range, and each last writer is a coordinate of the piece.
+            // SAFETY: the positions are in range, and each last writer is a coordinate of the
+            // piece.
             let (old, bins) = unsafe {
                 (
                     old.gather_along(op, axis, positions, None),
@@ -204,7 +205,8 @@ impl<'t> Updates<'t> {
     /// With [`Combiner::Unique`], `is_wanted` picks at most one value for each position.
     fn write(&self, combiner: Combiner, is_wanted: Graph) -> Result<()> {
         let operands = [self.positions.clone(), self.values.clone(), is_wanted];
-        // SAFETY: the positions are in range. The target is borrowed uniquely, so no operand reads it.
+        // SAFETY: the positions are in range. The target is borrowed uniquely, so no operand reads
+        // it.
         unsafe {
             plan::scatter(self.op, self.target, (self.axis, combiner, 1), &self.shape, operands)
         }

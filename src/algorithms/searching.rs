@@ -6,8 +6,8 @@ use crate::graph::{Graph, index_dtype};
 use crate::layout::shape;
 use usm_kernels::ops::Op;
 
-/// How many elements of a sorted vector stand in the relation `before` to each value. The branchless
-/// binary search is written out step by step, so it fuses like any other arithmetic.
+/// How many elements of a sorted vector stand in the relation `before` to each value. The
+/// branchless binary search is written out step by step, so it fuses like any other arithmetic.
 pub(crate) fn search(
     op: &'static str,
     sorted: &Graph,

@@ -14,7 +14,8 @@ impl Reduction<'_> {
         Self { keep: true, ..self }
     }
 
-    /// The corrected two-pass algorithm. The second pass also sums the deviations, which takes out the rounding error of the mean.
+    /// The corrected two-pass algorithm. The second pass also sums the deviations, which takes out
+    /// the rounding error of the mean.
     fn variance(self, x: &Graph, ddof: Scalar) -> Result<Graph> {
         let x = self.widen(x);
         let len = x.constant(self.len() as f64);
@@ -56,7 +57,8 @@ impl Reduction<'_> {
         Ok(rest.unary(Op::Ln1p).binary(Op::Add, &greatest).cast(self.dtype))
     }
 
-    /// Blue's algorithm: one pass, which sums the squares at three scales and keeps the one that stayed in range.
+    /// Blue's algorithm: one pass, which sums the squares at three scales and keeps the one that
+    /// stayed in range.
     pub fn norm(self, x: &Graph) -> Result<Graph> {
         let (real, x) = (self.dtype.accumulator().real(), self.widen(x));
         let ops = if self.dtype.is_complex() { &[Op::Re, Op::Im][..] } else { &[Op::Re] };

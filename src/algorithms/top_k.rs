@@ -1,8 +1,8 @@
 //! The first `k` elements of a sort, without the sort.
 //!
-//! One pass finds the best element of each chunk of a row. The result lies in the `k` chunks with the
-//! best of those, since an element of any other has `k` ahead of it. So only the chunks' bests and
-//! the chosen chunks are searched further, each about the square root of `k` times the length.
+//! One pass finds the best element of each chunk of a row. The result lies in the `k` chunks with
+//! the best of those, since an element of any other has `k` ahead of it. So only the chunks' bests
+//! and the chosen chunks are searched further, each about the square root of `k` times the length.
 
 use super::sorting::{Direction, argsort, sort};
 use crate::element::Scalar;
@@ -44,7 +44,8 @@ pub(crate) fn first_k(
     (unsafe { x.gather_along(op, axis, &positions, None) }, positions)
 }
 
-/// The positions of the `k` least keys in stable order, as `i64`. Rows up to `max_sorted` are sorted.
+/// The positions of the `k` least keys in stable order, as `i64`. Rows up to `max_sorted` are
+/// sorted.
 fn least(
     op: &'static str,
     keys: &Graph,
@@ -75,7 +76,8 @@ fn least(
         2 << axis,
         false,
     );
-    // Candidates stay in their order, which breaks ties. Those after the last whole chunk always count.
+    // Candidates stay in their order, which breaks ties. Those after the last whole chunk always
+    // count.
     let chosen = sort(op, &least(op, &bests, k, axis, MAX_SORTED)?, axis, Direction::Ascending);
     let position = |candidate: &Graph| {
         let int = |n: usize| candidate.integer(n);

@@ -51,18 +51,20 @@ pub(crate) trait Sealed: Lend {
 
 impl Queue {
     /// Runs a loop's body. The first call records what it queues, and later ones queue that again
-    /// with the new scalars, without calling it. That saves building and looking up its expressions.
+    /// with the new scalars, without calling it. That saves building and looking up its
+    /// expressions.
     ///
     /// The body is a function, or a closure that captures nothing, so it gets everything through
-    /// `arguments`: see [`ReplayArguments`]. It should only compute on arrays, since whatever else it
-    /// does happens only when it is recorded. Recordings are kept in the context's cache. In a replay,
-    /// a failed check ends the body at once, and `scatter_add` may round as it does for unsorted indices.
+    /// `arguments`: see [`ReplayArguments`]. It should only compute on arrays, since whatever else
+    /// it does happens only when it is recorded. Recordings are kept in the context's cache. In a
+    /// replay, a failed check ends the body at once, and `scatter_add` may round as it does for
+    /// unsorted indices.
     ///
     /// # Errors
-    /// Whatever the body returns, and an index out of range in a replay too. [`Error::InvalidArgument`]
-    /// if it moves elements to or from the host, calls a method whose result has a shape that depends
-    /// on the data, or uses another array or queue. [`Error::MixedQueues`] if an argument is on
-    /// another queue.
+    /// Whatever the body returns, and an index out of range in a replay too.
+    /// [`Error::InvalidArgument`] if it moves elements to or from the host, calls a method whose
+    /// result has a shape that depends on the data, or uses another array or queue.
+    /// [`Error::MixedQueues`] if an argument is on another queue.
     ///
     /// ```
     /// # use usm_ndarray::prelude::*;
@@ -92,8 +94,8 @@ impl Queue {
             body(arguments.inside(&mut state))?;
             A::collect(&state, &mut effects).map(|()| effects)
         };
-        // SAFETY: the body captures nothing, so it depends only on what the key has. The arrays stay
-        // borrowed until this returns.
+        // SAFETY: the body captures nothing, so it depends only on what the key has. The arrays
+        // stay borrowed until this returns.
         let effects = unsafe { bindings.run(record) }?;
         arguments.apply(&mut effects.into_iter());
         Ok(())

@@ -76,7 +76,8 @@ pub(crate) struct Capabilities {
     /// Other libraries release imported memory while their work on it is still queued, and only
     /// the driver's `free` waits for that work.
     pub asynchronous_consumers: bool,
-    /// A kernel may read any allocation at an offset from another, without having it as an argument.
+    /// A kernel may read any allocation at an offset from another, without having it as an
+    /// argument.
     pub flat_addresses: bool,
     /// It can run the kernels of any profile, with sub-groups of any size.
     pub emulates_gpus: bool,

@@ -27,8 +27,8 @@ pub(crate) struct Product<A = DeviceAddress> {
     pub right: Matrices<A>,
     /// Row-major with no gaps.
     pub result: A,
-    /// Whether `right` is the transpose of `left`, in one batch. Only the result's lower triangle is
-    /// then needed, with its diagonal.
+    /// Whether `right` is the transpose of `left`, in one batch. Only the result's lower triangle
+    /// is then needed, with its diagonal.
     pub is_symmetric: bool,
 }
 

@@ -156,8 +156,8 @@ pub(crate) trait Stream: Send + Sync {
         group_size: usize,
     ) -> Outcome;
 
-    /// [`Self::launch`] for a kernel that takes less time than its launch. The driver may not see it
-    /// until a batch is full or another method is called.
+    /// [`Self::launch`] for a kernel that takes less time than its launch. The driver may not see
+    /// it until a batch is full or another method is called.
     ///
     /// # Safety
     /// As for [`Self::launch`].

@@ -13,7 +13,8 @@ pub(crate) struct Lease {
 }
 
 impl Lease {
-    /// Waits for the evaluations that are being queued, and refuses those of other threads from now.
+    /// Waits for the evaluations that are being queued, and refuses those of other threads from
+    /// now.
     pub fn end(&self) {
         *self.writer.write() = Some(thread::current().id());
     }

@@ -1,5 +1,5 @@
-//! Value range analysis: bounds on a graph's integers that follow from its operators alone. An index
-//! that is known to be in range needs no check, and so no wait for the device.
+//! Value range analysis: bounds on a graph's integers that follow from its operators alone. An
+//! index that is known to be in range needs no check, and so no wait for the device.
 
 use super::Graph;
 use super::node::{Kind, Node};

@@ -56,7 +56,8 @@ impl Graph {
         shape.iter().enumerate().filter_map(left).collect()
     }
 
-    /// Combines operands of one shape up to each position along an axis. It gives the type of the last.
+    /// Combines operands of one shape up to each position along an axis. It gives the type of the
+    /// last.
     pub(crate) fn scan(
         op: &'static str,
         reducer: Reducer,

@@ -85,8 +85,8 @@ impl CompiledKernel {
         let argument = |&arg: &Arg| args.value(arg, &grid, status);
         let size = LaunchSize::new(grid.group_count(), grid.group_size());
         let is_borrowed = args.arrays().any(|array| array.region.is_borrowed);
-        // SAFETY: the write and the check are of a whole status buffer. The kernel touches only that
-        // and the elements of the arrays, by its checks or the caller's promise.
+        // SAFETY: the write and the check are of a whole status buffer. The kernel touches only
+        // that and the elements of the arrays, by its checks or the caller's promise.
         queue.submission(is_borrowed, |submission| unsafe {
             if !may_fail {
                 return submission.launch(program, code.args.iter().map(argument), size);

@@ -188,8 +188,8 @@ pub(crate) fn assign(op: &'static str, target: Target<'_>, value: &Graph) -> Res
 ///
 /// # Safety
 /// All three broadcast to `shape`, which is the target's along its other axes, and none reads the
-/// target. The wanted positions are inside the axis, or inside one copy, and so are all the words of
-/// a value. The combiner suits the device and the types, and its condition holds.
+/// target. The wanted positions are inside the axis, or inside one copy, and so are all the words
+/// of a value. The combiner suits the device and the types, and its condition holds.
 pub(crate) unsafe fn scatter(
     op: &'static str,
     target: Target<'_>,

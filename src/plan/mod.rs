@@ -8,7 +8,8 @@
 //! 3. `schedule` simplifies the `axes` of each nest and maps it to work-items, which may `split` a
 //!    reduction into several kernels. A `routine` lowers itself to kernels and library calls.
 //! 4. `steps` collects all those, with the temporaries between them.
-//! 5. `compile` builds their kernels. `run` holds the plan, and binds addresses and scalars to it at each run.
+//! 5. `compile` builds their kernels. `run` holds the plan, and binds addresses and scalars to it
+//!    at each run.
 //!
 //! `evaluate` and `explain` are the entry points.
 //!

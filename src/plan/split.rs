@@ -31,8 +31,8 @@ struct Partials {
     reducer: Reducer,
     /// The aggregate of each chunk.
     aggregates: Vec<Operand>,
-    /// For a scan, its value after each chunk. It is stored one chunk late, so reading from offset 0
-    /// gives the value before each. The first chunk so reads an entry that is never written, and
+    /// For a scan, its value after each chunk. It is stored one chunk late, so reading from offset
+    /// 0 gives the value before each. The first chunk so reads an entry that is never written, and
     /// takes the identity instead.
     ends: Vec<Operand>,
 }

@@ -3,7 +3,8 @@
 //! A [`Queue`] runs work in order and owns a pool of blocks. Its [`Context`] has one `cache` of
 //! plans and compiled kernels, and `disk` keeps the kernels between runs. `state` defines these
 //! types. Launches go through `launch`, and copies through `transfer`. `recorder` notes both
-//! for `replay`. `budget` limits the memory that is asked of a driver. Nothing here knows an operator, or which back end a device has.
+//! for `replay`. `budget` limits the memory that is asked of a driver. Nothing here knows an
+//! operator, or which back end a device has.
 //!
 //! For interop, `registry` finds a block by pointer, `adopt` wraps another library's queues, and
 //! `reaper` releases its memory once queued work is done with it.

@@ -1,7 +1,7 @@
 //! Notes what a thread queues while a recording is being made, so that it can be queued again.
 //!
-//! A recording names memory in two ways. The arrays that it was given keep their addresses, which are
-//! part of its key. A block that it allocates is a slot, which each replay allocates again.
+//! A recording names memory in two ways. The arrays that it was given keep their addresses, which
+//! are part of its key. A block that it allocates is a slot, which each replay allocates again.
 
 use super::state::{Compiled, Queue};
 use crate::backend::library::Job;

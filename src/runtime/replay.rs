@@ -79,7 +79,8 @@ impl Bindings {
     /// and recorded. Within another recording, it is only called.
     ///
     /// # Safety
-    /// `body` does the same for all bindings with this key. The arrays are borrowed as it needs them.
+    /// `body` does the same for all bindings with this key. The arrays are borrowed as it needs
+    /// them.
     pub unsafe fn run(mut self, body: impl FnOnce() -> Result<Effects>) -> Result<Effects> {
         let queue = self.queue.clone();
         if is_recording() {
@@ -145,7 +146,8 @@ impl Bindings {
                         Argument::Scalar(self.scalars[of.index][part])
                     }
                 };
-                // SAFETY: each command was valid on the same arrays, and on blocks of the same sizes.
+                // SAFETY: each command was valid on the same arrays, and on blocks of the same
+                // sizes.
                 unsafe {
                     match *command {
                         Command::Allocate { slot, bytes, kind } => {

@@ -5,11 +5,11 @@ use usm_ndarray::half::f16;
 use usm_ndarray::ndarray::{self, Array, Array2, Dimension, IntoDimension};
 use usm_ndarray::{Backend, Pad, Result, concatenate, prelude::*, stack};
 
+/// The same elements on the host and on a device.
+type Twins<D> = (Array<f32, D>, UsmArray<f32, D>);
+
 /// Small whole numbers, whose sums are exact in any order.
-fn random<E: IntoDimension>(
-    queue: &Queue,
-    shape: E,
-) -> Result<(Array<f32, E::Dim>, UsmArray<f32, E::Dim>)> {
+fn random<E: IntoDimension>(queue: &Queue, shape: E) -> Result<Twins<E::Dim>> {
     let shape = shape.into_dimension();
     let rng = &mut fastrand::Rng::with_seed(shape.size() as u64);
     let host = Array::from_shape_simple_fn(shape, || rng.i32(-9..10) as f32);
@@ -174,7 +174,7 @@ fn growing_expressions_and_many_powers_compile_few_kernels() {
         let (h, x) = random(queue, 100)?;
         let mut b = x.expr();
         for step in 1..=200 {
-            b = b + 0.5;
+            b += 0.5;
             assert_eq!(b.to_ndarray()?, &h + 0.5 * step as f32);
         }
         let compiles = queue.stats().compiles;

@@ -86,8 +86,8 @@ pub enum Rvalue {
     ShuffleXor(Value, u32),
     /// `Add`, `Mul`, `Min` or `Max` over all active work-items. Lockstep devices only.
     GroupReduce(Binary, Value),
-    /// The inclusive prefix sum over the active work-items. For floats it is monotonic between terms
-    /// of one sign, and level at a zero. Lockstep devices only.
+    /// The inclusive prefix sum over the active work-items. For floats it is monotonic between
+    /// terms of one sign, and level at a zero. Lockstep devices only.
     GroupScan(Value),
     /// The value in the last active work-item. Lockstep devices only.
     GroupLast(Value),

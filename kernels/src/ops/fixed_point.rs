@@ -2,8 +2,8 @@
 //! reproducible summation.
 //!
 //! A first pass finds the greatest [`EXPONENT`] among a sum's terms. A second rounds each to a
-//! multiple of 2^-62 of that power of two, and adds those integers exactly. That keeps ten bits more
-//! of each term than an `f64` addition to the greatest would. [`WORDS`] words hold 2^31 terms.
+//! multiple of 2^-62 of that power of two, and adds those integers exactly. That keeps ten bits
+//! more of each term than an `f64` addition to the greatest would. [`WORDS`] words hold 2^31 terms.
 //!
 //! If a term is not finite, the sum counts instead: `+inf` in its first word, `-inf` in its second,
 //! and NaN in both.

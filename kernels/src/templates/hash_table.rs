@@ -1,8 +1,8 @@
 //! A lock-free hash table with open addressing and linear probing.
 //!
 //! A slot is a `u32`: 0 if it is empty, and otherwise one more than the position of a key. So keys
-//! of any size need only 32-bit atomics. Of equal keys the last stays, whatever the timing. Keys are
-//! equal as numbers are: -0 equals +0, and NaN equals nothing.
+//! of any size need only 32-bit atomics. Of equal keys the last stays, whatever the timing. Keys
+//! are equal as numbers are: -0 equals +0, and NaN equals nothing.
 //!
 //! The arguments are the keys and the table, then for a search the queries and an `i32` result for
 //! each, and last as `i64` the number of work-items and the base-2 logarithm of the table's length.

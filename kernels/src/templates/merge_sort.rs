@@ -1,8 +1,9 @@
 //! A stable bottom-up merge sort of contiguous rows. Each pass reads one buffer and writes another.
 //!
 //! A **pass** here is one level of merging, and the **width** is the length of a sorted **run**. A
-//! pass merges pairs of runs. It is parallel by merge path (Odeh, Green, Mwassi, Shmueli and Birk): the output is divided into equal **parts**, and a binary
-//! search along a diagonal of the merge matrix finds where each part starts in both runs.
+//! pass merges pairs of runs. It is parallel by merge path (Odeh, Green, Mwassi, Shmueli and Birk):
+//! the output is divided into equal **parts**, and a binary search along a diagonal of the merge
+//! matrix finds where each part starts in both runs.
 //!
 //! On a CPU, one work-item merges each part. On a GPU a part is a **tile**, which a work-group
 //! merges in local memory, dividing it among its work-items by merge path again. A GPU's first pass

@@ -217,8 +217,8 @@ fn merge_rows(
     Ok(([left, right], result))
 }
 
-/// Whether no stride is negative, and the rows have no gaps and do not overlap. Such columns will do
-/// as well if it `may_transpose`.
+/// Whether no stride is negative, and the rows have no gaps and do not overlap. Such columns will
+/// do as well if it `may_transpose`.
 fn is_gemm_layout(Layout { shape, strides, .. }: &Layout, may_transpose: bool) -> bool {
     let has_pitch =
         |fast: usize, slow: usize| strides[fast] == 1 && strides[slow] >= shape[fast] as isize;
@@ -238,8 +238,8 @@ fn batch_stride(operand: &Buffer, axis: usize) -> isize {
     if operand.layout.shape[axis] == 1 { 0 } else { operand.layout.strides[axis] }
 }
 
-/// The last axes of the stack make one batch, for as long as both operands have one stride. This gives
-/// the other axes that are longer than 1, the batch's length, and the two strides.
+/// The last axes of the stack make one batch, for as long as both operands have one stride. This
+/// gives the other axes that are longer than 1, the batch's length, and the two strides.
 fn batch_axes(operands: [&Buffer; 2], result: &Buffer) -> (Vec<usize>, usize, [isize; 2]) {
     let shape = &result.layout.shape;
     let mut outer: Vec<usize> = (0..shape.len() - 2).filter(|&axis| shape[axis] > 1).collect();

@@ -1,5 +1,5 @@
-//! Bottom-up merge sort, with merges divided among work-items by merge path. A GPU first sorts tiles
-//! in local memory.
+//! Bottom-up merge sort, with merges divided among work-items by merge path. A GPU first sorts
+//! tiles in local memory.
 
 use super::buffers::DoubleBuffer;
 use crate::backend::library::Sorting;
@@ -59,7 +59,8 @@ pub(super) fn lower(
                 MergeSortStep::MergeTile => rows * parts,
             };
             let size = LaunchSize::new(groups, sort.group_size);
-            // SAFETY: these are the template's arguments, and it stays within the rows and partitions.
+            // SAFETY: these are the template's arguments, and it stays within the rows and
+            // partitions.
             unsafe { to.launch(MergeSort { step, ..sort }, args.clone(), size) };
         }
     }

@@ -1,8 +1,9 @@
 //! Batches short launches, and replays a batch that recurs as a CUDA graph.
 //!
-//! A launch takes the driver several microseconds, and a kernel of a graph about one. A graph is made
-//! the second time that a sequence of kernels is seen. After that, only the nodes whose arguments
-//! differ are updated. A batch ends where it begins again, so that a loop gives few sequences.
+//! A launch takes the driver several microseconds, and a kernel of a graph about one. A graph is
+//! made the second time that a sequence of kernels is seen. After that, only the nodes whose
+//! arguments differ are updated. A batch ends where it begins again, so that a loop gives few
+//! sequences.
 
 use super::context::{Context, Handle};
 use super::driver::{
@@ -125,10 +126,9 @@ impl Batcher {
                 // A graph that the driver refuses has run nothing, and the launches go one by one.
                 *entry = entry.take().or_else(|| Graph::new(context, batch).ok().map(Box::new));
                 // SAFETY: the caller's promise.
-                if entry
-                    .as_mut()
-                    .is_some_and(|graph| unsafe { graph.launch(batch, stream) }.is_ok())
-                {
+                let launch =
+                    |graph: &mut Box<Graph>| unsafe { graph.launch(batch, stream) }.is_ok();
+                if entry.as_mut().is_some_and(launch) {
                     return Ok(());
                 }
                 *entry = None;

@@ -2,11 +2,11 @@
 //! above it, `usm_kernels` and `libloading`.
 //!
 //! `device` reads what a GPU offers, `context` makes calls in its primary context, `memory`
-//! allocates, `nvrtc` compiles, `program` loads, `stream` launches through `batch` and `raw_stream`, and
-//! `staging` speeds up copies. `blas` multiplies matrices. `driver` declares the functions that
-//! they call, and `nvrtc::toolkit` finds NVRTC and cuBLAS. Nothing here waits for a whole context
-//! or uses the default stream unasked, since either would invalidate a graph that another library
-//! is capturing.
+//! allocates, `nvrtc` compiles, `program` loads, `stream` launches through `batch` and
+//! `raw_stream`, and `staging` speeds up copies. `blas` multiplies matrices. `driver` declares the
+//! functions that they call, and `nvrtc::toolkit` finds NVRTC and cuBLAS. Nothing here waits for a
+//! whole context or uses the default stream unasked, since either would invalidate a graph that
+//! another library is capturing.
 
 mod batch;
 mod blas;

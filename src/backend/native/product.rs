@@ -64,7 +64,8 @@ unsafe fn multiply<T: num_traits::Num + 'static>(job: &Product, batch: usize, th
     let height = m.div_ceil(bands).next_multiple_of(32);
     for top in (0..m).step_by(height) {
         let bottom = m.min(top + height);
-        // SAFETY: `run`'s caller promises that all three matrices are valid. The result is not read.
+        // SAFETY: `run`'s caller promises that all three matrices are valid. The result is not
+        // read.
         #[rustfmt::skip]
         unsafe {
             gemm::gemm(
@@ -95,7 +96,8 @@ unsafe fn integers(job: &Product, batch: usize, threads: usize) {
         let result =
             job.result.as_unified::<u8>().wrapping_add((batch as usize * m + top) * n * size);
         let sizes = [height.min(m - top), n, k];
-        // SAFETY: `run`'s caller promises that all three matrices are valid, and bands are disjoint.
+        // SAFETY: `run`'s caller promises that all three matrices are valid, and bands are
+        // disjoint.
         unsafe { multiply(&Panels { sizes, left: at(left, top), right: at(right, 0), result }) }
     };
     threads::for_each(m.div_ceil(height), if threads > 1 { 1 } else { usize::MAX }, &band);

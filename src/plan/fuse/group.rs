@@ -110,8 +110,8 @@ impl FusionGroup {
         unrolled.map(|axis| self.nest.axes[axis].extent).product()
     }
 
-    /// At how many points it would compute a term. What is constant along the row is hoisted. If the
-    /// term `follows_reduction`, the axes along which it is broadcast may yet become the row.
+    /// At how many points it would compute a term. What is constant along the row is hoisted. If
+    /// the term `follows_reduction`, the axes along which it is broadcast may yet become the row.
     pub fn evaluations(&self, map: &IndexMap, follows_reduction: bool) -> usize {
         let (outer, row) = (self.nest.axis_set(AxisKind::Outer), self.nest.axis_set(AxisKind::Row));
         let mut axes = map.moves();

@@ -13,8 +13,8 @@ pub(super) struct Computed {
     pub limit: usize,
 }
 
-/// An affine map plus computed coordinates. A gather adds the latter to the map of its source, which
-/// can so be inlined like any other operand.
+/// An affine map plus computed coordinates. A gather adds the latter to the map of its source,
+/// which can so be inlined like any other operand.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct IndexMap {
     pub affine: AxisMap,

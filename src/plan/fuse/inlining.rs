@@ -1,4 +1,5 @@
-//! When a node is inlined: it must fit its users' kernels, and repeat less work than storing it takes.
+//! When a node is inlined: it must fit its users' kernels, and repeat less work than storing it
+//! takes.
 
 use super::costs::{aggregate_bytes, as_argument, broadcast_map, own_cost, state_of};
 use super::group::{Budget, FusionGroup, row_of};

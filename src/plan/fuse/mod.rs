@@ -1,8 +1,9 @@
 //! Partitions a graph into kernels, by greedy fusion of producers into their consumers.
 //!
 //! A **step** here is one of the plan, not of a kernel's loop: a fusion group, which becomes one
-//! kernel, or the call of a routine. A **use** is a step that needs a node's value, with a map from that kernel's axes to the node's. Views,
-//! broadcasts and gathers generate no code of their own: they only change the map.
+//! kernel, or the call of a routine. A **use** is a step that needs a node's value, with a map from
+//! that kernel's axes to the node's. Views, broadcasts and gathers generate no code of their own:
+//! they only change the map.
 //!
 //! Nodes are visited in reverse topological order, so all uses of a node are known when it is
 //! reached. It then takes the first of these that applies:
@@ -16,9 +17,10 @@
 //! Steps are created in the reverse of the order in which they run, so a greater index runs
 //! earlier.
 //!
-//! `index_map` has the maps, `group` one kernel's axes and budget, `costs` the cost model, and `state`
-//! the fuser's tables. `memory` loads or stores a node, `terms` inlines one, and `inlining` says when
-//! to. `traversal` has the orders of visiting, and `growth` the nodes that must be materialised.
+//! `index_map` has the maps, `group` one kernel's axes and budget, `costs` the cost model, and
+//! `state` the fuser's tables. `memory` loads or stores a node, `terms` inlines one, and `inlining`
+//! says when to. `traversal` has the orders of visiting, and `growth` the nodes that must be
+//! materialised.
 
 mod costs;
 mod group;
@@ -49,8 +51,9 @@ const MIN_SAVED_BYTES: usize = 1 << 18;
 
 /// The steps that compute a graph's results, in the order in which they run.
 ///
-/// Breadth first, independent nodes share kernels, but then all their operands are alive at once. If
-/// that takes much more memory than depth first, as eager evaluation would go, the latter is chosen.
+/// Breadth first, independent nodes share kernels, but then all their operands are alive at once.
+/// If that takes much more memory than depth first, as eager evaluation would go, the latter is
+/// chosen.
 pub(super) fn fuse(order: &TopologicalOrder<'_>, profile: &Profile) -> Vec<Fused> {
     let fuser = Fuser::new(order, profile, None);
     let nodes = traversal::breadth_first(&fuser.estimates);

@@ -11,7 +11,8 @@ pub(super) fn breadth_first(estimates: &[Estimate]) -> Vec<usize> {
     nodes
 }
 
-/// A post-order that takes each node's inputs from the left, or if it `is_mirrored`, from the right.
+/// A post-order that takes each node's inputs from the left, or if it `is_mirrored`, from the
+/// right.
 pub(super) fn depth_first(order: &TopologicalOrder<'_>, is_mirrored: bool) -> Vec<usize> {
     let len = order.nodes.len();
     if !is_mirrored {

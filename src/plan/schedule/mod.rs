@@ -26,8 +26,8 @@ use usm_kernels::templates::{Role, RowSchedule, Schedule, Term};
 use usm_kernels::{DType, Profile, Style};
 
 /// The longest row over which one kernel should make several passes, because it stays in registers
-/// or in cache meanwhile. With decoupled look-back, several work-groups hold one row: 8,192 elements
-/// for each compute unit.
+/// or in cache meanwhile. With decoupled look-back, several work-groups hold one row: 8,192
+/// elements for each compute unit.
 pub(super) fn longest_resident(profile: &Profile, is_contiguous: bool) -> usize {
     match (profile.style, is_contiguous) {
         (Style::Gpu, true) if gpu::can_look_back(profile) => {

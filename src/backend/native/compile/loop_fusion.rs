@@ -11,7 +11,8 @@ use crate::backend::native::program::{Address, FusedLoop, Inst, LoopOperand, Reg
 use foldhash::{HashMap, HashSet};
 use usm_kernels::ir::{Binary, Kernel, Memory, Rvalue, Stmt, Unary, Value, visit};
 
-/// The interpreter's own loop does one operation from memory to memory as well as compiled code would.
+/// The interpreter's own loop does one operation from memory to memory as well as compiled code
+/// would.
 const MIN_OPERATIONS: usize = 2;
 
 /// The most statements in one loop. It bounds the time to search them, and the size of the code.

@@ -1,7 +1,7 @@
 //! Encodes the x86-64 instructions that loops use, as volume 2 of Intel's manual lays them out.
 //!
-//! The general registers have fixed roles: `rdi` points to the scalars, `rsi` to the table, `rdx` is
-//! the lane and `rcx` the end of the whole iterations. `rax` and `r8` are scratch.
+//! The general registers have fixed roles: `rdi` points to the scalars, `rsi` to the table, `rdx`
+//! is the lane and `rcx` the end of the whole iterations. `rax` and `r8` are scratch.
 
 /// A vector register, or a mask register where an instruction takes one.
 pub type Register = u8;

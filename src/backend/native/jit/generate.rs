@@ -1,8 +1,9 @@
-//! Generates a loop: linear-scan register allocation with no spilling, a main loop of whole vectors,
-//! and one masked iteration for the tail.
+//! Generates a loop: linear-scan register allocation with no spilling, a main loop of whole
+//! vectors, and one masked iteration for the tail.
 //!
 //! An iteration takes 16 lanes, or 8 if some value has 8 bytes. A `bool` is a mask register. A leaf
-//! is loaded where it is first used, and uniform ones are hoisted into the registers that are spare.
+//! is loaded where it is first used, and uniform ones are hoisted into the registers that are
+//! spare.
 
 use super::body::{Body, Leaf, Step};
 use super::encode::Prefix::{P66, PF2, PF3};
@@ -12,7 +13,8 @@ use foldhash::HashMap;
 use smallvec::SmallVec;
 use usm_kernels::ir::{Rvalue, Ty, Value};
 
-/// The vector registers below this are allocated. It and the next two hold a step's uniform operands.
+/// The vector registers below this are allocated. It and the next two hold a step's uniform
+/// operands.
 const SCRATCH: Register = 27;
 /// The vector registers for the two halves of interleaved pairs.
 const PAIRS: [Register; 2] = [30, 31];

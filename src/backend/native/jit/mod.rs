@@ -47,8 +47,8 @@ impl Code {
     /// Runs the body for the lanes `start..end`, and touches no others.
     ///
     /// # Safety
-    /// The CPU has AVX-512. `scalars` and `table`, from [`FIRST_SLOT`] on, hold what the body names,
-    /// and each pointer there is valid for these lanes.
+    /// The CPU has AVX-512. `scalars` and `table`, from [`FIRST_SLOT`] on, hold what the body
+    /// names, and each pointer there is valid for these lanes.
     #[inline(always)]
     pub unsafe fn run(&self, scalars: &[u64], table: *mut usize, start: usize, end: usize) {
         let rest = (end - start) & (self.lanes - 1);

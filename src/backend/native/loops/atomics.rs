@@ -109,8 +109,8 @@ unsafe fn compensated_add<T: Number>(
     let ([indices, values, _], mask) = (*operands, *mask);
     let mut unused = [T::from_scalar(0); 2];
     let (mut current, [mut sum, mut error]) = (&raw mut unused, unused);
-    // SAFETY: the kernel accesses each active lane's element and the next. The operands and `out` have
-    // that lane.
+    // SAFETY: the kernel accesses each active lane's element and the next. The operands and `out`
+    // have that lane.
     unsafe {
         mask.for_each(|lane| {
             let index = (indices.lane::<i64>(lane) as isize)

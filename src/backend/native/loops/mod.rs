@@ -10,7 +10,8 @@
 //!
 //! - `isa`, `lanes`, `cache`: instruction sets, operands and masks, and cache hints.
 //! - `map`: the generic elementwise loop.
-//! - `arithmetic`, `convert`, `division`, `primitives`, `pairs`: the functions that it is instantiated with.
+//! - `arithmetic`, `convert`, `division`, `primitives`, `pairs`: the functions that it is
+//!   instantiated with.
 //! - `interleaved`, `moves`, `atomics`: memory accesses.
 //! - `reduce`, `scan`, `search`: operations across lanes.
 //! - `product`: products of integer matrices.

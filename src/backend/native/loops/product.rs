@@ -1,5 +1,5 @@
-//! Products of integer matrices, blocked as in Goto's GEMM: a panel of the right operand is packed to
-//! stay in the L1 cache, and a tile of the result is accumulated in registers.
+//! Products of integer matrices, blocked as in Goto's GEMM: a panel of the right operand is packed
+//! to stay in the L1 cache, and a tile of the result is accumulated in registers.
 
 use super::Isa;
 use super::arithmetic::Number;
@@ -61,7 +61,8 @@ versions! {
         let mut panel = [zeros; DEPTH];
         for (first, done) in (0..n).step_by(CHUNK).flat_map(|j| (0..k).step_by(DEPTH).map(move |at| (j, at))) {
             let (width, panel) = (CHUNK.min(n - first), &mut panel[..DEPTH.min(k - done)]);
-            // SAFETY: every index is within its matrix. Rows past the last repeat it, and are not written.
+            // SAFETY: every index is within its matrix. Rows past the last repeat it, and are not
+            // written.
             unsafe {
                 for (step, row) in panel.iter_mut().enumerate() {
                     if job.right.1[1] == 1 {

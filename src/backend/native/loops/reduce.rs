@@ -6,8 +6,8 @@ use super::cache::{Ahead, LINE};
 use super::lanes::{CHUNK, Lane, Mask, Source, for_chunks};
 use usm_kernels::ir::{Binary, Ty};
 
-/// The lanes of each half that go into one set of partial results. A set for each run keeps every chain of
-/// roundings short, even in the largest group.
+/// The lanes of each half that go into one set of partial results. A set for each run keeps every
+/// chain of roundings short, even in the largest group.
 const RUN: usize = CHUNK * CHUNK / 2;
 
 /// Combines the running lanes of an operand that is valid under the mask, and prefetches as many

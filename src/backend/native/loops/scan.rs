@@ -69,8 +69,8 @@ fn level<O: Operator, const HALF: usize>(run: [O::T; RUN]) -> [O::T; RUN] {
     next
 }
 
-/// The prefix sums of the run at lane `at`. `totals` are those of its block so far and of the blocks
-/// before, and then include it.
+/// The prefix sums of the run at lane `at`. `totals` are those of its block so far and of the
+/// blocks before, and then include it.
 #[inline(always)]
 fn scan_run<O: Operator>(run: [O::T; RUN], at: usize, totals: &mut [O::T; 2]) -> [O::T; RUN] {
     let mut run = level::<O, 8>(level::<O, 4>(level::<O, 2>(level::<O, 1>(run))));
