@@ -6,6 +6,7 @@ use crate::prelude::*;
 use crate::{Context, Error, Result};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicIsize, AtomicUsize, Ordering::Relaxed};
+use std::thread::{self, ThreadId};
 use usm_kernels::ir::Kernel;
 
 /// What fresh memory holds, so that a read of uninitialised memory changes a result.
@@ -29,6 +30,8 @@ struct Script {
     /// The number of the call that fails.
     failing_call: usize,
     calls: AtomicUsize,
+    /// The thread whose next call fails too. Others may be compiling meanwhile.
+    retrying: std::sync::Mutex<Option<ThreadId>>,
     is_lost: AtomicBool,
     blocks: AtomicIsize,
 }
@@ -36,12 +39,18 @@ struct Script {
 impl Script {
     /// A call that is complete when it returns.
     fn call(&self) -> Outcome {
-        match (self.calls.fetch_add(1, Relaxed).checked_sub(self.failing_call), self.failure) {
-            (Some(0), Failure::Shortage) | (Some(0 | 1), Failure::Exhaustion) => {
+        let (is_failing, own) =
+            (self.calls.fetch_add(1, Relaxed) == self.failing_call, thread::current().id());
+        let mut retrying = self.retrying.lock().unwrap();
+        match self.failure {
+            _ if retrying.take_if(|thread| *thread == own).is_some() => Err(Fault::OutOfMemory),
+            _ if !is_failing => Ok(()),
+            Failure::Shortage => Err(Fault::OutOfMemory),
+            Failure::Exhaustion => {
+                *retrying = Some(own);
                 Err(Fault::OutOfMemory)
             }
-            (Some(0), _) => Err(Fault::Driver("as scripted".into())),
-            _ => Ok(()),
+            Failure::Refusal | Failure::Loss => Err(Fault::Driver("as scripted".into())),
         }
     }
 
@@ -132,8 +141,8 @@ fn work(queue: &Queue) -> Result<()> {
 fn fail_each_call(failure: Failure) -> Result<()> {
     let device = Device::from_filter("native")?;
     for failing_call in 0.. {
-        let (calls, is_lost, blocks) = Default::default();
-        let script = Arc::new(Script { failure, failing_call, calls, is_lost, blocks });
+        let (calls, retrying, is_lost, blocks) = Default::default();
+        let script = Arc::new(Script { failure, failing_call, calls, retrying, is_lost, blocks });
         let session = Faulty(device.0.platform.create_session(&[0]).unwrap(), script.clone());
         let context = Context::from_session(Arc::new(session), vec![device.clone()]);
         let create = || Queue::in_context(&context, &device);
