@@ -159,7 +159,8 @@ impl Query {
             local_bytes: self.size(CL_DEVICE_LOCAL_MEM_SIZE),
             subgroup: None,
             forward_progress: false,
-            argument_bytes: self.size(CL_DEVICE_MAX_PARAMETER_SIZE),
+            // A function in SPIR-V has at most 255 parameters, and the fuser counts 8 bytes for each.
+            argument_bytes: self.size(CL_DEVICE_MAX_PARAMETER_SIZE).min(255 * 8),
             compute_units,
             items_per_unit,
             f64: has_extension(self.0, "cl_khr_fp64"),

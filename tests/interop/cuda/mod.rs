@@ -87,6 +87,29 @@ fn a_missing_cublas_is_reported_and_our_kernel_runs() -> Result<()> {
 }
 
 #[test]
+fn small_launches_become_a_graph_until_another_library_has_the_stream() -> Result<()> {
+    if is_on_machine(&[DRIVER, NVRTC], &[]) {
+        let queue = own_queue(&Device::from_filter("cuda")?)?;
+        let mut x = UsmArray::from_slice(&[1i32, 2], &queue)?;
+        let mut steps =
+            |count: i32, by: fn(i32) -> i32| (0..count).try_for_each(|at| x.update(|x| x + by(at)));
+        steps(1000, |_| 1)?;
+        queue.wait()?;
+        assert_eq!((get("launches"), get("graphs"), get("node_updates")), (1000, 1, 0));
+        assert!(get("graph_launches") > 20);
+        steps(1000, |at| at)?;
+        queue.wait()?;
+        assert!(get("launches") == 2000 && get("node_updates") > 500);
+
+        steps(3, |_| 1)?;
+        assert!(queue.to_capsule().cuda_stream().is_some());
+        steps(1, |_| 1)?;
+        assert_eq!((get("launches"), get("graphs")), (2004, 0));
+    }
+    Ok(())
+}
+
+#[test]
 fn the_drivers_assembler_does_not_optimise_a_negation_that_it_may_lose() -> Result<()> {
     let files = [
         (DRIVER.0, &["DRIVER=12040", "ARCHITECTURE=100"][..]),
