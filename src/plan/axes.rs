@@ -118,6 +118,20 @@ impl LoopNest {
         at
     }
 
+    /// Makes a map of a nest whose reductions and scans were all dead, as the positions of a gather
+    /// from a broadcast are. The row's axes become outer ones, or go if no store moves along them.
+    pub fn dissolve_unused_row(&mut self) {
+        if self.terms.iter().any(|(term, _)| term.row_reducer().is_some()) {
+            return;
+        }
+        for axis in members(self.axis_set(AxisKind::Row)) {
+            let moves = |&(to, _): &(usize, usize)| self.operands[to].strides[axis] != 0;
+            let is_needed = self.scatters() || self.stores.iter().any(moves);
+            let extent = if is_needed { self.axes[axis].extent } else { 1 };
+            self.axes[axis] = Axis { extent, kind: AxisKind::Outer };
+        }
+    }
+
     pub fn scatters(&self) -> bool {
         self.operands.iter().any(|operand| operand.role == Role::Scatter)
     }

@@ -230,3 +230,17 @@ fn products_of_every_arrangement_agree_with_ndarray() {
         Ok(())
     });
 }
+
+#[test]
+fn positions_in_a_broadcast_need_not_be_computed() {
+    on_every_device(|queue| {
+        let ((mut h, mut x), one) = (random(queue, 70_000)?, UsmArray::from_slice(&[5f32], queue)?);
+        let mask = x.greater(0.0).eval()?;
+        x.place(&mask, &one * 2.0)?;
+        h.mapv_inplace(|x| if x > 0.0 { 10.0 } else { x });
+        assert_eq!(x.to_ndarray()?, h);
+        let rows = x.expr().to_shape((2, 35_000)).argmax_axis(Axis(1));
+        assert_eq!((&one * 2.0).broadcast(35_000).select(Axis(0), rows).to_vec()?, [10.0; 2]);
+        Ok(())
+    });
+}

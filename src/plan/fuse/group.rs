@@ -284,6 +284,7 @@ impl FusionGroup {
         }
         self.nest.eliminate_common_subexpressions(&sorted, |at| order.sibling(at));
         self.nest.canonicalize(sorted.into_iter());
+        self.nest.dissolve_unused_row();
         self.nest
     }
 }
