@@ -5,7 +5,6 @@ use crate::error::Result;
 use crate::graph::{Buffer, Graph, Signature};
 use crate::plan::{self, Lowering, Routine, SlotAddress};
 use crate::runtime::{Argument, LaunchSize};
-use ndarray::Order;
 use usm_kernels::templates::HashTable;
 use usm_kernels::{DType, Style};
 
@@ -36,15 +35,7 @@ impl Routine for LastEqual {
         results: &[Option<Buffer>],
         to: &mut Lowering<'_>,
     ) -> Result<()> {
-        let mut dense = |input: &Buffer| -> Result<Buffer> {
-            if input.layout.is_contiguous(Order::RowMajor) {
-                return Ok(input.clone());
-            }
-            let copy = to.temporary(&input.layout.shape, input.dtype)?;
-            to.assign(&copy, Graph::buffer(input));
-            Ok(copy)
-        };
-        let (keys, queries) = (dense(&inputs[0])?, dense(&inputs[1])?);
+        let (keys, queries) = (to.contiguous(&inputs[0])?, to.contiguous(&inputs[1])?);
         let len = keys.layout.len();
         let slots = (2 * len).max((16 * len).min(SMALL_TABLE)).next_power_of_two();
         let table = to.temporary(&[slots], DType::U32)?;

@@ -93,9 +93,7 @@ impl Routine for JoinArrays {
         let mut start = 0;
         for part in parts {
             let end = start + part.layout.shape[axis];
-            let layout =
-                whole.layout.reindex(&Reindex::range(&whole.layout.shape, axis, start..end));
-            to.assign(&Buffer { layout, ..whole.clone() }, Graph::buffer(part));
+            to.assign(&whole.slice(axis, start..end), Graph::buffer(part));
             start = end;
         }
         Ok(())

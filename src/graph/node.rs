@@ -3,11 +3,12 @@
 use super::Lease;
 use crate::backend::UsmKind;
 use crate::element::Scalar;
-use crate::layout::{AxisMap, AxisSet, Layout, Shape, Strides};
+use crate::layout::{AxisMap, AxisSet, Layout, Reindex, Shape, Strides};
 use crate::runtime::{Allocation, CacheKey, MemorySpace, Parameter, Queue, Strided};
 use ndarray::Order;
 use smallvec::SmallVec;
 use std::any::Any;
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
 use usm_kernels::DType;
@@ -37,6 +38,16 @@ pub(crate) struct Buffer {
     /// From the slot's address. The offset may be negative, and then wraps.
     pub layout: Layout,
     pub dtype: DType,
+}
+
+impl Buffer {
+    /// The slice `range` of one axis, which must be in bounds.
+    pub fn slice(&self, axis: usize, range: Range<usize>) -> Self {
+        Self {
+            layout: self.layout.reindex(&Reindex::range(&self.layout.shape, axis, range)),
+            ..*self
+        }
+    }
 }
 
 /// Where in an array each point of a node reads or writes.

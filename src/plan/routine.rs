@@ -137,6 +137,21 @@ impl<'p> Lowering<'p> {
         self.steps.push(RoutineStep::Primitive(Primitive::Launch { template, args, size }));
     }
 
+    /// A temporary that holds a graph of buffers.
+    pub fn stored(&mut self, value: Graph) -> Result<Buffer> {
+        let copy = self.temporary(value.shape()?, value.dtype()?)?;
+        self.assign(&copy, value);
+        Ok(copy)
+    }
+
+    /// The buffer if it is row-major with no gaps, and otherwise such a copy of it.
+    pub fn contiguous(&mut self, buffer: &Buffer) -> Result<Buffer> {
+        match buffer.layout.is_contiguous(Order::RowMajor) {
+            true => Ok(buffer.clone()),
+            false => self.stored(Graph::buffer(buffer)),
+        }
+    }
+
     /// [`Self::assign`] for the root of a scatter.
     ///
     /// # Safety

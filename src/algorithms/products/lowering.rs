@@ -69,18 +69,18 @@ fn multiply([left, right]: [&Buffer; 2], result: &Buffer, to: &mut Lowering<'_>)
     let parts = if is_single { (wanted / tiles).min(k / MIN_SPLIT) } else { 1 };
     let in_f32 = Product { dtype: DType::F32, ..jobs[0] };
     if dtype.is_half() && (parts > 1 || to.offers(&Job::Product(in_f32))) {
-        let [left, right] = [widened(left, to)?, widened(right, to)?];
+        let [left, right] = [left, right].map(|x| to.stored(Graph::buffer(x).cast(DType::F32)));
         let wide = to.temporary(&result.layout.shape, DType::F32)?;
-        multiply([&left, &right], &wide, to)?;
+        multiply([&left?, &right?], &wide, to)?;
         to.assign(result, Graph::buffer(&wide).cast(dtype));
     } else if m * n < MIN_TILED {
         to.assign(result, fused(&Graph::buffer(left), &Graph::buffer(right))?);
     } else if m.min(n) <= MAX_THIN {
         let axis = if n <= m { last } else { last - 1 };
         for at in 0..m.min(n) {
-            let line = |x: &Buffer| part(x, axis, at..at + 1);
+            let line = |x: &Buffer| x.slice(axis, at..at + 1);
             let [left, right] = match n <= m {
-                true => [left.clone(), contiguous(&line(right), to)?],
+                true => [left.clone(), to.contiguous(&line(right))?],
                 false => [line(left), right.clone()],
             };
             to.assign(&line(result), fused(&Graph::buffer(&left), &Graph::buffer(&right))?);
@@ -93,26 +93,6 @@ fn multiply([left, right]: [&Buffer; 2], result: &Buffer, to: &mut Lowering<'_>)
         }
     }
     Ok(())
-}
-
-fn part(x: &Buffer, axis: usize, range: std::ops::Range<usize>) -> Buffer {
-    Buffer { layout: x.layout.reindex(&Reindex::range(&x.layout.shape, axis, range)), ..x.clone() }
-}
-
-/// A row-major copy of a graph.
-fn stored(value: Graph, to: &mut Lowering<'_>) -> Result<Buffer> {
-    let copy = to.temporary(value.shape()?, value.dtype()?)?;
-    to.assign(&copy, value);
-    Ok(copy)
-}
-
-fn contiguous(x: &Buffer, to: &mut Lowering<'_>) -> Result<Buffer> {
-    let is_already = x.layout.is_contiguous(ndarray::Order::RowMajor);
-    if is_already { Ok(x.clone()) } else { stored(Graph::buffer(x), to) }
-}
-
-fn widened(x: &Buffer, to: &mut Lowering<'_>) -> Result<Buffer> {
-    stored(Graph::buffer(x).cast(DType::F32), to)
 }
 
 fn is_transpose(Product { m, n, left, right, .. }: &Product<SlotAddress>) -> bool {
@@ -189,7 +169,7 @@ fn regular_batches(
     }
     let mut regular = |x: &Buffer| match batch_axes([x, x], result).0.is_empty() {
         true => Ok(x.clone()),
-        false => stored(Graph::buffer(x).broadcast("dot", &full(x)), to),
+        false => to.stored(Graph::buffer(x).broadcast("dot", &full(x))),
     };
     Ok([regular(left)?, regular(right)?])
 }
@@ -230,7 +210,7 @@ fn is_gemm_layout(Layout { shape, strides, .. }: &Layout, may_transpose: bool) -
 /// `stack`, or a row-major copy if it has no [layout for GEMM](is_gemm_layout).
 fn gemm_operand(stack: &Buffer, may_transpose: bool, to: &mut Lowering<'_>) -> Result<Buffer> {
     let suits = is_gemm_layout(&stack.layout, may_transpose);
-    if suits { Ok(stack.clone()) } else { stored(Graph::buffer(stack), to) }
+    if suits { Ok(stack.clone()) } else { to.stored(Graph::buffer(stack)) }
 }
 
 /// An operand's stride along an axis of its stack, which is 0 where it is broadcast.
