@@ -14,6 +14,7 @@ Array = Any
 
 PEER = sys.argv[1].removesuffix(":gpu")
 JAX, CUPY, TORCH = PEER == "jax.jit", PEER == "cupy", PEER.startswith("torch")
+COMPILES, GRAPHS = PEER in ("torch.compile", "torch.graphs"), PEER == "torch.graphs"
 WHERE = "gpu" if CUPY or sys.argv[1].endswith(":gpu") else "cpu"
 ON: dict[str, str] = {}
 if importlib.util.find_spec(PEER.partition(".")[0]) is None:
@@ -59,7 +60,7 @@ s_ = Slices()
 
 
 def step(f: Callable[..., Any]) -> Callable[..., Any]:
-    compiled: Callable[..., Any] = torch.compile(f) if PEER == "torch.compile" else f
+    compiled: Callable[..., Any] = torch.compile(f) if COMPILES else f
     return compiled
 
 
@@ -91,9 +92,7 @@ def add_at(a: Array, index: Any, values: Any) -> Any:
 def bincount(index: Any, weights: Array, n: int) -> Any:
     if JAX:
         return xp.bincount(index, weights, length=n)
-    if (
-        PEER == "torch.compile"
-    ):  # the length of torch.bincount depends on data, which breaks the graph
+    if COMPILES:  # the length of torch.bincount depends on data, which breaks the graph
         weights = torch.ones_like(index) if weights is None else weights
         return weights.new_zeros(n).index_add_(0, index, weights)
     return xp.bincount(index, weights=weights, minlength=n)
@@ -179,13 +178,27 @@ def release() -> None:
     """Frees what the last program left in a library's caches."""
     if CUPY:
         xp.get_default_memory_pool().free_all_blocks()
-    if PEER == "torch.compile":
+    if COMPILES:
         torch.compiler.reset()
     if TORCH and WHERE == "gpu":
         torch.cuda.empty_cache()
 
 
-def whole(run: Callable[..., Any]) -> Callable[..., Any]:
-    """JAX compiles a whole program."""
+def captured(run: Callable[..., Any], inputs: list[Array]) -> Callable[..., Any]:
+    """All the launches of a run as one CUDA graph."""
+    wait(run(*inputs))
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        result = run(*inputs)
+
+    def replay(*_: Array) -> Any:
+        graph.replay()
+        return result
+
+    return replay
+
+
+def whole(run: Callable[..., Any], inputs: list[Array]) -> Callable[..., Any]:
+    """JAX compiles a whole program, and torch.graphs captures one of compiled steps."""
     compiled: Callable[..., Any] = jax.jit(run) if JAX else run
-    return compiled
+    return captured(run, inputs) if GRAPHS else compiled

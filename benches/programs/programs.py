@@ -1,6 +1,6 @@
 """The programs for NumPy, JAX, CuPy and PyTorch. torch.compile compiles the functions marked @step.
 
-Usage: programs.py numpy|cupy|jax.jit[:gpu]|torch[:gpu]|torch.compile[:gpu] [NAME...]
+Usage: programs.py numpy|cupy|jax.jit[:gpu]|torch[:gpu]|torch.compile[:gpu]|torch.graphs:gpu [NAME...]
 
 It prints a line of JSON for each program, and exits with 3 if the library is not installed.
 """
@@ -454,7 +454,7 @@ def measure(name: str) -> dict[str, float]:
     """The median time of three warm runs, and the checksum."""
     run, *inputs = PROGRAMS[name]()
     wait(inputs)
-    run, times = whole(run), []
+    run, times = whole(run, inputs), []
     for _ in range(4):
         result = None
         start = time.perf_counter()
