@@ -214,7 +214,24 @@ fn small_steps(
     x.update(|x| x + by)
 }
 
+/// The steps of an iteration that most inputs skip.
+#[usm_ndarray::kernel::device_fn]
+fn settle(start: f32) -> f32 {
+    let (mut x, mut left) = (start, if start < 0.1 { 2000u32 } else { 0 });
+    while left > 0 {
+        (x, left) = (x * 0.999 + 0.5, left - 1);
+    }
+    x
+}
+
 const LOOPS: &[Row] = &[
+    ("1 lane in 1,000 loops long", "a scalar host loop", |c| {
+        let x = c.random::<f32, _>(c.len / 10)?;
+        let host = x.to_vec()?;
+        let twin =
+            || Ok(drop(std::hint::black_box(Vec::from_iter(host.iter().map(|&x| settle(x))))));
+        c.compare(&|| done(settle::map(&x).eval()), &twin)
+    }),
     ("10,000 small updates, replayed", "the plain loop", |c| {
         let y = c.random::<f32, _>(1000)?;
         let run = |step: &dyn Fn(&mut UsmRef1<f32>, f32) -> Result<()>| {

@@ -11,7 +11,8 @@ pub fn all(bench: &mut Bench<'_>) {
     rows(bench, m);
     orders(bench, n);
     bench.row("small_add", |inputs| add(inputs, 1000));
-    bench.row("matmul", |inputs| {
+    // With no library, the right operand is packed.
+    bench.row_with("matmul", 0.34, |inputs| {
         let ((ha, a), (hb, b)) = (inputs.next((4096, 4096))?, inputs.next((4096, 4096))?);
         // Each product is added in turn, which is less exact than a sum.
         let exact = move |i: &[usize]| total((&ha.row(i[0]) * &hb.column(i[1])).view()) * 1e-5;

@@ -95,9 +95,19 @@ pub(crate) fn pad(x: &Graph, widths: &[(usize, usize)], mode: Pad<Scalar>) -> Re
         let at = to.binary(Op::Sub, &to.integer(widths[axis].0));
         let nearest =
             at.binary(Op::Maximum, &at.integer(0)).binary(Op::Minimum, &at.integer(len.max(1) - 1));
-        let cycle = |period: usize| at.binary(Op::Remainder, &at.integer(period.max(1)));
+        // Within one period of the axis, a remainder needs no division.
+        let cycle = |period: usize| match at.integer(period.max(1)) {
+            period if widths[axis].0.max(widths[axis].1) + 2 > len => {
+                at.binary(Op::Remainder, &period)
+            }
+            period => {
+                let past = at.compare(Op::Less, &period).if_else(&at, &at.binary(Op::Sub, &period));
+                at.compare(Op::Less, &at.integer(0)).if_else(&at.binary(Op::Add, &period), &past)
+            }
+        };
         let mirrored = |period, mirror| {
-            cycle(period).binary(Op::Minimum, &at.integer(mirror).binary(Op::Sub, &cycle(period)))
+            let phase = cycle(period);
+            phase.binary(Op::Minimum, &at.integer(mirror).binary(Op::Sub, &phase))
         };
         positions.push((
             axis,

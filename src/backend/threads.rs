@@ -8,8 +8,9 @@ use super::fork::ProcessLocal;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use std::any::Any;
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError, mpsc};
+use std::time::{Duration, Instant};
 
 /// The stack that a main thread has by default on Linux, and that drivers' compilers expect.
 const LARGE_STACK: usize = 8 << 20;
@@ -20,6 +21,54 @@ const ADDRESS_SPACE_PER_THREAD: usize = 66 << 20;
 /// How often a thread looks whether its workers are done before it sleeps. That takes about as long
 /// as it would to be woken.
 const SPINS: usize = 128;
+
+/// How long a worker polls for another region. Waking one that sleeps costs about a third of this.
+const POLL: Duration = Duration::from_micros(100);
+
+/// The workers that are polling for a region, and the regions that are handed to them.
+#[derive(Default)]
+struct Standby {
+    /// The workers that nothing has been handed to, and one entry for each of the others. `None`
+    /// sends a worker back to the pool.
+    state: parking_lot::Mutex<(usize, Vec<Option<Arc<ParallelRegion>>>)>,
+    has_entries: AtomicBool,
+}
+
+impl Standby {
+    fn get() -> &'static Self {
+        static STANDBY: ProcessLocal<Standby> = ProcessLocal::new();
+        STANDBY.get()
+    }
+
+    /// Hands an entry to at most so many workers, and returns how many there were.
+    fn hand(&self, entry: Option<&Arc<ParallelRegion>>, workers: usize) -> usize {
+        let (idle, entries) = &mut *self.state.lock();
+        let handed = workers.min(*idle);
+        *idle -= handed;
+        entries.extend(std::iter::repeat_n(entry.cloned(), handed));
+        self.has_entries.store(!entries.is_empty(), Ordering::Relaxed);
+        handed
+    }
+
+    /// The next region, if one comes in time. The caller has counted itself as idle.
+    fn poll(&self) -> Option<Arc<ParallelRegion>> {
+        let start = Instant::now();
+        loop {
+            let is_late = start.elapsed() > POLL;
+            if is_late || self.has_entries.load(Ordering::Relaxed) {
+                let (idle, entries) = &mut *self.state.lock();
+                if let Some(entry) = entries.pop() {
+                    self.has_entries.store(!entries.is_empty(), Ordering::Relaxed);
+                    return entry;
+                } else if is_late {
+                    *idle -= 1;
+                    return None;
+                }
+            }
+            (0..8).for_each(|_| std::hint::spin_loop());
+        }
+    }
+}
 
 /// `None` if the work should stay on the calling thread.
 fn pool() -> Option<&'static ThreadPool> {
@@ -83,12 +132,15 @@ impl ParallelRegion {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// Does a worker's part, and then counts it as idle, before the region's owner can go on.
     fn join(&self) {
-        let mut state = self.state();
-        let Some(work) = state.work else { return };
-        state.running += 1;
-        drop(state);
-        let outcome = panic::catch_unwind(AssertUnwindSafe(work));
+        let work = {
+            let mut state = self.state();
+            state.running += 1;
+            state.work
+        };
+        let outcome = panic::catch_unwind(AssertUnwindSafe(|| work.iter().for_each(|work| work())));
+        Standby::get().state.lock().0 += 1;
         let mut state = self.state();
         state.panic = state.panic.take().or(outcome.err());
         state.running -= 1;
@@ -121,8 +173,15 @@ pub(super) fn fork_join(workers: usize, work: &(dyn Fn() + Sync), own: impl FnOn
     let state = Mutex::new(RegionState { work, running: 0, panic: None });
     let region = Arc::new(ParallelRegion { state, all_done: Condvar::new() });
     let outcome = panic::catch_unwind(AssertUnwindSafe(|| {
-        for region in std::iter::repeat_n(region.clone(), workers) {
-            pool.spawn(move || region.join());
+        let asleep = workers - Standby::get().hand(Some(&region), workers);
+        for region in std::iter::repeat_n(region.clone(), asleep) {
+            pool.spawn(move || {
+                let mut next = Some(region);
+                while let Some(region) = next {
+                    region.join();
+                    next = Standby::get().poll();
+                }
+            });
         }
         own();
     }));
@@ -154,6 +213,7 @@ pub(super) fn in_pool(f: impl FnOnce(usize) + Send) {
     if pool.current_thread_index().is_some() {
         return f(threads);
     }
+    Standby::get().hand(None, usize::MAX);
     let task: Box<dyn FnOnce(usize) + Send + '_> = Box::new(f);
     // SAFETY: only the lifetime changes, and this thread waits below until the task is gone.
     let task: Box<dyn FnOnce(usize) + Send> = unsafe { std::mem::transmute(task) };

@@ -178,9 +178,11 @@ impl Drop for Node {
         if self.inputs.iter().all(|input| input.inputs.is_empty()) {
             return;
         }
+        // If another thread drops the only other reference to an input meanwhile, that input is
+        // taken apart by a call of its own.
         let mut orphans = std::mem::take(&mut self.inputs);
-        while let Some(input) = orphans.pop() {
-            if let Some(mut node) = Arc::into_inner(input) {
+        while let Some(mut input) = orphans.pop() {
+            if let Some(node) = Arc::get_mut(&mut input) {
                 orphans.extend(node.inputs.drain(..));
             }
         }

@@ -77,6 +77,20 @@ pub(super) fn inner_blocks(cx: &KernelContext<'_>) {
     cx.b.lanes(count, || point().store(&body.stores, None));
 }
 
+/// [`InnerRows`](super::Schedule::InnerRows).
+pub(super) fn inner_rows(cx: &KernelContext<'_>) {
+    let (body, axis, len) = (&cx.spec.body, cx.spec.body.outer - 2, cx.size(Size::BlockLen));
+    let extents: Vec<Size> = (0..axis).map(Size::Extent).chain([Size::Blocks(axis)]).collect();
+    let coords = cx.unravel(cx.group_id(), &extents);
+    let mut column = Point::new(cx).at_all(0..axis, &coords).at(axis + 1, cx.local_id());
+    column.hoist(&stored_terms(&body.stores), |term| cx.dependencies[term] == 0);
+    let (start, end) =
+        (coords[axis] * len, (coords[axis] * len + len).min(cx.size(Size::Extent(axis))));
+    cx.b.advance(cx.b.var(start), end, cx.int(1), |row| {
+        column.at(axis, row).store(&body.stores, None)
+    });
+}
+
 /// Locates a block of the last of the first `axes` axes, from its flat index. Returns a function
 /// that gives the work-item's point in the block, and the block's length.
 pub(super) fn locate_block<'c, 'b>(

@@ -4,8 +4,8 @@
 //! in registers. A GPU stages both operands through local memory.
 //!
 //! The arguments are `a`, `b` and the row-major result, and then as `i64`: `m`, `n` and `k`, the
-//! batch, row and column strides of `a`, and the batch and row strides of `b`, whose rows are
-//! contiguous.
+//! batch, row and column strides of `a`, and the batch, row and panel strides of `b`. A panel
+//! has the columns of one tile, and its rows are contiguous.
 
 use crate::ir::{Buffer, Builder, Builtin, Kernel, Ty, Val};
 use crate::ops::{Elem, ElemVar, Op};
@@ -18,8 +18,12 @@ const THREAD_EDGE: usize = 4;
 /// On a GPU, how many steps of `k` are staged in local memory at a time.
 const TILE_DEPTH: usize = 16;
 
-/// On a CPU, the rows of a tile, which share each load from `b`.
-const CPU_TILE_ROWS: usize = 8;
+/// On a CPU, the work-items of a group, which fill one SIMD vector.
+const CPU_LANES: usize = 16;
+/// On a CPU, the rows that are accumulated at once, which share each load from `b`.
+const CPU_ROWS: usize = 6;
+/// On a CPU, the rows of a tile.
+const CPU_TILE_ROWS: usize = 8 * CPU_ROWS;
 
 /// Everything that the code of a matrix product depends on, apart from the device.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -29,7 +33,9 @@ pub struct Matmul {
     /// The size of a work-group.
     pub group_size: usize,
     /// Whether the operands go through local memory.
-    is_staged: bool,
+    pub is_staged: bool,
+    /// Otherwise, the columns that each work-item takes.
+    columns: usize,
 }
 
 /// A matrix product kernel under construction.
@@ -39,8 +45,9 @@ struct Product<'b> {
     buffers: [Buffer<'b>; 3],
     /// `m`, `n` and `k`.
     sizes: [Val<'b>; 3],
-    strides: [Val<'b>; 5],
+    strides: [Val<'b>; 6],
     batch: Val<'b>,
+    panel: Val<'b>,
     /// The first row and column of the work-group's tile.
     corner: [Val<'b>; 2],
 }
@@ -52,16 +59,12 @@ impl Matmul {
         let is_staged = profile.style == Style::Gpu
             && profile.max_group >= GROUP_EDGE * GROUP_EDGE
             && profile.local_bytes >= bytes;
-        let lanes = if n <= 64 { 64 } else { 256 };
-        Self {
-            dtype,
-            is_staged,
-            group_size: if is_staged {
-                GROUP_EDGE * GROUP_EDGE
-            } else {
-                profile.max_group.min(lanes)
-            },
-        }
+        let group_size =
+            if is_staged { GROUP_EDGE * GROUP_EDGE } else { profile.max_group.min(CPU_LANES) };
+        // All the sums should fit in the vector registers.
+        let most = (12 / dtype.accumulator().size()).clamp(1, 3);
+        let columns = if is_staged { THREAD_EDGE } else { n.div_ceil(group_size).min(most) };
+        Self { dtype, group_size, is_staged, columns }
     }
 
     /// The rows and columns of a tile.
@@ -69,7 +72,7 @@ impl Matmul {
         if self.is_staged {
             [GROUP_EDGE * THREAD_EDGE; 2]
         } else {
-            [CPU_TILE_ROWS, self.group_size]
+            [CPU_TILE_ROWS, self.group_size * self.columns]
         }
     }
 
@@ -79,7 +82,7 @@ impl Matmul {
         let buffers =
             [false, false, true].map(|is_written| b.buffer_param(self.dtype.storage(), is_written));
         let sizes = [(); 3].map(|()| b.scalar_param(Ty::I64));
-        let strides = [(); 5].map(|()| b.scalar_param(Ty::I64));
+        let strides = [(); 6].map(|()| b.scalar_param(Ty::I64));
         let (group, tile) = (b.builtin(Builtin::GroupId, Ty::I64), self.tile());
         // Consecutive work-groups go down the result, so that they read the same columns of `b`.
         let [down, across] = [0, 1].map(|i| (sizes[i] + (tile[i] - 1)) / tile[i]);
@@ -91,12 +94,13 @@ impl Matmul {
             sizes,
             strides,
             batch: group / down / across,
+            panel: group / down % across,
             corner,
         };
         if self.is_staged {
             product.staged()
         } else {
-            product.direct(self.group_size)
+            product.direct(self.group_size, self.columns)
         }
         b.finish()
     }
@@ -122,10 +126,10 @@ impl<'b> Product<'b> {
         self.read(0, self.batch * batches + row.min(self.sizes[0] - 1) * rows + step * steps)
     }
 
-    /// Loads an element of `b`.
+    /// Loads an element of `b`, in a column of the tile.
     fn right(&self, step: Val<'b>, column: Val<'b>) -> Elem<'b> {
-        let [.., batches, steps] = self.strides;
-        self.read(1, self.batch * batches + step * steps + column)
+        let [.., batches, steps, panels] = self.strides;
+        self.read(1, self.batch * batches + self.panel * panels + step * steps + column)
     }
 
     fn write(&self, row: Val<'b>, column: Val<'b>, sum: ElemVar<'b>) {
@@ -134,18 +138,26 @@ impl<'b> Product<'b> {
         Op::Cast.apply(&[sum.get()], self.dtype).store(self.buffers[2], at);
     }
 
-    /// The kernel with no local memory. Each work-item takes one column of the tile.
-    fn direct(&self, group_size: usize) {
+    /// The kernel with no local memory. The last panel of `b` is padded to the width of a tile.
+    fn direct(&self, group_size: usize, columns: usize) {
         let (b, [m, n, k], [top, first]) = (self.b, self.sizes, self.corner);
-        b.lanes((n - first).min(group_size), || {
-            let column = first + b.builtin(Builtin::LocalId, Ty::I64);
-            let sums = [(); CPU_TILE_ROWS].map(|()| self.zero().var());
+        let columns: Vec<_> =
+            (0..columns).map(|j| b.builtin(Builtin::LocalId, Ty::I64) + j * group_size).collect();
+        b.advance(b.var(top), m.min(top + CPU_TILE_ROWS), m.like(CPU_ROWS), |top| {
+            let sums =
+                [(); CPU_ROWS].map(|()| Vec::from_iter(columns.iter().map(|_| self.zero().var())));
             b.advance(b.var(k.like(0)), k, k.like(1), |step| {
-                let y = self.right(step, column);
-                (0..CPU_TILE_ROWS).for_each(|i| accumulate(sums[i], self.left(top + i, step), y));
+                let right: Vec<_> =
+                    columns.iter().map(|&column| self.right(step, column)).collect();
+                for (i, sums) in sums.iter().enumerate() {
+                    let left = self.left(top + i, step);
+                    sums.iter().zip(&right).for_each(|(&sum, &right)| accumulate(sum, left, right));
+                }
             });
-            for (i, sum) in sums.into_iter().enumerate() {
-                b.when((top + i).lt(m), || self.write(top + i, column, sum));
+            for (i, sums) in sums.into_iter().enumerate() {
+                for (sum, column) in sums.into_iter().zip(columns.iter().map(|&at| first + at)) {
+                    b.when((top + i).lt(m) & column.lt(n), || self.write(top + i, column, sum));
+                }
             }
         });
     }
@@ -168,7 +180,7 @@ impl<'b> Product<'b> {
                 read((done + wide(step)).min(k - 1)).or_else((done + wide(step)).lt(k), self.zero())
             };
             for (y, x) in ys.into_iter().zip(xs) {
-                let column = (first + wide(x)).min(n - 1);
+                let column = wide(x).min(n - 1 - first);
                 fetch(xs[0], &|step| self.left(top + wide(y), step))
                     .store(lefts, xs[0] * pitch + y);
                 fetch(ys[0], &|step| self.right(step, column)).store(rights, ys[0] * pitch + x);

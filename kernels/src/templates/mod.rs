@@ -132,6 +132,7 @@ pub fn build(spec: &Spec, profile: &Profile) -> (Kernel, Vec<Arg>) {
         Schedule::Flat { unroll } => map::flat(&cx, unroll),
         Schedule::ColumnStrips { depth } => map::column_strips(&cx, depth),
         Schedule::InnerBlocks => map::inner_blocks(&cx),
+        Schedule::InnerRows => map::inner_rows(&cx),
         Schedule::PrivateBins => bins::private(&cx),
         Schedule::LocalBins { capacity, unroll } => bins::local(&cx, capacity, unroll),
         Schedule::TiledMap { edge } => tile::tiled_map(&cx, edge),

@@ -295,7 +295,9 @@ impl<'c, 'b> Point<'c, 'b> {
     pub fn store(&mut self, stores: &[(usize, usize)], is_inside: Option<Val<'b>>) {
         let (body, components, mut writes) = (&self.cx.spec.body, 0..self.width, Vec::new());
         for &(access, term) in stores {
-            for copy in self.unrolled_indices(&self.first_copy(), body.varying_axes(access)) {
+            let is_scatter = matches!(body.terms[term].0, Term::Scatter(..));
+            let axes = if is_scatter { u64::MAX } else { body.varying_axes(access) };
+            for copy in self.unrolled_indices(&self.first_copy(), axes) {
                 let at = |component| match body.terms[term].0 {
                     Term::Scatter(..) => self.compute_operands(term, component, &copy),
                     _ => [self.compute(term, component, &copy)][..].into(),

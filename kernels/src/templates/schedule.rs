@@ -20,6 +20,11 @@ pub enum Schedule {
     ///
     /// Serves elementwise work of any layout on a CPU.
     InnerBlocks,
+    /// A map in which each work-group is as long as the last axis, and loops over a block of the
+    /// axis before it.
+    ///
+    /// Serves short rows that cannot be merged on a lockstep device, as in a stencil.
+    InnerRows,
     /// A scatter in which each work-group takes consecutive blocks of the last axis, in order, into
     /// a copy of the target that is its own (privatisation).
     ///
@@ -49,7 +54,9 @@ impl Schedule {
     /// What plans and generated code call a kernel with this schedule.
     pub fn name(self) -> &'static str {
         match self {
-            Self::Flat { .. } | Self::ColumnStrips { .. } | Self::InnerBlocks => "map",
+            Self::Flat { .. } | Self::ColumnStrips { .. } | Self::InnerBlocks | Self::InnerRows => {
+                "map"
+            }
             Self::PrivateBins | Self::LocalBins { .. } => "bins",
             Self::TiledMap { .. } => "tiled_map",
             Self::TiledRows { .. } => "tiled_rows",

@@ -96,6 +96,7 @@ fn maps(dtype: DType, profile: &Profile) -> Vec<Spec> {
             Some(2),
         ),
         map(dtype, &cube, &[Any, Zero, One]).spec(Schedule::InnerBlocks, None, None),
+        map(dtype, &cube, &[Any, Zero, One]).spec(Schedule::InnerRows, None, None),
         transposed.spec(
             Schedule::TiledMap { edge: 32 },
             fixed.filter(|_| profile.style == Style::Gpu),

@@ -1,5 +1,6 @@
 //! Lowers a product of stacks of matrices to a library's GEMM or SYRK, or else to our own kernels.
 
+use crate::algorithms::rearrangement::{Pad, pad};
 use crate::backend::library::{Job, Matrices, Product};
 use crate::error::Result;
 use crate::graph::{Buffer, Graph};
@@ -86,13 +87,34 @@ fn multiply([left, right]: [&Buffer; 2], result: &Buffer, to: &mut Lowering<'_>)
             to.assign(&line(result), fused(&Graph::buffer(&left), &Graph::buffer(&right))?);
         }
     } else {
-        let right = &gemm_operand(right, false, to)?;
-        match batches([left, right], result)[..] {
-            [job] if parts > 1 => split_k(job, parts, result, to)?,
-            ref jobs => jobs.iter().for_each(|&job| tiled(job, to)),
+        let (right, panel) = match Matmul::new(dtype, n, to.profile()).is_staged {
+            true => (gemm_operand(right, false, to)?, columns),
+            false => (packed(right, columns, to)?, k * columns),
+        };
+        match batches([left, &right], result)[..] {
+            [job] if parts > 1 => split_k((job, panel), parts, result, to)?,
+            ref jobs => jobs.iter().for_each(|&job| tiled(job, panel, to)),
         }
     }
     Ok(())
+}
+
+/// Packs each matrix of a stack into contiguous panels of so many columns, as Goto's GEMM does, and
+/// gives the stack of first panels.
+fn packed(stack: &Buffer, width: usize, to: &mut Lowering<'_>) -> Result<Buffer> {
+    let (mut layout, last) = (stack.layout.distinct(), stack.layout.shape.len() - 1);
+    layout.shape[last - 1..].copy_from_slice(&stack.layout.shape[last - 1..]);
+    let (n, matrices) =
+        (layout.shape[last], Graph::buffer(&Buffer { layout: layout.clone(), ..*stack }));
+    let mut widths = vec![(0, 0); last];
+    widths.push((0, n.next_multiple_of(width) - n));
+    let split = [&layout.shape[..last], &[n.div_ceil(width), width]].concat();
+    let panels = pad(&matrices, &widths, Pad::Edge)?.reshape("dot", &split);
+    let mut packed =
+        to.stored(panels.view(|shape| Reindex::swap_axes("dot", shape, last - 1, last)))?;
+    packed.layout =
+        packed.layout.reindex(&Reindex::index_axis("dot", &packed.layout.shape, last - 1, 0)?);
+    Ok(packed)
 }
 
 fn is_transpose(Product { m, n, left, right, .. }: &Product<SlotAddress>) -> bool {
@@ -116,7 +138,7 @@ fn symmetric(job: Product<SlotAddress>, result: &Buffer, to: &mut Lowering<'_>) 
 
 /// Split-k: the parts of `k` are batches, whose products are then added.
 fn split_k(
-    job: Product<SlotAddress>,
+    (job, panel): (Product<SlotAddress>, usize),
     parts: usize,
     result: &Buffer,
     to: &mut Lowering<'_>,
@@ -133,7 +155,7 @@ fn split_k(
         let (left, right) = (along(job.left, 2), along(job.right, 1));
         let result = SlotAddress::of(&partial).offset((first * job.m * job.n) as isize * size);
         if k > 0 {
-            tiled(Product { batches, k, left, right, result, ..job }, to);
+            tiled(Product { batches, k, left, right, result, ..job }, panel, to);
         }
     }
     let partial = Graph::buffer(&partial);
@@ -254,12 +276,13 @@ fn batches(operands: [&Buffer; 2], result: &Buffer) -> Vec<Product<SlotAddress>>
     ndarray::indices(outer_shape).into_iter().enumerate().map(job).collect()
 }
 
-/// The rows of the right operand have no gaps.
-fn tiled(job: Product<SlotAddress>, to: &mut Lowering<'_>) {
+/// The rows of the right operand have no gaps within a panel, and panels are so far apart.
+fn tiled(job: Product<SlotAddress>, panel: usize, to: &mut Lowering<'_>) {
     let template = Matmul::new(job.dtype, job.n, to.profile());
     let addresses = [job.left.address, job.right.address, job.result].map(Argument::Address);
     let strides = job.left.strides.iter().chain(&job.right.strides[..2]).map(|&it| it as u64);
-    let scalars = [job.m, job.n, job.k].map(|n| n as u64).into_iter().chain(strides);
+    let scalars =
+        [job.m, job.n, job.k].map(|n| n as u64).into_iter().chain(strides).chain([panel as u64]);
     let [rows, columns] = template.tile();
     let groups = job.batches * job.m.div_ceil(rows) * job.n.div_ceil(columns);
     let size = LaunchSize::new(groups, template.group_size);

@@ -99,6 +99,17 @@ pub struct FusedLoop {
     pub code: Code,
     /// What goes into the code's table, in order.
     pub operands: Vec<LoopOperand>,
+    pub repeat: Option<Repeat>,
+}
+
+/// Runs a [`FusedLoop`] whose operands are all memory several times, with its addresses advanced.
+pub struct Repeat {
+    /// It is at least 1.
+    pub count: Scalar,
+    /// For each operand, the elements from one of its addresses to the next.
+    pub steps: Vec<Scalar>,
+    /// That of one run for one lane.
+    pub cost: u32,
 }
 
 /// An operand of a [`FusedLoop`]. If the loop accesses memory, that is contiguous and the active
@@ -110,6 +121,17 @@ pub enum LoopOperand {
     /// The register is a staging buffer, used only if the store is non-temporal.
     Store(Address, Reg),
     StorePairs(Address),
+}
+
+impl LoopOperand {
+    pub fn address(&self) -> Option<Address> {
+        match *self {
+            Self::Input(_) | Self::Output(_) => None,
+            Self::Load(address) | Self::Store(address, _) | Self::StorePairs(address) => {
+                Some(address)
+            }
+        }
+    }
 }
 
 /// An instruction. They are in four sets: scalar, vector, memory and control flow.

@@ -4,7 +4,11 @@
 //! one with a wide range, is partitioned by its most significant digit, recursively and in
 //! parallel. A bucket that fits in the cache and needs at most three digits is finished by an LSD
 //! radix sort, and a tiny one by insertion sort. Passes alternate between two buffers.
+//!
+//! With AVX-512, wide keys that have no payload go to `quicksort`, as soon as there are enough
+//! buckets for the threads.
 
+use super::loops::Isa;
 use crate::backend::library::Sorting;
 use crate::backend::threads;
 use num_traits::{AsPrimitive, PrimInt, WrappingNeg};
@@ -43,6 +47,8 @@ struct KeyEncoding<U> {
     infinity: Option<U>,
     flip: U,
     nan: U,
+    /// Whether elements are their own keys and have no payload, and the CPU has AVX-512.
+    may_quicksort: bool,
 }
 
 impl<U: Word> KeyEncoding<U> {
@@ -55,9 +61,12 @@ impl<U: Word> KeyEncoding<U> {
         std::hint::select_unpredictable(size > infinity, self.nan, key ^ self.flip)
     }
 
-    /// The float with this key, unless that is NaN or a negative zero.
+    /// The element with this key, unless that is NaN or a negative zero.
     #[inline(always)]
-    fn float(self, key: U) -> U {
+    fn element(self, key: U) -> U {
+        if self.infinity.is_none() {
+            return key ^ self.flip;
+        }
         let sign = !(U::max_value() >> 1);
         let signed = key ^ self.flip ^ sign;
         std::hint::select_unpredictable(signed < sign, signed, signed.wrapping_neg() | sign)
@@ -143,6 +152,7 @@ where
         infinity: infinity.map(u64::as_),
         flip: (job.flip ^ sign).as_(),
         nan: job.nan.as_(),
+        may_quicksort: false,
     };
     let indices = |i: usize| job.indices.map_or(std::ptr::dangling_mut(), |it| it[i].as_unified());
     let spans = &[0, 1].map(|i| Span::<U, P>(job.values[i].as_unified(), indices(i)));
@@ -156,16 +166,21 @@ where
 // In all of these, the first span holds `len` elements, the second has space for as many, and
 // nothing else uses either.
 impl<U: Word> KeyEncoding<U> {
-    /// Floats are replaced by their keys during the sort, if that is reversible or only the indices
+    /// Elements are replaced by their keys during the sort, if that is reversible or only the indices
     /// are wanted. It saves computing each key in every pass.
     unsafe fn sort_row<P: Copy>(self, spans: [Span<U, P>; 2], len: usize) {
         // SAFETY: by the conditions on this `impl`, and each slice ends before the span is used
         // again.
         let values = || unsafe { std::slice::from_raw_parts_mut(spans[0].0, len) };
         let needs_values = size_of::<P>() == 0;
-        let is_reversible =
-            |part: &mut [U]| part.iter().fold(true, |all, &x| all & (self.float(self.key(x)) == x));
-        if self.infinity.is_none() || needs_values && !in_parts(values(), is_reversible) {
+        let is_reversible = |part: &mut [U]| {
+            part.iter().fold(true, |all, &x| all & (self.element(self.key(x)) == x))
+        };
+        let may_quicksort = needs_values && size_of::<U>() >= 4 && Isa::best().has_jit();
+        let is_float = self.infinity.is_some();
+        if !is_float && !may_quicksort
+            || is_float && needs_values && !in_parts(values(), is_reversible)
+        {
             // SAFETY: by the conditions on this `impl`.
             return unsafe { self.sort(spans, len, false) };
         }
@@ -174,23 +189,78 @@ impl<U: Word> KeyEncoding<U> {
             true
         });
         // SAFETY: by the conditions on this `impl`.
-        unsafe { Self { infinity: None, flip: U::zero(), ..self }.sort(spans, len, false) };
+        unsafe {
+            Self { infinity: None, flip: U::zero(), may_quicksort, ..self }.sort(spans, len, false)
+        };
         if needs_values {
             in_parts(values(), |part| {
-                part.iter_mut().for_each(|x| *x = self.float(*x));
+                part.iter_mut().for_each(|x| *x = self.element(*x));
                 true
             });
         }
     }
 
     /// Leaves the result in the second span if `into_second`, else in the first.
-    unsafe fn sort<P: Copy>(self, mut spans: [Span<U, P>; 2], len: usize, mut into_second: bool) {
-        // SAFETY: by the conditions on this `impl`. Each pass leaves all the elements in the other
-        // span.
+    unsafe fn sort<P: Copy>(self, spans: [Span<U, P>; 2], len: usize, into_second: bool) {
+        // SAFETY: by the conditions on this `impl`.
         unsafe {
             if len <= MAX_INSERTION {
                 return self.insertion_sort(spans[0], spans[usize::from(into_second)], len);
             }
+            #[cfg(target_arch = "x86_64")]
+            if self.quicksort(spans, len, into_second) {
+                return;
+            }
+            self.radix_sort(spans, len, into_second)
+        }
+    }
+
+    /// As [`Self::sort`], if it can. Returns whether it did.
+    #[cfg(target_arch = "x86_64")]
+    unsafe fn quicksort<P: Copy>(
+        self,
+        spans: [Span<U, P>; 2],
+        len: usize,
+        into_second: bool,
+    ) -> bool {
+        use super::quicksort::{Key, sort};
+        unsafe fn keys<K: Key + Word>(buffers: [*mut K; 2], len: usize, into_second: bool) {
+            let plain = KeyEncoding {
+                infinity: None,
+                flip: K::zero(),
+                nan: K::zero(),
+                may_quicksort: false,
+            };
+            let span = |keys| Span(keys, std::ptr::dangling_mut::<()>());
+            // SAFETY: by the conditions on this `impl`, which are those of `sort` and its fallback.
+            unsafe {
+                sort(buffers, len, into_second, &|part, len, into| {
+                    plain.sort(part.map(span), len, into)
+                })
+            }
+        }
+        // One radix pass over memory takes the place of ten partitions, and keeps all threads busy.
+        let can = self.may_quicksort && len <= 16 * CACHED;
+        // SAFETY: by the conditions on this `impl`, and the keys have this size.
+        unsafe {
+            match size_of::<U>() {
+                4 if can => keys::<u32>(spans.map(|span| span.0.cast()), len, into_second),
+                8 if can => keys::<u64>(spans.map(|span| span.0.cast()), len, into_second),
+                _ => return false,
+            }
+        }
+        true
+    }
+
+    unsafe fn radix_sort<P: Copy>(
+        self,
+        mut spans: [Span<U, P>; 2],
+        len: usize,
+        mut into_second: bool,
+    ) {
+        // SAFETY: by the conditions on this `impl`. Each pass leaves all the elements in the other
+        // span.
+        unsafe {
             let (least, greatest) = self.range(spans[0].values(len));
             let bits = U::max_value().count_ones() - (greatest - least).leading_zeros();
             let width = MAX_DIGIT_BITS.min(len.ilog2() - 1);

@@ -2,8 +2,8 @@
 
 use super::choice::{Choice, floor_pow2};
 use super::cpu::{LANES, lane_axis_above};
-use crate::plan::nest::{AxisKind, LoopNest, MAX_COST};
-use usm_kernels::templates::{Combiner, Schedule};
+use crate::plan::nest::{AxisKind, LoopNest, MAX_COST, Operand};
+use usm_kernels::templates::{Combiner, Role, Schedule};
 use usm_kernels::{Profile, Style};
 
 /// Values are combined one by one anyway, so strided loads cost little beside the start of a block.
@@ -24,6 +24,9 @@ pub(super) fn choose(nest: &mut LoopNest, profile: &Profile) -> Option<Choice> {
     match nest.combiner()? {
         Combiner::Unique => None,
         Combiner::Last | Combiner::Sum | Combiner::CompensatedSum => {
+            if profile.style == Style::Lockstep {
+                unroll_columns(nest);
+            }
             let extent = lane_axis_above(nest, AxisKind::Outer, SHORT_AXIS);
             let block_len = extent.min(LANES).min(profile.max_group);
             let blocks = nest.points(AxisKind::Outer) / extent * extent.div_ceil(block_len);
@@ -32,6 +35,23 @@ pub(super) fn choose(nest: &mut LoopNest, profile: &Profile) -> Option<Choice> {
             Some(Choice { chunk_len: blocks.div_ceil(nest.copies), groups: nest.copies, ..choice })
         }
         Combiner::AtomicMax | Combiner::AtomicSum(_) => local(nest, profile),
+    }
+}
+
+/// Unrolls a short last axis along which the bins are distinct, so that the interpreter can load
+/// its elements interleaved.
+fn unroll_columns(nest: &mut LoopNest) {
+    let (last, cost) = (nest.axes_of(AxisKind::Outer).count() - 1, nest.body().cost());
+    let extent = nest.axes[last].extent;
+    let is_position = |it: &&Operand| it.role != Role::Iota && !it.dtype.is_inexact();
+    if last > 0
+        && extent < SHORT_AXIS
+        && extent * cost <= 2 * MAX_COST
+        && nest.axes[last - 1].extent >= LANES
+        && nest.combiner() != Some(Combiner::Last)
+        && nest.operands.iter().filter(is_position).all(|it| it.strides[last] == 0)
+    {
+        nest.axes[last].kind = AxisKind::Unrolled;
     }
 }
 

@@ -16,7 +16,7 @@
 use super::access::{is_row_contiguous, widest_vector};
 use super::choice::{Choice, floor_pow2, min_chunk};
 use super::tiles::{self, Limits};
-use crate::plan::nest::{AxisKind, LoopNest, MAX_COST};
+use crate::plan::nest::{AxisKind, LoopNest, MAX_COST, Operand};
 use usm_kernels::templates::{RowSchedule, Schedule, Term};
 use usm_kernels::{Profile, Style};
 
@@ -102,6 +102,21 @@ fn unroll_short_axis(nest: &mut LoopNest) {
     }
 }
 
+/// If the contiguous row axis is short and the others are long, makes it an outer axis, for lanes
+/// to run along, and leaves it for a second kernel to reduce. Returns whether it did.
+pub(super) fn defer_short_axis(nest: &mut LoopNest) -> bool {
+    let Some(last) = nest.axes_of(AxisKind::Row).next_back() else { return false };
+    let (extent, len) = (nest.axes[last].extent, nest.points(AxisKind::Row));
+    let is_worth = (SHORT_AXIS..=SHORT_ROW).contains(&extent) && len / extent >= min_chunk(nest);
+    if !is_worth || !is_row_contiguous(nest) || nest.body().scans() {
+        return false;
+    }
+    let outer = nest.axes_of(AxisKind::Outer).count();
+    nest.axes[last].kind = AxisKind::Outer;
+    nest.move_axis(last, outer);
+    true
+}
+
 /// If an operand is strided along the lanes, moves its fastest axis next to theirs. Consecutive
 /// work-groups then read the same cache lines.
 fn share_cache_lines(nest: &mut LoopNest) {
@@ -110,6 +125,14 @@ fn share_cache_lines(nest: &mut LoopNest) {
     let axis = fastest.filter_map(|it| nest.fastest_axis(it)).find(|&axis| axis + 1 < last);
     if let Some(axis) = axis {
         nest.move_axis(axis, last - 1);
+        // Its next fastest follows the result's, so that both use whole cache lines.
+        let strided = nest.dominant_operands().find(|it| nest.fastest_axis(it) == Some(last - 1));
+        let size = |it: &Operand, axis: usize| it.strides[axis].unsigned_abs().wrapping_sub(1);
+        if let Some(next) =
+            strided.and_then(|it| (0..last.saturating_sub(2)).min_by_key(|&axis| size(it, axis)))
+        {
+            nest.move_axis(next, last - 3);
+        }
     }
 }
 
@@ -137,6 +160,17 @@ pub(super) fn map(nest: &mut LoopNest, profile: &Profile) -> Choice {
     }
     let extent = lane_axis(nest, AxisKind::Outer);
     share_cache_lines(nest);
+    let before = nest.axes_of(AxisKind::Outer).rev().nth(1).map(|axis| nest.axes[axis].extent);
+    if let Some(rows) = before
+        && profile.style == Style::Lockstep
+        && extent <= LANES.min(profile.max_group)
+    {
+        let blocks = rows.div_ceil(LONG_LANES / extent);
+        return Choice {
+            block_len: rows.div_ceil(blocks),
+            ..Choice::new(Schedule::InnerRows, extent)
+        };
+    }
     Choice::new(
         Schedule::InnerBlocks,
         lanes(nest, extent, nest.axis_set(AxisKind::Outer) == 1, profile),

@@ -88,7 +88,8 @@ fn choose(mut nest: LoopNest, profile: &Profile, is_first_kernel: bool) -> (Loop
     }
     let may_split = is_first_kernel && nest.body().passes() == 1;
     let reduce = if is_gpu { gpu::reduce } else { cpu::reduce };
-    let has_deferred_axis = may_split && tiles::defer_transposed_axis(&mut nest);
+    let has_deferred_axis = may_split
+        && (tiles::defer_transposed_axis(&mut nest) || !is_gpu && cpu::defer_short_axis(&mut nest));
     let mut choice = Choice { has_deferred_axis, ..reduce(&mut nest, profile, may_split) };
     let chunk_axis = nest.push_outer(choice.chunks, 0);
     choice.vector =

@@ -192,7 +192,10 @@ impl Assembler {
             *target = positions[self.labels[*target as usize]];
         }
         Program {
-            has_loops: code.iter().any(|inst| matches!(inst, Inst::Backedge { .. })),
+            has_loops: code.iter().any(|inst| match inst {
+                Inst::Loop(fused) => fused.repeat.is_some(),
+                _ => matches!(inst, Inst::Backedge { .. }),
+            }),
             has_long_maps: code.iter().any(
                 |inst| matches!(inst, Inst::Map(map) | Inst::MapStore { map, .. } if map.prefetch_lines > 0),
             ),

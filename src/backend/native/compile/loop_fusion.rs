@@ -34,7 +34,7 @@ pub fn has_elementary_functions(kernel: &Kernel) -> bool {
 
 /// Whether all lanes must be done with one statement before any starts a later one. No load follows
 /// a store in a loop, so that any load can be moved ahead of it.
-fn must_finish_before(earlier: &Stmt, later: &Stmt) -> bool {
+pub fn must_finish_before(earlier: &Stmt, later: &Stmt) -> bool {
     match (earlier, later) {
         (Stmt::Store { .. }, Stmt::Load { .. }) => true,
         (
@@ -104,7 +104,7 @@ impl Lowering<'_> {
             |it| matches!(it, Stmt::Load { into, .. } if into.len() == 1 && escaping.contains(&into[0])),
         );
         loads.into_iter().for_each(|load| emit(self, load));
-        if self.emit_loop(&stmts, &escaping).is_none() {
+        if self.compile_loop(&stmts, &escaping).map(|it| self.push_loop(it)).is_none() {
             match stmts.split_at(stmts.len() / 2) {
                 ([], only) => only.iter().for_each(|stmt| emit(self, stmt)),
                 halves => <[_; 2]>::from(halves).iter().for_each(|half| self.emit_all(half, emit)),
@@ -112,7 +112,7 @@ impl Lowering<'_> {
         }
     }
 
-    fn can_fuse(&self, stmt: &Stmt) -> bool {
+    pub fn can_fuse(&self, stmt: &Stmt) -> bool {
         let kernel = self.kernel;
         match stmt {
             Stmt::Let(value, rvalue) => {
@@ -141,8 +141,16 @@ impl Lowering<'_> {
         Address { memory: self.asm.base(memory), index, width, usage }
     }
 
-    /// Emits one loop. If that cannot be compiled, it has emitted only the loop's operands.
-    fn emit_loop(&mut self, stmts: &[&Stmt], escaping: &HashSet<Value>) -> Option<()> {
+    pub fn push_loop(&mut self, (fused, cost): (FusedLoop, u32)) {
+        self.asm.push(Inst::Loop(fused.into()), cost);
+    }
+
+    /// One loop and its cost, if it can be compiled. Only its operands are emitted.
+    pub fn compile_loop(
+        &mut self,
+        stmts: &[&Stmt],
+        escaping: &HashSet<Value>,
+    ) -> Option<(FusedLoop, u32)> {
         let kernel = self.kernel;
         let mut body =
             Body { types: &kernel.values, leaves: HashMap::default(), steps: Vec::new() };
@@ -172,6 +180,7 @@ impl Lowering<'_> {
                     let slot = add(LoopOperand::Load(self.first_address(memory, index)));
                     let leaf = match into[..] {
                         [first, second] => Leaf::Pairs(slot, [first, second]),
+                        _ if self.uniformity.value(index) == Class::Uniform => Leaf::Element(slot),
                         _ => Leaf::Memory(slot),
                     };
                     body.leaves.extend(into.iter().map(|&value| (value, leaf)));
@@ -201,7 +210,6 @@ impl Lowering<'_> {
         for (value, register) in outputs {
             self.values[value.0 as usize] = Some(Location::Varying(register));
         }
-        self.asm.push(Inst::Loop(FusedLoop { code, operands }.into()), cost as u32 / 8);
-        Some(())
+        Some((FusedLoop { code, operands, repeat: None }, cost as u32 / 8))
     }
 }

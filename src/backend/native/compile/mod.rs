@@ -8,7 +8,7 @@
 //! - `usage`, `fusion`: find how each array is used, and which operations can fuse into their user.
 //! - `assembler`: collects instructions, labels and virtual registers.
 //! - `lowering`: the state of instruction selection, which `variables`, `values`, `accesses`,
-//!   `atomics`, `loop_fusion` and `statements` carry out.
+//!   `atomics`, `loop_fusion`, `repeats` and `statements` carry out.
 //! - `regalloc`: maps the virtual registers to few enough buffers to stay in the cache.
 
 mod accesses;
@@ -20,6 +20,7 @@ mod legalize;
 mod loop_fusion;
 mod lowering;
 mod regalloc;
+mod repeats;
 mod statements;
 mod uniformity;
 mod usage;
@@ -32,7 +33,7 @@ use usm_kernels::ir::Kernel;
 
 /// `kernel` must be valid.
 pub(super) fn compile(kernel: &Kernel, isa: Isa) -> Program {
-    let (privates, kernel) = (kernel.privates.len(), &legalize::legalize(kernel));
+    let (privates, kernel) = (kernel.privates.len(), &legalize::legalize(kernel, isa));
     let mut asm = statements::lower(kernel, isa);
     regalloc::allocate(&mut asm, kernel);
     Program { privates, ..asm.finish(isa) }

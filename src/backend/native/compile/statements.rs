@@ -131,6 +131,9 @@ impl Lowering<'_> {
     }
 
     fn while_loop(&mut self, test: &Block, cond: Value, body: &Block) {
+        if self.repeat((test, cond), body, Self::statement).is_some() {
+            return;
+        }
         let emit_loop = |this: &mut Self, end: Target| {
             let (start, cost_before) = (this.asm.label(), this.asm.cost);
             this.asm.bind(start);

@@ -108,7 +108,16 @@ impl Machine {
                         (s.moves(width).ramp)(s[to].write_vector(), s[base], s[stride], &s.mask);
                     }
                     Inst::Map(ref map) => s.map_to_register(map),
-                    Inst::Loop(ref fused) => s.run_loop(fused),
+                    Inst::Loop(ref fused) => {
+                        let work = s.run_loop(fused);
+                        if is_limited {
+                            let Some(left) = fuel.checked_sub(work) else {
+                                *mask = s.mask;
+                                return Some(position);
+                            };
+                            fuel = left;
+                        }
+                    }
                     Inst::Find { f, to, from, wanted, index, unused_bits } => {
                         let [first, stride] =
                             index.map(|x| (s[x] << unused_bits) as i64 >> unused_bits);
@@ -261,7 +270,9 @@ impl<'a> State<'a> {
         unsafe { self.map(map, out) }
     }
 
-    unsafe fn run_loop(&mut self, FusedLoop { code, operands }: &FusedLoop) {
+    /// Returns the fuel that its repeats consume.
+    unsafe fn run_loop(&mut self, FusedLoop { code, operands, repeat }: &FusedLoop) -> usize {
+        let count = repeat.as_ref().map_or(1, |repeat| self[repeat.count] as usize);
         let mut table = [MaybeUninit::<usize>::uninit(); MAX_TABLE];
         let mut slots = table[FIRST_SLOT..].iter_mut();
         let mut push =
@@ -276,7 +287,7 @@ impl<'a> State<'a> {
                 LoopOperand::Output(to) => push(self[to].write_vector() as usize),
                 LoopOperand::Store(address, spare)
                     if address.usage == Usage::Output
-                        && self.prefetcher.on_store(self.mask.end << address.width.0)
+                        && self.prefetcher.on_store((count * self.mask.end) << address.width.0)
                         && self.mask.end << address.width.0 >= MIN_NON_TEMPORAL =>
                 {
                     non_temporal |= 1 << at;
@@ -287,21 +298,45 @@ impl<'a> State<'a> {
                 | LoopOperand::StorePairs(address) => push(self.pointer(address) as usize),
             }
         }
-        // SAFETY: the table is as the code was compiled for. Every lane accesses the memory, and a
-        // register is valid under the mask.
-        unsafe {
-            code.run(self.scalars, table.as_mut_ptr().cast(), self.mask.start, self.mask.end)
-        };
-        while non_temporal != 0 {
-            if let LoopOperand::Store(address, spare) =
-                operands[non_temporal.trailing_zeros() as usize]
-            {
-                let (to, bytes) = (self.pointer(address), self.mask.end << address.width.0);
-                // SAFETY: every lane writes, the kernel reads none of it, and `release` fences.
-                unsafe { cache::stream(to, self[spare].buffer, bytes, &[]) };
-            }
-            non_temporal &= non_temporal - 1;
+        let mut steps = [MaybeUninit::<usize>::uninit(); MAX_TABLE];
+        let each = repeat.iter().flat_map(|repeat| operands.iter().zip(&repeat.steps));
+        for (at, (operand, &step)) in each.enumerate() {
+            let width = operand.address().map_or(0, |address| address.width.0);
+            steps[at].write(if non_temporal >> at & 1 == 1 {
+                0
+            } else {
+                (self[step] << width) as usize
+            });
         }
+        let (table, steps) = (table.as_mut_ptr().cast::<usize>(), steps.as_ptr().cast::<usize>());
+        for run in 0..count {
+            // SAFETY: the table is as the code was compiled for. Every lane accesses the memory,
+            // and a register is valid under the mask. In a repeat, each operand has one word of the
+            // table and a step.
+            unsafe {
+                for at in (0..operands.len()).take_while(|_| run > 0) {
+                    let word = table.add(FIRST_SLOT + at);
+                    word.write_volatile(word.read().wrapping_add(steps.add(at).read()));
+                }
+                code.run(self.scalars, table, self.mask.start, self.mask.end);
+            }
+            let mut left = non_temporal;
+            while left != 0 {
+                let at = left.trailing_zeros() as usize;
+                if let LoopOperand::Store(address, spare) = operands[at] {
+                    let step =
+                        repeat.as_ref().map_or(0, |it| self[it.steps[at]] << address.width.0);
+                    let to = self.pointer(address).wrapping_add(run.wrapping_mul(step as usize));
+                    let bytes = self.mask.end << address.width.0;
+                    // SAFETY: every lane writes, the kernel reads none of it, and `release` fences.
+                    unsafe { cache::stream(to, self[spare].buffer, bytes, &[]) };
+                }
+                left &= left - 1;
+            }
+        }
+        repeat
+            .as_ref()
+            .map_or(0, |repeat| (repeat.cost as usize * self.mask.end).saturating_mul(count))
     }
 
     #[inline(always)]

@@ -14,6 +14,8 @@ pub enum Leaf {
     Register(usize),
     /// Consecutive elements, from the pointer in the slot.
     Memory(usize),
+    /// The element at the pointer in the slot, in every lane. The loop does not write it.
+    Element(usize),
     /// Consecutive pairs of elements, such as complex numbers, which give these two values.
     Pairs(usize, [Value; 2]),
 }

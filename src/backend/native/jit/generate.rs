@@ -24,7 +24,7 @@ const SCRATCH_MASK: Register = 7;
 const FREE_MASKS: u32 = 0b111_1100;
 
 /// How far ahead of a load its memory is prefetched, in bytes.
-const PREFETCH_DISTANCE: usize = 1024;
+const PREFETCH_DISTANCE: usize = 2048;
 
 /// For vectors of 8 and of 16 lanes, the permutations of two that give the even lanes, the odd
 /// lanes, and the low and the high halves interleaved.
@@ -71,6 +71,10 @@ pub fn generate(body: &Body<'_>) -> Option<(Vec<u8>, usize)> {
 fn broadcast(code: &mut Encoder, (leaf, size): Broadcast, to: Register, masking: Masking) {
     let (bytes, from) = match leaf {
         Leaf::Uniform(number) => ([0x78, 0x79, 0x58, 0x59], Operand::Scalar(number)),
+        Leaf::Element(slot) => {
+            code.load_rax(slot);
+            ([0x78, 0x79, 0x58, 0x59], Operand::AtRax)
+        }
         Leaf::Constant(bits) => {
             code.set_rax(bits);
             ([0x7a, 0x7b, 0x7c, 0x7c], Operand::Register(0))
@@ -196,7 +200,9 @@ impl<'a> Iteration<'a> {
         let (leaf, ty) = (self.body.leaves[&value], self.body.ty(value));
         let (size, is_mask) = (ty.size(), ty == Ty::Bool);
         let vector = match leaf {
-            Leaf::Uniform(_) | Leaf::Constant(_) => self.uniform((leaf, size), spare),
+            Leaf::Uniform(_) | Leaf::Element(_) | Leaf::Constant(_) => {
+                self.uniform((leaf, size), spare)
+            }
             Leaf::Pairs(slot, values) => {
                 let to = [self.allocate(values[0])?, self.allocate(values[1])?];
                 (0..2).for_each(|half| self.access_pairs(LOAD, slot, ty, half, PAIRS[half]));

@@ -21,6 +21,8 @@ mod tables;
 mod tests;
 mod trig;
 
+pub(super) use root::HYPOT_RANGES;
+
 /// A function of one argument.
 pub(crate) trait Function<T> {
     /// The result, or an arbitrary value where [`Self::needs_fallback`] holds.
@@ -112,5 +114,5 @@ functions! {
     Function2(x, y):
     Pow: pow::pow, pow;
     Atan2: trig::atan2, atan2;
-    Hypot: root::hypot, hypot, root::hypot_needs_fallback;
+    Hypot: root::hypot, hypot;
 }

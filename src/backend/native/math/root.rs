@@ -26,15 +26,19 @@ pub(super) fn cbrt<T: Real, const FMA: bool>(x: T) -> T {
     select((a > T::zero()) & (a < T::infinity()), root.flip(x.sign_bit()), x)
 }
 
-/// Whether the squares overflow, or lose bits that matter to underflow.
-#[inline(always)]
-pub(super) fn hypot_needs_fallback<T: Real>(x: T, y: T) -> bool {
-    let (x, y) = (x.abs(), y.abs());
-    let (huge, tiny) = (T::pick(1e19, 1e153), T::pick(1e-17, 1e-150));
-    (x > huge) | (y > huge) | ((x + y < tiny) & (x + y > T::zero()))
-}
+/// For each type: the magnitudes outside of which squares overflow or lose bits to underflow, and
+/// the exponent of a scale that brings them inside.
+pub const HYPOT_RANGES: [(f64, f64, i32); 2] = [(1e-17, 1e19, 96), (1e-150, 1e153, 768)];
 
+/// `compile` expands the same operations for `jit`.
 #[inline(always)]
 pub(super) fn hypot<T: Real, const FMA: bool>(x: T, y: T) -> T {
-    x.mla::<FMA>(x, y * y).sqrt()
+    let (tiny, huge, exponent) = HYPOT_RANGES[size_of::<T>() / 8];
+    let power = |exponent: i32| T::of(f64::from_bits(((1023 + exponent) as u64) << 52));
+    let (x, y) = (x.abs(), y.abs());
+    let (is_huge, is_tiny) = (x + y > T::of(huge), x + y < T::of(tiny));
+    let [scale, inverse] = [exponent, -exponent]
+        .map(|n| select(is_huge, power(-n), select(is_tiny, power(n), T::one())));
+    let root = (x * scale).mla::<FMA>(x * scale, (y * scale) * (y * scale)).sqrt() * inverse;
+    select((x == T::infinity()) | (y == T::infinity()), T::infinity(), root)
 }

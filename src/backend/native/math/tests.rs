@@ -223,7 +223,7 @@ in_both_types! {
             assert!(!Exp::needs_fallback(x) && !Ln::needs_fallback(x) && !Erf::needs_fallback(x));
         }
         for x in [0.0, T::NAN] {
-            assert!(!Sin::needs_fallback(x) && !Hypot::needs_fallback(x, x) && !Pow::needs_fallback(x, x));
+            assert!(!Sin::needs_fallback(x) && !Pow::needs_fallback(x, x));
         }
     }
 }
