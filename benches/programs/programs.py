@@ -1,11 +1,12 @@
 """The programs for NumPy, JAX, CuPy and PyTorch. torch.compile compiles the functions marked @step.
 
-Usage: programs.py numpy|cupy|jax.jit[:gpu]|torch[:gpu]|torch.compile[:gpu]|torch.graphs:gpu [NAME...]
+Usage: programs.py numpy|numba|cupy|jax.jit[:gpu]|torch[:gpu]|torch.compile[:gpu]|torch.graphs:gpu [NAME...]
 
 It prints a line of JSON for each program, and exits with 3 if the library is not installed.
 """
 
 import gc
+import importlib
 import json
 import statistics
 import sys
@@ -15,6 +16,7 @@ from typing import Any
 
 from libraries import (
     JAX,
+    PEER,
     Array,
     add_at,
     arange,
@@ -450,9 +452,13 @@ def knn() -> Setup:
     )
 
 
+LOOPS = importlib.import_module("loops").LOOPS if PEER == "numba" else {}
+
+
 def measure(name: str) -> dict[str, float]:
     """The median time of three warm runs, and the checksum."""
     run, *inputs = PROGRAMS[name]()
+    run = LOOPS.get(name, run)
     wait(inputs)
     run, times = whole(run, inputs), []
     for _ in range(4):
@@ -464,6 +470,8 @@ def measure(name: str) -> dict[str, float]:
 
 
 for workload in sys.argv[2:] or PROGRAMS:
+    if LOOPS and workload not in LOOPS:
+        continue
     gc.collect()
     release()
     print(json.dumps({"workload": workload, **measure(workload)}), flush=True)
