@@ -12,28 +12,53 @@ pub(crate) trait Sealed {
 /// What an array can hold: `bool`, the integers of 8 to 64 bits, `f16`, `bf16`, `f32`, `f64`,
 /// `Complex<f32>` and `Complex<f64>`.
 #[expect(private_bounds, reason = "it is sealed")]
-pub trait Element: Sealed + Copy + PartialEq + fmt::Debug + Send + Sync + 'static {}
+pub trait Element:
+    Sealed + Copy + Default + PartialEq + fmt::Debug + fmt::Display + Send + Sync + 'static
+{
+}
 
 /// Every element type but `bool`.
-pub trait Numeric: Element + num_traits::Num {
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a number",
+    note = "to count the true elements of a mask, use `.count_nonzero()`",
+    note = "to compute with a mask, convert it with `.cast::<i64>()`"
+)]
+pub trait Numeric: Element + num_traits::NumAssign + std::iter::Sum + std::iter::Product {
     /// The type of a sum or a product of many elements, as in NumPy: `i64` for signed integers,
     /// `u64` for unsigned ones, and otherwise the type itself.
     type Total: Numeric<Total = Self::Total>;
 }
 
 /// `bool`, integers and floats.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` has no order",
+    note = "compare complex numbers by `.magnitude()`, `.re()` or `.im()`"
+)]
 pub trait Ordered: Element + PartialOrd {}
 
 /// Signed and unsigned integers.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an integer type",
+    note = "convert with `.cast::<i64>()`",
+    note = "to pick by a mask, use `.compress(axis, mask)` or `.extract(mask)`"
+)]
 pub trait Integer: Numeric<Total: Ordered + Bits> + Ordered {}
 
 /// Floats and complex numbers.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a float or a complex number",
+    note = "element types never promote: convert first, as in `.cast::<f64>().mean()`"
+)]
 pub trait Inexact: Numeric<Total = Self> {
     /// The type of a magnitude, and of a real or imaginary part.
     type Real: Float;
 }
 
 /// `f16`, `bf16`, `f32` and `f64`.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a real float",
+    note = "element types never promote: convert first, as in `.cast::<f64>().median()`"
+)]
 pub trait Float: Inexact<Real = Self> + Ordered + num_traits::Float {}
 
 /// `bool` and integers.
@@ -85,6 +110,11 @@ impl Scalar {
         let dtype = dtype::<T>();
         // SAFETY: no element type has padding, so all of its bytes are initialised.
         let bytes = unsafe { std::slice::from_raw_parts((&raw const value).cast(), dtype.size()) };
+        Self::from_bytes(dtype, bytes)
+    }
+
+    #[inline]
+    pub fn from_bytes(dtype: DType, bytes: &[u8]) -> Self {
         let mut parts = [0; 2];
         for (part, bytes) in parts.iter_mut().zip(bytes.chunks(dtype.storage().size())) {
             let mut wide = [0; 8];
@@ -95,15 +125,33 @@ impl Scalar {
         Self { dtype, parts }
     }
 
-    /// The value of `dtype` that is nearest to `x`. For an integer type, `x` is one of its values.
+    /// The value of `dtype` that is nearest to `x`. An integer is truncated, and saturates.
     pub fn nearest(dtype: DType, x: f64) -> Self {
         let bits = match dtype.real() {
             DType::F16 => f16::from_f64(x).to_bits().into(),
             DType::Bf16 => bf16::from_f64(x).to_bits().into(),
             DType::F32 | DType::F64 => dtype.storage().encode_float(x),
-            _ => dtype.storage().encode_int(x as i128),
+            _ => {
+                let (least, greatest) = dtype.storage().range();
+                dtype.storage().encode_int((x as i128).clamp(least, greatest))
+            }
         };
         Self { dtype, parts: [bits, 0] }
+    }
+
+    /// Its value, which is a `T`.
+    pub fn get<T: Element>(self) -> T {
+        assert_eq!(self.dtype, dtype::<T>());
+        let (size, mut bytes) = (self.dtype.storage().size(), [0; 16]);
+        let at = if cfg!(target_endian = "big") { 8 - size } else { 0 };
+        for (part, bytes) in self.parts.iter().zip(bytes.chunks_mut(size)) {
+            bytes.copy_from_slice(&part.to_ne_bytes()[at..at + size]);
+        }
+        if self.dtype == DType::Bool {
+            bytes[0] = u8::from(bytes[0] != 0);
+        }
+        // SAFETY: any bytes are a value of any element type but `bool`, whose byte is 0 or 1.
+        unsafe { bytes.as_ptr().cast::<T>().read_unaligned() }
     }
 
     /// An integer, which wraps.

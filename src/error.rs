@@ -86,6 +86,11 @@ pub enum Error {
     #[non_exhaustive]
     EmptyReduction { op: &'static str, shape: Vec<usize> },
 
+    /// An array whose element type is known only at run time has one that does not suit.
+    #[error("{op} does not take {dtype}: convert it with `cast`")]
+    #[non_exhaustive]
+    ElementType { op: &'static str, dtype: String },
+
     /// An argument makes no sense, such as a step of zero.
     #[error("invalid argument in {op}: {reason}")]
     #[non_exhaustive]
@@ -204,6 +209,10 @@ impl Error {
         second: &impl ToString,
     ) -> Self {
         Self::MixedQueues { op, first: first.to_string(), second: second.to_string() }
+    }
+
+    pub(crate) fn wrong_type(op: &'static str, dtype: impl ToString) -> Self {
+        Self::ElementType { op, dtype: dtype.to_string() }
     }
 
     pub(crate) fn no_queue(op: &'static str) -> Self {

@@ -19,6 +19,7 @@
 mod algorithms;
 mod array;
 mod backend;
+pub mod dynamic;
 mod element;
 mod error;
 mod expr;
@@ -29,17 +30,19 @@ mod layout;
 mod plan;
 mod runtime;
 
+pub use algorithms::convolution::Boundary;
 pub use algorithms::rearrangement::Pad;
 pub use array::aliases::*;
+pub use array::{Bins, ReplayArguments, UsmMemory};
 pub use array::{Eval, MultiSliceArg, Unique, UsmArray, UsmCow, UsmRef, UsmView, UsmViewMut};
 #[cfg(feature = "npz")]
 pub use array::{NpzReader, NpzWriter};
-pub use array::{ReplayArguments, UsmMemory};
 pub use backend::{Backend, DeviceType, UsmKind};
 pub use element::{Bits, Element, Float, Inexact, Integer, Numeric, Ordered};
 pub use error::{Error, Result};
-pub use expr::{Axes, DotDim, Expr, Max, Operand, Rng};
-pub use expr::{concatenate, indices, meshgrid, scalar, stack};
+pub use expr::{Axes, Constant, DotDim, Expr, Indices, Max, Operand, Operands, RemoveAxes};
+pub use expr::{RightOperand, Rng, SelectDim};
+pub use expr::{concatenate, einsum, indices, literal, meshgrid, scalar, stack};
 pub use interop::{Capsule, CapsuleProvider, SyclObj, UsmInterface, queue_from_ptr_and_syclobj};
 pub use interop::{CheckerId, Link, UsmSource, add_external_usm_checker, get_usm_base};
 pub use interop::{DlpackOptions, DlpackTensor, NpyHeader};
@@ -50,6 +53,7 @@ pub use {half, ndarray, num_complex, num_traits};
 pub mod prelude {
     #[doc(no_inline)]
     pub use crate::array::aliases::*;
+    pub use crate::{Constant, concatenate, einsum, literal, meshgrid, stack};
     pub use crate::{Device, Eval, Expr, Queue, Rng, UsmKind};
     pub use crate::{UsmArray, UsmCow, UsmRef, UsmView, UsmViewMut};
     #[doc(no_inline)]

@@ -3,6 +3,7 @@
 //! A CPU adds in order, into a fixed number of private copies of the bins. A GPU adds by integer
 //! atomics, with floats in [`fixed_point`], or by a segmented scan if the positions are sorted.
 
+use super::sorting::Direction;
 use crate::backend::UsmKind;
 use crate::element::Scalar;
 use crate::error::Result;
@@ -100,11 +101,29 @@ impl<'a> Bins<'a> {
         Ok(total(&plain).predicate(Op::IsFinite).if_else(&total(&plain), &rescued).cast(dtype))
     }
 
-    /// For each bin, the greatest of its `u32` values, or 0. It is for a GPU.
+    /// For each bin, the greatest of its `u32` values, or 0.
     pub fn maxima(&self, values: &Graph) -> Result<Graph> {
         Ok(self
             .scatter(Combiner::AtomicMax, 1, Scalar::new(0u32), values)?
             .reshape(self.op, &self.sums))
+    }
+
+    /// The greatest or the least of `old` and each bin's values, or NaN if there is one. It finds
+    /// the greatest sort key, a word at a time.
+    pub fn extremes(&self, old: &Graph, values: &Graph, is_least: bool) -> Result<Graph> {
+        let direction = if is_least { Direction::Descending } else { Direction::Ascending };
+        let keys = plan::materialize(&direction.keys(values).on_queue_of(self.op, old))?;
+        let best = match keys.dtype()? {
+            DType::U64 => {
+                let high = (&keys >> 32).cast(DType::U32);
+                let best = self.maxima(&high)?;
+                let low =
+                    self.maxima(&keys.cast(DType::U32).unless(&high.ne(self.look_up(&best)), 0))?;
+                best.cast(DType::U64) << 32 | low.cast(DType::U64)
+            }
+            dtype => self.maxima(&keys.cast(DType::U32))?.cast(dtype),
+        };
+        Ok(old.unless(&best.gt(direction.keys(old)), direction.elements(&best, old.dtype()?)))
     }
 
     /// For each point, what its bin has in a graph of the shape of the sums.
@@ -233,7 +252,7 @@ impl<'a> Bins<'a> {
         {
             return Ok(None);
         }
-        let part = |range| positions.view(|shape| Ok(Reindex::range(shape, axis, range)));
+        let part = |range| positions.part(axis, range);
         let ascends = part(0..shape[axis] - 1).compare(Op::LessEqual, &part(1..shape[axis]));
         if plan::read_index(&Graph::reduce(Reducer::Min, [ascends], (1 << shape.len()) - 1, false))?
             == 0

@@ -1,6 +1,7 @@
 //! Stream compaction: the elements where a mask is true.
 
 use super::reductions::reduce;
+use super::selection::select_unchecked;
 use crate::error::{Error, Result};
 use crate::graph::{Graph, index_dtype};
 use crate::layout::shape;
@@ -60,12 +61,31 @@ pub(crate) fn extract(x: &Graph, mask: &Graph) -> Result<Output> {
     Compaction::new("extract", &mask.on_queue_of("extract", x), x.shape()?)?.of(x)
 }
 
+/// The slices along an axis where a vector is true.
+pub(crate) fn compress(x: &Graph, axis: usize, mask: &Graph) -> Result<Output> {
+    let (op, len) = ("compress", shape::len_of("compress", x.shape()?, axis)?);
+    if mask.shape()? != [len] {
+        return Err(Error::mismatch(
+            op,
+            x.shape()?,
+            mask.shape()?,
+            "have a flag for each position of the axis",
+        ));
+    }
+    let kind = Graph::space_of(op, &[x, mask])?.kind;
+    let positions = Compaction::new(op, mask, &[len])?.positions()?.into();
+    // SAFETY: they are positions in a vector as long as the axis.
+    plan::evaluate_one(&unsafe { select_unchecked(x, axis, &positions) }, Some(kind))
+}
+
 /// The reverse of [`extract`]. If the values run out, they start again.
 pub(crate) fn place(target: Target<'_>, mask: &Graph, values: &Graph) -> Result<()> {
     let (op, old, len) = ("place", target.graph(), values.node()?.len());
     let shape = old.shape()?;
     let mask = plan::materialize(&mask.on_queue_of(op, &old))?.broadcast(op, shape);
-    if len == 0 {
+    if len == 1 {
+        return plan::assign(op, target, &mask.if_else(&values.reshape(op, &[]), &old));
+    } else if len == 0 {
         return match Compaction::new(op, &mask, shape)?.count {
             0 => Ok(()),
             _ => Err(Error::invalid(op, "there are no values to place")),

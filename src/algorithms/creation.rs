@@ -1,13 +1,32 @@
-//! Arrays that are functions of their coordinates.
+//! Arrays that are functions of their coordinates, and small ones from the host.
 
-use crate::element::Scalar;
+use crate::element::{Element, Scalar, dtype};
 use crate::error::{Error, Result};
 use crate::graph::Graph;
 use crate::layout::{Shape, shape};
+use crate::plan;
 use crate::runtime::MemorySpace;
-use ndarray::MeshIndex;
+use ndarray::{MeshIndex, Order};
 use usm_kernels::DType;
 use usm_kernels::ops::Op;
+
+/// A vector that is copied from the host now, to where `like` lives.
+pub(crate) fn from_host<T: Element>(op: &'static str, values: &[T], like: &Graph) -> Graph {
+    like.and_then(|_| {
+        let space = Graph::space_of(op, &[like])?;
+        // SAFETY: the copy fills the new array, and is done with the values on return.
+        unsafe {
+            let output =
+                plan::uninitialized(op, &[values.len()], Order::RowMajor, dtype::<T>(), &space)?;
+            space.queue.upload(
+                output.array.address(),
+                values.as_ptr().cast(),
+                size_of_val(values),
+            )?;
+            Ok(output.into())
+        }
+    })
+}
 
 /// Each element's coordinate along one axis of a shape.
 pub(crate) fn indices(shape: &[usize], axis: usize, space: MemorySpace) -> Result<Graph> {

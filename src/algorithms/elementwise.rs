@@ -56,7 +56,8 @@ pub(crate) fn is_close(x: &Graph, y: &Graph, [rtol, atol]: [Scalar; 2]) -> Graph
         let wide = node.dtype.accumulator();
         let (x, y, size) =
             (x.cast(wide), y.cast(wide), |x: Graph| Graph::op(Op::Abs, Some(wide.real()), [x]));
-        let [rtol, atol] = [rtol, atol].map(|tolerance| Graph::scalar(tolerance).cast(wide.real()));
+        let [rtol, atol] = [rtol, atol]
+            .map(|tolerance| Graph::scalar(Scalar::nearest(wide.real(), tolerance.as_f64())));
         let bound = size(y.clone()).binary(Op::Mul, &rtol).binary(Op::Add, &atol);
         let is_within = size(x.binary(Op::Sub, &y)).compare(Op::LessEqual, &bound);
         let is_finite = y.predicate(Op::IsFinite);

@@ -134,9 +134,7 @@ impl JoinArrays {
         let column = |first: usize, count: usize| {
             let mut column = Shape::from_elem(1, shape.len());
             column[axis] = count;
-            table
-                .view(|shape| Ok(Reindex::range(shape, 0, first..first + count)))
-                .reshape(op, &column)
+            table.part(0, first..first + count).reshape(op, &column)
         };
         let bytes = column(0, count).binary(Op::Sub, &column(2 * count + 1, 1));
         let offset = bytes.binary(Op::Shr, &bytes.integer(size.ilog2() as usize));

@@ -5,23 +5,31 @@
 //!
 //! | file | algorithms |
 //! |---|---|
-//! | `creation`, `spaced`, `random` | coordinates, grids, diagonals, progressions and random numbers |
-//! | `elementwise` | functions that are several operators |
-//! | `reductions`, `statistics`, `scans` | totals, extremes, moments, norms and running totals |
-//! | `sorting`, `top_k`, `searching`, `hashing` | sorts, the greatest `k`, bisection and hash tables |
+//! | `creation`, `spaced` | coordinates, grids, diagonals and progressions |
+//! | `random`, `distributions` | random numbers |
+//! | `elementwise`, `checks` | functions that are several operators; conditions on data |
+//! | `reductions`, `statistics`, `skipping`, `scans` | totals, extremes, moments and norms; those without NaN; running totals |
+//! | `sorting`, `top_k`, `quantiles`, `searching`, `hashing` | sorts, the greatest `k`, order statistics, bisection and hash tables |
 //! | `selection`, `rearrangement`, `joining` | reading by index; rolls, repeats and pads; concatenation |
-//! | `compaction`, `sets`, `histograms` | picking by mask, distinct values and counts |
+//! | `compaction`, `sets`, `histograms`, `binning` | picking by mask, distinct values, and counts of integers and of floats |
 //! | `bins`, `scatter` | sums by index, and writing by index |
+//! | `calculus`, `convolution` | interpolation, derivatives and integrals; sliding windows |
 //! | `products` | vector, matrix and tensor products |
 
+pub(crate) mod binning;
 mod bins;
+pub(crate) mod calculus;
+mod checks;
 pub(crate) mod compaction;
+pub(crate) mod convolution;
 pub(crate) mod creation;
+pub(crate) mod distributions;
 pub(crate) mod elementwise;
 mod hashing;
 pub(crate) mod histograms;
 pub(crate) mod joining;
 pub(crate) mod products;
+mod quantiles;
 pub(crate) mod random;
 pub(crate) mod rearrangement;
 pub(crate) mod reductions;
@@ -30,7 +38,8 @@ pub(crate) mod scatter;
 pub(crate) mod searching;
 pub(crate) mod selection;
 pub(crate) mod sets;
+mod skipping;
 pub(crate) mod sorting;
 pub(crate) mod spaced;
-mod statistics;
+pub(crate) mod statistics;
 pub(crate) mod top_k;

@@ -1,5 +1,6 @@
 //! Random numbers from Philox4x32-10, as graphs.
 
+use super::selection::select_unchecked;
 use super::sorting::{Direction, argsort};
 use crate::element::Scalar;
 use crate::error::{Error, Result};
@@ -14,7 +15,7 @@ use usm_kernels::DType;
 use usm_kernels::ops::Op;
 
 /// 128 random bits for each element: the low half and the high.
-type Block = [Graph; 2];
+pub(crate) type Block = [Graph; 2];
 
 fn word(n: u64) -> Graph {
     Graph::scalar(Scalar::new(n))
@@ -77,6 +78,27 @@ impl Philox {
 
     /// A new block for each element of a shape.
     pub fn draw(&mut self, op: &'static str, shape: &[usize], space: MemorySpace) -> Block {
+        let [low, high, key] = self.counters(op, shape, space);
+        block(low, high, key)
+    }
+
+    /// [`Self::draw`], where a graph lives.
+    pub fn draw_beside(
+        &mut self,
+        op: &'static str,
+        shape: &[usize],
+        like: &Graph,
+    ) -> Result<Block> {
+        Ok(self.draw(op, shape, Graph::space_of(op, &[like])?))
+    }
+
+    /// The two words of a new counter for each element of a shape, and the key.
+    pub fn counters(
+        &mut self,
+        op: &'static str,
+        shape: &[usize],
+        space: MemorySpace,
+    ) -> [Graph; 3] {
         let positions = shape::check(op, shape, 1).map(|()| {
             let (all, dtype) = ((1 << shape.len()) - 1, index_dtype(shape::count(shape)));
             Graph::located(space).iota(op, shape, all, dtype)
@@ -88,7 +110,7 @@ impl Philox {
             }
         };
         self.draws += 1;
-        block(Graph::from(positions).cast(DType::U64), draws, key)
+        [Graph::from(positions).cast(DType::U64), draws, key]
     }
 }
 
@@ -124,13 +146,24 @@ pub(crate) fn permutation([keys, _]: Block) -> Graph {
     argsort("permutation", &keys, 0, Direction::Ascending)
 }
 
+/// The slices along an axis, in the order of a permutation.
+pub(crate) fn shuffled(generator: &mut Philox, x: &Graph, axis: usize) -> Result<Graph> {
+    let len = shape::len_of("shuffled", x.shape()?, axis)?;
+    let order = permutation(generator.draw_beside("shuffled", &[len], x)?);
+    // SAFETY: a permutation has only positions along the axis.
+    Ok(unsafe { select_unchecked(x, axis, &order) })
+}
+
+/// A fraction above 0, for a logarithm. More bits than the type holds lengthen its tail.
+pub(super) fn positive_fraction(bits: &Graph, dtype: DType) -> Graph {
+    let digits = 8 * dtype.size() as u32 - 1;
+    fraction(bits, dtype, digits) + 0.5f64.powi(digits as i32 + 1)
+}
+
 /// By the transform of Box and Muller.
 pub(crate) fn normal([first, second]: Block, dtype: DType) -> Graph {
     let wide = dtype.accumulator();
-    // More bits than the type holds lengthen the tails, and half of the last keeps 0 out.
-    let bits = 8 * wide.size() as u32 - 1;
-    let level = fraction(&first, wide, bits);
-    let level = level.binary(Op::Add, &level.constant(0.5f64.powi(bits as i32 + 1)));
+    let level = positive_fraction(&first, wide);
     let radius = level.unary(Op::Ln).binary(Op::Mul, &level.constant(-2.0)).unary(Op::Sqrt);
     let angle = fraction(&second, wide, digits(wide))
         .binary(Op::Mul, &level.constant(std::f64::consts::TAU));

@@ -1,6 +1,6 @@
 //! Rolls, repeats and pads. They compute positions and read there, so they fuse.
 
-use crate::element::{Element, Scalar};
+use crate::element::Scalar;
 use crate::error::{Error, Result};
 use crate::graph::Graph;
 use crate::layout::{AxisMap, Reindex, Shape, shape};
@@ -24,10 +24,10 @@ pub enum Pad<T> {
     Wrap,
 }
 
-impl<T: Element> Pad<T> {
-    pub(crate) fn erased(self) -> Pad<Scalar> {
+impl<T> Pad<T> {
+    pub(crate) fn map<U>(self, f: impl FnOnce(T) -> U) -> Pad<U> {
         match self {
-            Self::Constant(value) => Pad::Constant(Scalar::new(value)),
+            Self::Constant(value) => Pad::Constant(f(value)),
             Self::Edge => Pad::Edge,
             Self::Reflect => Pad::Reflect,
             Self::Symmetric => Pad::Symmetric,

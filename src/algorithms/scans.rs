@@ -2,7 +2,7 @@
 
 use crate::error::{Error, Result};
 use crate::graph::Graph;
-use crate::layout::{Reindex, shape};
+use crate::layout::shape;
 use usm_kernels::ops::{Op, Reducer};
 
 /// Each difference adds nodes to the graph, which must not exhaust the host's memory.
@@ -14,6 +14,13 @@ pub(crate) fn cumsum(x: &Graph, axis: usize) -> Graph {
 
 pub(crate) fn cumprod(x: &Graph, axis: usize) -> Graph {
     running("cumprod", |_| Reducer::Product, x, axis)
+}
+
+/// The running minimum or maximum.
+pub(crate) fn running_extreme(op: &'static str, reducer: Reducer, x: &Graph, axis: usize) -> Graph {
+    x.and_then(|node| {
+        Ok(Graph::scan(op, reducer, [x.cast(node.dtype.accumulator())], axis).cast(node.dtype))
+    })
 }
 
 fn running(op: &'static str, reducer: fn(&Graph) -> Reducer, x: &Graph, axis: usize) -> Graph {
@@ -36,7 +43,7 @@ pub(crate) fn cumulative_logsumexp(x: &Graph, axis: usize) -> Graph {
 
 pub(crate) fn diff(x: &Graph, n: usize, axis: usize) -> Result<Graph> {
     let len = shape::len_of("diff", x.shape()?, axis)?;
-    let part = |x: &Graph, range| x.view(|shape| Ok(Reindex::range(shape, axis, range)));
+    let part = |x: &Graph, range| x.part(axis, range);
     if n >= len || x.node()?.len() == 0 {
         return Ok(part(x, 0..len.saturating_sub(n)));
     } else if n > MAX_DIFFERENCES {

@@ -6,12 +6,12 @@
 
 use super::bins::{Bins, MAX_TERMS};
 use super::hashing::{MAX_KEYS, last_equal};
-use super::selection::{Indices, vector_along};
+use super::selection::{Indices, selected_shape, vector_along};
 use crate::backend::UsmKind;
 use crate::element::Scalar;
 use crate::error::Result;
 use crate::graph::{Graph, index_dtype};
-use crate::layout::{Reindex, Shape, shape};
+use crate::layout::{Shape, shape};
 use crate::plan::{self, Target};
 use usm_kernels::ops::Op;
 use usm_kernels::templates::Combiner;
@@ -31,6 +31,24 @@ pub(crate) struct Updates<'t> {
     /// They are the same each time that they are computed.
     positions: Graph,
     values: Graph,
+}
+
+/// Indices of any rank as a vector along an axis of the target, and their values likewise.
+fn flattened(
+    op: &'static str,
+    target: Target<'_>,
+    axis: usize,
+    [indices, values]: [Graph; 2],
+) -> Result<[Graph; 2]> {
+    let shape = |indices| selected_shape(op, target.array().shape(), axis, indices);
+    let (len, own) = ([indices.node()?.len()], indices.shape()?);
+    let is_flat = own.len() == 1 || values.shape()?.is_empty();
+    let values = if is_flat {
+        values
+    } else {
+        values.broadcast(op, &shape(own)?).reshape(op, &shape(&len)?)
+    };
+    Ok([vector_along(op, &target.graph(), axis, &indices), values])
 }
 
 impl<'t> Updates<'t> {
@@ -85,19 +103,14 @@ impl<'t> Updates<'t> {
         check.map_or(Ok(()), |check| plan::check(&check)).map(|()| updates)
     }
 
-    /// From a vector of indices along an axis, and the slices for them.
+    /// From indices along an axis, and values for what `select` would give.
     pub fn of_slices(
         op: &'static str,
         target: Target<'t>,
         axis: usize,
-        [indices, values]: [Graph; 2],
+        operands: [Graph; 2],
     ) -> Result<Self> {
-        Self::along_axis(
-            op,
-            target,
-            axis,
-            [vector_along(op, &target.graph(), axis, &indices), values],
-        )
+        Self::along_axis(op, target, axis, flattened(op, target, axis, operands)?)
     }
 
     /// # Safety
@@ -106,11 +119,10 @@ impl<'t> Updates<'t> {
         op: &'static str,
         target: Target<'t>,
         axis: usize,
-        [indices, values]: [Graph; 2],
+        operands: [Graph; 2],
     ) -> Result<Self> {
-        let operands = [vector_along(op, &target.graph(), axis, &indices), values];
         // SAFETY: the caller's promise.
-        Ok(unsafe { Self::with_check(op, target, axis, operands) }?.0)
+        Ok(unsafe { Self::with_check(op, target, axis, flattened(op, target, axis, operands)?) }?.0)
     }
 
     /// Writes the last value for each position.
@@ -123,6 +135,16 @@ impl<'t> Updates<'t> {
 
     /// Adds all the values for each position.
     pub fn add(self) -> Result<()> {
+        self.combine(|bins, old, values| bins.added_to(old, values))
+    }
+
+    /// Keeps the least or the greatest of each element and its values.
+    pub fn extreme(self, is_least: bool) -> Result<()> {
+        self.combine(|bins, old, values| bins.extremes(old, values, is_least))
+    }
+
+    /// `join` gives the new element of each bin from its old one and all the values.
+    fn combine(self, join: impl Fn(&Bins<'_>, &Graph, &Graph) -> Result<Graph>) -> Result<()> {
         self.in_pieces(|piece| {
             let Self { op, target, axis, ref shape, ref positions, ref values } = *piece;
             let (old, place) = (target.graph(), (op, target.array().queue()));
@@ -130,7 +152,7 @@ impl<'t> Updates<'t> {
                 // SAFETY: the positions are in range, and the piece is short enough.
                 let bins =
                     unsafe { Bins::new(place, shape, (axis, old.shape()?[axis]), positions) };
-                return plan::assign(op, target, &bins.added_to(&old, values)?);
+                return plan::assign(op, target, &join(&bins, &old, values)?);
             }
             let last = piece.last_writers()?;
             // SAFETY: the positions are in range, and each last writer is a coordinate of the
@@ -142,7 +164,7 @@ impl<'t> Updates<'t> {
                 )
             };
             let values =
-                plan::evaluate_one(&bins.added_to(&old, values)?, Some(UsmKind::Device))?.into();
+                plan::evaluate_one(&join(&bins, &old, values)?, Some(UsmKind::Device))?.into();
             Self { values, ..piece.clone() }.write(Combiner::Unique, piece.is_own(&last)?)
         })
     }
@@ -162,7 +184,7 @@ impl<'t> Updates<'t> {
         let values = if has_check { plan::materialize(&self.values)? } else { self.values.clone() };
         (0..shape[axis]).step_by(step).try_for_each(|start| {
             let range = start..shape[axis].min(start + step);
-            let part = |x: &Graph| x.view(|shape| Ok(Reindex::range(shape, axis, range.clone())));
+            let part = |x: &Graph| x.part(axis, range.clone());
             let (positions, values) = (part(&self.positions), part(&values));
             f(&Self { shape: values.shape()?.into(), positions, values, ..self.clone() })
         })

@@ -1,7 +1,8 @@
 //! Reads at a user's indices, which are checked on the device.
 
+use super::creation;
 use crate::element::Scalar;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::graph::{Buffer, Graph};
 use crate::layout::{Shape, shape};
 use crate::plan::{self, Lowering, Routine};
@@ -53,7 +54,11 @@ struct BoundsCheck {
 
 impl Routine for BoundsCheck {
     fn lower(&self, inputs: &[Buffer], _: &[Option<Buffer>], to: &mut Lowering<'_>) -> Result<()> {
-        to.check_index(self.op, &inputs[0], self.axis, self.len);
+        let Self { op, axis, len } = *self;
+        to.check(&inputs[0], move |index| match (-(len as i64)..len as i64).contains(&index) {
+            true => Ok(()),
+            false => Err(Error::Index { op, index: index.into(), len, axis }),
+        });
         Ok(())
     }
 }
@@ -78,18 +83,62 @@ pub(crate) fn take(op: &'static str, x: &Graph, axis: usize, indices: &Graph) ->
     })
 }
 
-/// The slices at a vector of indices along an axis.
+/// Integers of any type as `i64` indices. One that is too great for that stays out of range.
+pub(crate) fn as_indices(x: &Graph) -> Graph {
+    x.and_then(|node| match node.dtype {
+        DType::U64 => Ok(x.min(i64::MAX as usize).cast(DType::I64)),
+        dtype if dtype.is_inexact() || dtype == DType::Bool => {
+            Err(Error::wrong_type("an index", dtype))
+        }
+        _ => Ok(x.cast(DType::I64)),
+    })
+}
+
+/// Indices from the host, on the queue of `like`. Their bounds are part of the graph, so that they
+/// need no check if they are in range.
+pub(crate) fn host_indices(indices: &[i64], like: &Graph) -> Graph {
+    let bound = |n: Option<&i64>| Graph::scalar(Scalar::new(n.copied().unwrap_or(0)));
+    creation::from_host("an index", indices, like)
+        .min(bound(indices.iter().max()))
+        .max(bound(indices.iter().min()))
+}
+
+/// The shape with the axes of `indices` in place of one of its own.
+pub(super) fn selected_shape(
+    op: &'static str,
+    shape: &[usize],
+    axis: usize,
+    indices: &[usize],
+) -> Result<Shape> {
+    shape::len_of(op, shape, axis)?;
+    Ok([&shape[..axis], indices, &shape[axis + 1..]].concat().into())
+}
+
+/// The slices at indices along an axis, whose place the axes of the indices take.
 pub(crate) fn select(x: &Graph, axis: usize, indices: &Graph) -> Graph {
-    take("select", x, axis, &vector_along("select", x, axis, indices))
+    picked("select", x, axis, indices, true)
+}
+
+fn picked(op: &'static str, x: &Graph, axis: usize, indices: &Graph, is_checked: bool) -> Graph {
+    x.and_then(|node| {
+        let (own, after) = (indices.shape()?, node.shape.len().saturating_sub(axis + 1));
+        let shape = selected_shape(op, &node.shape, axis, own)?;
+        let indices = (0..after)
+            .fold(indices.on_queue_of(op, x), |it, done| it.insert_axis(own.len() + done));
+        let indices = if own.is_empty() { indices.insert_axis(0) } else { indices };
+        let Indices { positions, check } = Indices::new(op, &indices, axis, node.shape[axis])?;
+        let source = (1..own.len()).fold(x.clone(), |it, _| it.insert_axis(axis + 1));
+        let full = selected_shape(op, &node.shape, axis, if own.is_empty() { &[1] } else { own })?;
+        // SAFETY: the positions are inside the axis unless it is empty, and then the check fails or
+        // the caller's promise is broken. The other axes are as they were.
+        let result =
+            unsafe { source.gather(op, &full, &[(axis, positions)], check.filter(|_| is_checked)) };
+        Ok(result.reshape(op, &shape))
+    })
 }
 
 /// # Safety
 /// Whenever the result is evaluated, every index is in range.
 pub(crate) unsafe fn select_unchecked(x: &Graph, axis: usize, indices: &Graph) -> Graph {
-    x.and_then(|node| {
-        let (op, len) = ("select_unchecked", shape::len_of("select_unchecked", &node.shape, axis)?);
-        let indices = Indices::new(op, &vector_along(op, x, axis, indices), axis, len)?;
-        // SAFETY: the caller's promise.
-        Ok(unsafe { x.gather_along(op, axis, &indices.positions, None) })
-    })
+    picked("select_unchecked", x, axis, indices, false)
 }

@@ -6,7 +6,7 @@ use super::sorting::{Direction, argsort, sort};
 use crate::element::Scalar;
 use crate::error::Result;
 use crate::graph::Graph;
-use crate::layout::{Layout, Reindex};
+use crate::layout::Layout;
 use crate::plan::{self, Output};
 use ndarray::Order;
 use usm_kernels::DType;
@@ -21,8 +21,7 @@ pub(crate) fn isin(x: &Graph, candidates: &Graph) -> Result<Graph> {
     let (op, len, candidates) = ("isin", candidates.node()?.len(), candidates.flatten("isin"));
     let step = if len <= FEW_CANDIDATES { 1 } else { MAX_KEYS };
     let is_among = |start: usize| {
-        let some =
-            candidates.view(|shape| Ok(Reindex::range(shape, 0, start..len.min(start + step))));
+        let some = candidates.part(0, start..len.min(start + step));
         if step == 1 {
             return x.compare(Op::Equal, &some.reshape(op, &[]));
         }

@@ -1,44 +1,66 @@
 //! The reductions that are several simpler ones, put together so that nothing cancels or overflows.
 
-use super::reductions::Reduction;
+use super::products::matmul;
+use super::reductions::{Reduction, reduce};
+use super::selection::vector_along;
 use crate::element::Scalar;
 use crate::error::Result;
 use crate::graph::Graph;
-use crate::layout::Reindex;
+use crate::layout::{Reindex, shape};
+use ndarray::Axis;
 use usm_kernels::DType;
 use usm_kernels::ops::{Op, Reducer};
 
 impl Reduction<'_> {
     /// The same reduction with its axes kept, so that the result broadcasts with the operand.
-    fn kept(self) -> Self {
+    pub(super) fn kept(self) -> Self {
         Self { keep: true, ..self }
     }
 
     /// The corrected two-pass algorithm. The second pass also sums the deviations, which takes out
     /// the rounding error of the mean.
-    fn variance(self, x: &Graph, ddof: Scalar) -> Result<Graph> {
-        let x = self.widen(x);
-        let len = x.constant(self.len() as f64);
-        let deviations = x.binary(Op::Sub, &self.kept().total(x.clone())?.binary(Op::Div, &len));
+    fn variance(self, x: &Graph, ddof: Scalar, skips_nan: bool) -> Result<Graph> {
+        let (x, ddof) = (self.widen(x), ddof.as_f64());
+        let terms = |terms: Graph| if skips_nan { terms.unless(&x.is_nan(), 0.0) } else { terms };
+        let len = |over: Self| match skips_nan {
+            true => over.count_numbers(&x).map(|count| count.cast(self.dtype.accumulator())),
+            false => Ok(x.constant(self.len() as f64)),
+        };
+        let deviations = terms(&x - self.kept().total(terms(x.clone()))? / len(self.kept())?);
         let (squares, residual) =
-            (self.total(deviations.binary(Op::Mul, &deviations))?, self.plain_total(deviations)?);
-        let corrected =
-            squares.binary(Op::Sub, &residual.binary(Op::Div, &len).binary(Op::Mul, &residual));
-        let sum = squares
-            .predicate(Op::IsFinite)
-            .if_else(&corrected.binary(Op::Maximum, &x.constant(0.0)), &squares);
-        Ok(sum.binary(
-            Op::Div,
-            &x.constant((self.len() as f64 - ddof.as_f64()).clamp(0.0, f64::INFINITY)),
-        ))
+            (self.total(&deviations * &deviations)?, self.plain_total(deviations)?);
+        let corrected = &squares - &residual / len(self)? * &residual;
+        let sum = squares.unless(&squares.predicate(Op::IsFinite), corrected.max(0.0));
+        Ok(match skips_nan {
+            true => (sum / (len(self)? - ddof)).unless(&len(self)?.le(ddof), f64::NAN),
+            false => sum / (self.len() as f64 - ddof).clamp(0.0, f64::INFINITY),
+        })
     }
 
     pub fn var(self, x: &Graph, ddof: Scalar) -> Result<Graph> {
-        Ok(self.variance(x, ddof)?.cast(self.dtype))
+        Ok(self.variance(x, ddof, false)?.cast(self.dtype))
     }
 
     pub fn std(self, x: &Graph, ddof: Scalar) -> Result<Graph> {
-        Ok(self.variance(x, ddof)?.unary(Op::Sqrt).cast(self.dtype))
+        Ok(self.variance(x, ddof, false)?.unary(Op::Sqrt).cast(self.dtype))
+    }
+
+    pub fn nanvar(self, x: &Graph, ddof: Scalar) -> Result<Graph> {
+        Ok(self.variance(x, ddof, true)?.cast(self.dtype))
+    }
+
+    pub fn nanstd(self, x: &Graph, ddof: Scalar) -> Result<Graph> {
+        Ok(self.variance(x, ddof, true)?.unary(Op::Sqrt).cast(self.dtype))
+    }
+
+    /// The weights broadcast to the operand, or else are a vector along its one reduced axis.
+    pub fn weighted_mean(self, x: &Graph, weights: &Graph) -> Result<Graph> {
+        let weights = match self.axes.count_ones() == 1 && weights.shape()?.len() == 1 {
+            true => vector_along(self.op, x, self.axes.ilog2() as usize, weights),
+            false => weights.clone(),
+        };
+        let weights = self.widen(&weights.on_queue_of(self.op, x)).broadcast(self.op, self.shape);
+        Ok((self.total(self.widen(x) * &weights)? / self.total(weights)?).cast(self.dtype))
     }
 
     /// The greatest elements each bring 1 to the shifted sum. They are counted apart, so that
@@ -81,4 +103,27 @@ impl Reduction<'_> {
         let small = plain.compare(Op::Less, &power(tiny)).if_else(&root(scale)?, &plain);
         Ok(plain.predicate(Op::IsInfinite).if_else(&root(-scale)?, &small).cast(self.dtype.real()))
     }
+}
+
+/// The covariances of the rows of a matrix, in the type that sums accumulate in.
+fn covariances(op: &'static str, x: &Graph, ddof: f64) -> Result<Graph> {
+    shape::expect_rank(op, x.shape()?, 2)?;
+    let (len, x) = (x.shape()?[1], x.cast(x.dtype()?.accumulator()));
+    let centred =
+        (&x - reduce(op, &x, Some(&[Axis(1)]), true, |rows| rows.mean(&x))).copy(op, None);
+    let transposed = centred.permute(op, &[1, 0]);
+    let adjoint = if x.dtype()?.is_complex() { transposed.unary(Op::Conj) } else { transposed };
+    let divisor = x.constant((len as f64 - ddof).max(0.0));
+    Ok(matmul(op, &centred, &adjoint)?.binary(Op::DivReal, &divisor))
+}
+
+pub(crate) fn cov(x: &Graph, ddof: Scalar) -> Result<Graph> {
+    Ok(covariances("cov", x, ddof.as_f64())?.cast(x.dtype()?))
+}
+
+/// Pearson's coefficients, which are clamped to what rounding might take them past.
+pub(crate) fn corrcoef(x: &Graph) -> Result<Graph> {
+    let all = covariances("corrcoef", x, 0.0)?;
+    let spread = all.view(|shape| Ok(Reindex::diagonal(shape))).unary(Op::Sqrt);
+    Ok((&all / spread.insert_axis(1) / spread).max(-1.0).min(1.0).cast(x.dtype()?))
 }

@@ -5,12 +5,11 @@
 //! and the chosen chunks are searched further, each about the square root of `k` times the length.
 
 use super::sorting::{Direction, argsort, sort};
-use crate::element::Scalar;
 use crate::error::{Error, Result};
 use crate::graph::{Graph, index_dtype};
-use crate::layout::{MAX_RANK, Reindex, Shape, shape};
+use crate::layout::{MAX_RANK, Shape, shape};
 use usm_kernels::DType;
-use usm_kernels::ops::{Op, Reducer, SORT_KEY};
+use usm_kernels::ops::{Op, Reducer};
 
 /// Shorter chunks would leave over a quarter of the row to search.
 const MIN_CHUNK: usize = 8;
@@ -27,15 +26,11 @@ pub(crate) fn first_k(
     direction: Direction,
 ) -> (Graph, Graph) {
     let positions = x.and_then(|node| {
-        let (len, dtype) = (shape::len_of(op, &node.shape, axis)?, node.dtype.unsigned());
+        let len = shape::len_of(op, &node.shape, axis)?;
         if len < k {
             return Err(Error::invalid(op, format!("k is {k}, but axis {axis} has length {len}")));
         }
-        let [flip, nan] = direction
-            .key_arguments()
-            .map(|bits| Graph::scalar(Scalar::integer(dtype, bits.into())));
-        let positions =
-            least(op, &Graph::custom(SORT_KEY, dtype, [x.clone(), flip, nan]), k, axis, 0)?;
+        let positions = least(op, &direction.keys(x), k, axis, 0)?;
         // This changes none, but lets a later `select` see that they need no check.
         let last = positions.integer(len.saturating_sub(1));
         Ok(positions.binary(Op::Minimum, &last).binary(Op::Maximum, &positions.integer(0)))
@@ -54,7 +49,7 @@ fn least(
     max_sorted: usize,
 ) -> Result<Graph> {
     let (shape, len) = (keys.shape()?, keys.shape()?[axis]);
-    let first = |x: &Graph, len: usize| x.view(|shape| Ok(Reindex::range(shape, axis, 0..len)));
+    let first = |x: &Graph, len: usize| x.part(axis, 0..len);
     let with_len = |len: usize| {
         Shape::from_iter((0..shape.len()).map(|at| if at == axis { len } else { shape[at] }))
     };

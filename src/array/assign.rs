@@ -1,13 +1,13 @@
 //! Writing into an array that exists.
 
 use super::{UsmArray, UsmRef, UsmViewMut};
-use crate::element::Element;
+use crate::element::{Element, Numeric};
 #[cfg(doc)]
 use crate::error::Error;
 use crate::error::{Result, or_panic};
 use crate::expr::operand::graph;
 use crate::expr::operators::for_each_operator;
-use crate::expr::{Expr, Operand};
+use crate::expr::{Expr, Operand, RightOperand};
 use crate::graph::{Graph, Holder, Lease};
 use crate::layout::Reindex;
 use crate::plan::{self, Target};
@@ -32,7 +32,7 @@ impl<T: Element, D: Dimension> UsmRef<T, D> {
     /// # Errors
     /// [`Error::BroadcastTo`] if `value` does not broadcast to this shape, and
     /// [`Error::MixedQueues`] if it is on another queue. Otherwise those of [`Expr::eval`].
-    pub fn assign<'a>(&mut self, value: impl Operand<'a, T>) -> Result<()> {
+    pub fn assign<'a>(&mut self, value: impl RightOperand<'a, T>) -> Result<()> {
         plan::assign("assign", self.target(), &graph(value))
     }
 
@@ -69,7 +69,7 @@ impl<T: Element, D: Dimension> UsmRef<T, D> {
     ///
     /// # Errors
     /// Those of [`assign`](Self::assign).
-    pub fn update<'a, R: Operand<'a, T>>(
+    pub fn update<'a, R: RightOperand<'a, T>>(
         &'a mut self,
         f: impl FnOnce(Expr<'a, T, D>) -> R,
     ) -> Result<()> {
@@ -90,7 +90,7 @@ impl<T: Element, D: Dimension> UsmRef<T, D> {
     ///
     /// # Errors
     /// Those of [`try_slice`](Self::try_slice) and of [`assign`](Self::assign).
-    pub fn update_slice<'a, R: Operand<'a, T>>(
+    pub fn update_slice<'a, R: RightOperand<'a, T>>(
         &'a mut self,
         info: impl SliceArg<D>,
         f: impl FnOnce(Expr<'a, T, D>) -> R,
@@ -103,6 +103,28 @@ impl<T: Element, D: Dimension> UsmRef<T, D> {
         plan::assign(op, unsafe { Target::new(&part) }, &value)
     }
 
+    /// Adds `alpha` times an operand that broadcasts to this shape.
+    ///
+    /// ```
+    /// # use usm_ndarray::prelude::*;
+    /// # let queue = Queue::new()?;
+    /// let mut a = UsmArray::from_slice(&[1, 2], &queue)?;
+    /// let b = UsmArray::from_slice(&[10, 20], &queue)?;
+    /// a.scaled_add(2, &b)?;
+    /// assert_eq!(a.to_vec()?, [21, 42]);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Those of [`assign`](Self::assign).
+    #[doc(alias = "axpy")]
+    pub fn scaled_add<'a>(&mut self, alpha: T, other: impl Operand<'a, T>) -> Result<()>
+    where
+        T: Numeric,
+    {
+        compound_assign("scaled_add", Op::Add, self.target(), graph::<T>(alpha) * graph(other))
+    }
+
     pub(super) fn target(&mut self) -> Target<'_> {
         // SAFETY: the borrow is unique, and no writable type has a layout that overlaps itself.
         unsafe { Target::new(&self.raw) }
@@ -111,7 +133,7 @@ impl<T: Element, D: Dimension> UsmRef<T, D> {
 
 /// The graph that `f` makes from an array which is about to be written. From then on no other
 /// thread can read the array through what `f` was given.
-fn lend<'a, T: 'a, D, R: Operand<'a, T>>(
+fn lend<'a, T: 'a, D, R: RightOperand<'a, T>>(
     raw: &Strided,
     f: impl FnOnce(Expr<'a, T, D>) -> R,
 ) -> Graph {
@@ -136,7 +158,7 @@ macro_rules! in_place {
         ///
         /// # Panics
         /// Where [`UsmRef::update`] would return an error.
-        impl<'a, T: crate::$family, D: Dimension, R: Operand<'a, T>> std::ops::$assign<R>
+        impl<'a, T: crate::$family, D: Dimension, R: RightOperand<'a, T>> std::ops::$assign<R>
             for $array
         {
             #[track_caller]

@@ -1,11 +1,13 @@
 //! New arrays that hold one value, or a diagonal.
 
-use super::{UsmArray, UsmRef};
+use super::UsmArray;
 use crate::algorithms::creation;
 use crate::element::{Element, Scalar, dtype};
 #[cfg(doc)]
 use crate::error::Error;
 use crate::error::Result;
+use crate::expr::Operand;
+use crate::expr::operand::graph;
 use crate::graph::Graph;
 use crate::layout::{Layout, shape};
 use crate::plan;
@@ -94,8 +96,8 @@ impl<T: Element, D: Dimension> UsmArray<T, D> {
 
 /// Each of these has the shape, the order, the queue and the kind of memory of another array.
 impl<T: Element, D: Dimension> UsmArray<T, D> {
-    fn like(op: &'static str, other: &UsmRef<T, D>, value: Scalar) -> Result<Self> {
-        plan::evaluate_one(&Graph::fill(op, [other.expr().graph], other.shape(), value), None)
+    fn like(op: &'static str, other: Graph, value: Scalar) -> Result<Self> {
+        plan::evaluate_one(&Graph::fill(op, [other.clone()], other.shape()?, value), None)
             .map(Self::from_output)
     }
 
@@ -111,8 +113,8 @@ impl<T: Element, D: Dimension> UsmArray<T, D> {
     ///
     /// # Errors
     /// Only a [device error](Error#device-errors), such as [`Error::OutOfMemory`].
-    pub fn zeros_like(other: &UsmRef<T, D>) -> Result<Self> {
-        Self::like("zeros_like", other, Scalar::nearest(dtype::<T>(), 0.0))
+    pub fn zeros_like<'a>(other: impl Operand<'a, T, Dim = D>) -> Result<Self> {
+        Self::like("zeros_like", graph(other), Scalar::nearest(dtype::<T>(), 0.0))
     }
 
     /// Ones, like another array.
@@ -127,8 +129,8 @@ impl<T: Element, D: Dimension> UsmArray<T, D> {
     ///
     /// # Errors
     /// Only a [device error](Error#device-errors), such as [`Error::OutOfMemory`].
-    pub fn ones_like(other: &UsmRef<T, D>) -> Result<Self> {
-        Self::like("ones_like", other, Scalar::nearest(dtype::<T>(), 1.0))
+    pub fn ones_like<'a>(other: impl Operand<'a, T, Dim = D>) -> Result<Self> {
+        Self::like("ones_like", graph(other), Scalar::nearest(dtype::<T>(), 1.0))
     }
 
     /// `value` everywhere, like another array.
@@ -144,8 +146,8 @@ impl<T: Element, D: Dimension> UsmArray<T, D> {
     /// # Errors
     /// Only a [device error](Error#device-errors), such as [`Error::OutOfMemory`].
     #[doc(alias = "full_like")]
-    pub fn from_elem_like(other: &UsmRef<T, D>, value: T) -> Result<Self> {
-        Self::like("from_elem_like", other, Scalar::new(value))
+    pub fn from_elem_like<'a>(other: impl Operand<'a, T, Dim = D>, value: T) -> Result<Self> {
+        Self::like("from_elem_like", graph(other), Scalar::new(value))
     }
 }
 
@@ -200,8 +202,7 @@ impl<T: Element> UsmArray<T, Ix2> {
     ///
     /// # Errors
     /// Those of [`zeros`](Self::zeros).
-    pub fn from_diag(diagonal: &UsmRef<T, Ix1>) -> Result<Self> {
-        plan::evaluate_one(&creation::from_diagonal(&diagonal.expr().graph)?, None)
-            .map(Self::from_output)
+    pub fn from_diag<'a>(diagonal: impl Operand<'a, T, Dim = Ix1>) -> Result<Self> {
+        plan::evaluate_one(&creation::from_diagonal(&graph(diagonal))?, None).map(Self::from_output)
     }
 }

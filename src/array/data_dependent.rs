@@ -1,16 +1,15 @@
 //! The methods whose result has a shape that depends on the data. They run at once.
 
 use super::forwarding::forward_methods;
-use super::{UsmArray, UsmRef, UsmView};
-use crate::algorithms::{compaction, histograms, sets};
-use crate::element::{Element, Integer, Numeric, Ordered};
+use super::{Bins, UsmArray, UsmRef, UsmView};
+use crate::algorithms::{binning, compaction, histograms, sets};
+use crate::element::{Element, Float, Integer, Numeric, Ordered};
 #[cfg(doc)]
 use crate::error::Error;
 use crate::error::Result;
-use crate::expr::operand::graph;
-use crate::expr::{Expr, Operand, Typed, define_methods};
+use crate::expr::{Expr, Indices, Operand, Typed, define_methods};
 use crate::plan::Output;
-use ndarray::{Axis, Dimension, Ix1};
+use ndarray::{Axis, Dimension, Ix1, Ix2};
 
 /// What [`Expr::unique_all`] finds.
 #[derive(Debug)]
@@ -44,6 +43,12 @@ impl<T: Element, D: Dimension> Typed<Unique<T, D>> for [Output; 4] {
     }
 }
 
+impl<A: Typed<R>, B: Typed<S>, C: Typed<U>, R, S, U> Typed<(R, S, U)> for (A, B, C) {
+    fn typed(self) -> (R, S, U) {
+        (self.0.typed(), self.1.typed(), self.2.typed())
+    }
+}
+
 macro_rules! data_dependent_methods {
     ($with:ident) => { $with! {
         /// The elements where `mask`, which broadcasts to this shape, is true, in row-major order.
@@ -59,9 +64,129 @@ macro_rules! data_dependent_methods {
         /// # Errors
         /// [`Error::BroadcastTo`] if `mask` does not broadcast to this shape. Otherwise those of
         /// [`eval`](Self::eval).
-        fn extract['m](x, mask: impl Operand<'m, bool, Dim = D>) -> Result<UsmArray<T, Ix1>>
-        where [] {
-            compaction::extract(x, &graph(mask))
+        fn extract['m](x, mask: impl Operand<'m, bool, Dim = D> as Mask)
+            -> Result<UsmArray<T, Ix1>> as Result<DynArray>
+            where [] {
+            compaction::extract(x, &mask)
+        }
+
+        /// The slices along an axis where a vector is true, as NumPy's `x[mask]` picks rows.
+        ///
+        /// ```
+        /// # use usm_ndarray::{ndarray::array, prelude::*};
+        /// # let queue = Queue::new()?;
+        /// let a = UsmArray::from_ndarray(&array![[1, 2], [3, 4]], &queue)?;
+        /// assert_eq!(a.compress(Axis(0), a.column(0).greater(1))?, array![[3, 4]]);
+        /// # Ok::<(), usm_ndarray::Error>(())
+        /// ```
+        ///
+        /// # Errors
+        /// [`Error::Axis`] if there is no such axis, and [`Error::ShapeMismatch`] if the mask has
+        /// another length. Otherwise those of [`eval`](Self::eval).
+        fn compress['m](x, axis: Axis, mask: impl Operand<'m, bool, Dim = Ix1> as Mask)
+            -> Result<UsmArray<T, D>> as Result<DynArray> where [] {
+            compaction::compress(x, axis.index(), &mask)
+        }
+
+        /// How many elements fall into each of some [`Bins`], and their edges. NaN falls into none.
+        ///
+        /// ```
+        /// # use usm_ndarray::{ndarray::array, prelude::*};
+        /// # let queue = Queue::new()?;
+        /// let x = UsmArray::from_slice(&[0.1f32, 0.2, 0.9], &queue)?;
+        /// assert_eq!(x.histogram((2, 0.0..=1.0))?.0, array![2, 1]);
+        /// # Ok::<(), usm_ndarray::Error>(())
+        /// ```
+        ///
+        /// # Errors
+        /// [`Error::InvalidArgument`] if there is no bin, the range is not finite, or the edges do
+        /// not ascend. Otherwise those of [`eval`](Self::eval).
+        fn histogram['b](
+            x,
+            bins: impl Into<Bins<'b, T>> as Bins
+        ) -> Result<(UsmArray<i64, Ix1>, UsmArray<T, Ix1>)>
+            as Result<(DynArray, DynArray)> where [T: Float] {
+            let axes = [(x.clone(), bins)];
+            binning::histogram("histogram", axes, None)
+                .map(|(sums, [edges])| (sums, edges))
+        }
+
+        /// How many points `(self, y)` fall into each cell of a grid, and its edges along both axes.
+        ///
+        /// ```
+        /// # use usm_ndarray::{ndarray::array, prelude::*};
+        /// # let queue = Queue::new()?;
+        /// let x = UsmArray::from_slice(&[0.1f32, 0.2, 0.9], &queue)?;
+        /// assert_eq!(x.histogram2d(&x, 2, (1, 0.0..=1.0))?.0, array![[2], [1]]);
+        /// # Ok::<(), usm_ndarray::Error>(())
+        /// ```
+        ///
+        /// # Errors
+        /// [`Error::InvalidArgument`] if there is no bin, the range is not finite, or the edges do
+        /// not ascend. [`Error::ShapeMismatch`] if `y` has another shape. Otherwise those of
+        /// [`eval`](Self::eval).
+        fn histogram2d['b](
+            x,
+            y: impl Operand<'b, T, Dim = D> as Operand,
+            x_bins: impl Into<Bins<'b, T>> as Bins,
+            y_bins: impl Into<Bins<'b, T>> as Bins
+        ) -> Result<(UsmArray<i64, Ix2>, UsmArray<T, Ix1>, UsmArray<T, Ix1>)>
+            as Result<(DynArray, DynArray, DynArray)> where [T: Float] {
+            let axes = [(x.clone(), x_bins), (y, y_bins)];
+            binning::histogram("histogram2d", axes, None)
+                .map(|(sums, [across, up])| (sums, across, up))
+        }
+
+        /// As [`histogram`](Expr::histogram), but each element adds its weight to its bin.
+        ///
+        /// ```
+        /// # use usm_ndarray::{ndarray::array, prelude::*};
+        /// # let queue = Queue::new()?;
+        /// let x = UsmArray::from_slice(&[0.1f32, 0.2, 0.9], &queue)?;
+        /// assert_eq!(x.histogram_weighted((2, 0.0..=1.0), 0.5f32)?.0, array![1.0, 0.5]);
+        /// # Ok::<(), usm_ndarray::Error>(())
+        /// ```
+        ///
+        /// # Errors
+        /// [`Error::InvalidArgument`] if there is no bin, the range is not finite, or the edges do
+        /// not ascend. [`Error::BroadcastTo`] if the weights do not broadcast to this shape.
+        /// Otherwise those of [`eval`](Self::eval).
+        fn histogram_weighted['b, W: Numeric](
+            x,
+            bins: impl Into<Bins<'b, T>> as Bins,
+            weights: impl Operand<'b, W> as Other
+        ) -> Result<(UsmArray<W, Ix1>, UsmArray<T, Ix1>)>
+            as Result<(DynArray, DynArray)> where [T: Float] {
+            let axes = [(x.clone(), bins)];
+            binning::histogram("histogram_weighted", axes, Some(weights))
+                .map(|(sums, [edges])| (sums, edges))
+        }
+
+        /// As [`histogram2d`](Expr::histogram2d), but each point adds its weight to its cell.
+        ///
+        /// ```
+        /// # use usm_ndarray::{ndarray::array, prelude::*};
+        /// # let queue = Queue::new()?;
+        /// let x = UsmArray::from_slice(&[0.1f32, 0.2, 0.9], &queue)?;
+        /// assert_eq!(x.histogram2d_weighted(&x, 2, (1, 0.0..=1.0), 0.5f32)?.0, array![[1.0], [0.5]]);
+        /// # Ok::<(), usm_ndarray::Error>(())
+        /// ```
+        ///
+        /// # Errors
+        /// [`Error::InvalidArgument`] if there is no bin, the range is not finite, or the edges do
+        /// not ascend. [`Error::ShapeMismatch`] if `y` has another shape. [`Error::BroadcastTo`] if
+        /// the weights do not broadcast to this shape. Otherwise those of [`eval`](Self::eval).
+        fn histogram2d_weighted['b, W: Numeric](
+            x,
+            y: impl Operand<'b, T, Dim = D> as Operand,
+            x_bins: impl Into<Bins<'b, T>> as Bins,
+            y_bins: impl Into<Bins<'b, T>> as Bins,
+            weights: impl Operand<'b, W> as Other
+        ) -> Result<(UsmArray<W, Ix2>, UsmArray<T, Ix1>, UsmArray<T, Ix1>)>
+            as Result<(DynArray, DynArray, DynArray)> where [T: Float] {
+            let axes = [(x.clone(), x_bins), (y, y_bins)];
+            binning::histogram("histogram2d_weighted", axes, Some(weights))
+                .map(|(sums, [across, up])| (sums, across, up))
         }
 
         /// For each axis, the coordinates of the elements that are not zero, in row-major order.
@@ -78,7 +203,9 @@ macro_rules! data_dependent_methods {
         ///
         /// # Errors
         /// [`Error::InvalidArgument`] at rank 0. Otherwise those of [`eval`](Self::eval).
-        fn nonzero[](x) -> Result<Vec<UsmArray<i64, Ix1>>> where [] { compaction::nonzero(x) }
+        fn nonzero[](x) -> Result<Vec<UsmArray<i64, Ix1>>> as Result<Vec<DynArray>> where [] {
+            compaction::nonzero(x)
+        }
 
         /// The distinct values, in ascending order.
         ///
@@ -96,7 +223,8 @@ macro_rules! data_dependent_methods {
         /// # Errors
         /// Those of [`eval`](Self::eval).
         #[doc(alias = "unique")]
-        fn unique_values[](x) -> Result<UsmArray<T, Ix1>> where [T: Ordered] {
+        fn unique_values[](x) -> Result<UsmArray<T, Ix1>> as Result<DynArray>
+            where [T: Ordered] {
             sets::unique_values(x)
         }
 
@@ -114,7 +242,8 @@ macro_rules! data_dependent_methods {
         ///
         /// # Errors
         /// Those of [`eval`](Self::eval).
-        fn unique_counts[](x) -> Result<(UsmArray<T, Ix1>, UsmArray<i64, Ix1>)> where [T: Ordered] {
+        fn unique_counts[](x) -> Result<(UsmArray<T, Ix1>, UsmArray<i64, Ix1>)>
+            as Result<(DynArray, DynArray)> where [T: Ordered] {
             sets::unique_counts(x)
         }
 
@@ -132,7 +261,8 @@ macro_rules! data_dependent_methods {
         ///
         /// # Errors
         /// Those of [`eval`](Self::eval).
-        fn unique_inverse[](x) -> Result<(UsmArray<T, Ix1>, UsmArray<i64, D>)> where [T: Ordered] {
+        fn unique_inverse[](x) -> Result<(UsmArray<T, Ix1>, UsmArray<i64, D>)>
+            as Result<(DynArray, DynArray)> where [T: Ordered] {
             sets::unique_inverse(x)
         }
 
@@ -152,7 +282,7 @@ macro_rules! data_dependent_methods {
         ///
         /// # Errors
         /// Those of [`eval`](Self::eval).
-        fn unique_all[](x) -> Result<Unique<T, D>> where [T: Ordered] {
+        fn unique_all[](x) -> Result<Unique<T, D>> as Result<[DynArray; 4]> where [T: Ordered] {
             sets::unique_all(x)
         }
 
@@ -169,7 +299,8 @@ macro_rules! data_dependent_methods {
         /// # Errors
         /// [`Error::InvalidArgument`] if an element is negative, and [`Error::TooLarge`] if the
         /// size of the bins overflows `isize`. Otherwise those of [`eval`](Self::eval).
-        fn bincount[](x, min_len: usize) -> Result<UsmArray<i64, Ix1>> where [T: Integer] {
+        fn bincount[](x, min_len: usize) -> Result<UsmArray<i64, Ix1>> as Result<DynArray>
+            where [T: Integer] {
             histograms::bincount(x, min_len)
         }
 
@@ -189,10 +320,10 @@ macro_rules! data_dependent_methods {
         /// # Errors
         /// [`Error::BroadcastTo`] if the weights do not broadcast to this shape. Otherwise those of
         /// [`bincount`](Self::bincount).
-        fn bincount_weighted['w, W: Numeric](x, weights: impl Operand<'w, W>, min_len: usize)
-        -> Result<UsmArray<W, Ix1>>
-        where [T: Integer] {
-            histograms::bincount_weighted(x, &graph(weights), min_len)
+        fn bincount_weighted['w, W: Numeric](x, weights: impl Operand<'w, W> as Other, min_len: usize)
+        -> Result<UsmArray<W, Ix1>> as Result<DynArray>
+            where [T: Integer] {
+            histograms::bincount_weighted(x, &weights, min_len)
         }
 
         /// With each slice along an axis repeated as often as its count.
@@ -210,12 +341,14 @@ macro_rules! data_dependent_methods {
         /// [`Error::Axis`] if there is no such axis, [`Error::BroadcastTo`] if the counts do not
         /// broadcast to its length, and [`Error::InvalidArgument`] if one is negative. Otherwise
         /// those of [`eval`](Self::eval).
-        fn repeat_each['c](x, axis: Axis, counts: impl Operand<'c, i64, Dim = Ix1>)
-        -> Result<UsmArray<T, D>> where [] {
-            histograms::repeat_each(x, axis.index(), &graph(counts))
+        fn repeat_each['c, K](x, axis: Axis, counts: impl Indices<'c, K, Dim = Ix1> as Indices)
+        -> Result<UsmArray<T, D>> as Result<DynArray>
+            where [] {
+            histograms::repeat_each(x, axis.index(), &counts)
         }
     } };
 }
+pub(crate) use data_dependent_methods;
 data_dependent_methods!(define_methods);
 
 macro_rules! forward_fallible_methods {

@@ -7,12 +7,13 @@ use crate::element::Element;
 use crate::error::{Error, Result};
 use crate::expr::Expr;
 use crate::graph::Graph;
+use crate::layout::shape;
 use crate::plan;
 use crate::runtime::Strided;
-use ndarray::{Array, Dimension, Ix0, IxDyn, Order};
+use ndarray::{Array, Dimension, IntoDimension, Ix0, Order};
 
 /// Calls `f` with the value of a graph in memory.
-fn with_value<R>(graph: &Graph, f: impl FnOnce(&Strided) -> Result<R>) -> Result<R> {
+pub(crate) fn with_value<R>(graph: &Graph, f: impl FnOnce(&Strided) -> Result<R>) -> Result<R> {
     match graph.as_array() {
         Some(array) => f(array),
         None => f(&plan::evaluate_one(graph, Some(UsmKind::Device))?.array),
@@ -42,6 +43,28 @@ impl<T: Element, D: Dimension> Expr<'_, T, D> {
     /// - A [device error](Error#device-errors), such as [`Error::OutOfMemory`].
     pub fn eval(&self) -> Result<UsmArray<T, D>> {
         plan::evaluate_one(&self.graph, None).map(UsmArray::from_output)
+    }
+
+    /// Computes one element, and waits for it.
+    ///
+    /// ```
+    /// # use usm_ndarray::prelude::*;
+    /// # let queue = Queue::new()?;
+    /// let a = UsmArray::from_slice(&[1, 2], &queue)?;
+    /// assert_eq!((&a * 10).get(1)?, 20);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`Error::Index`] if a coordinate is out of range, and [`Error::Rank`] unless there is one
+    /// for each axis. Otherwise those of [`eval`](Self::eval).
+    pub fn get(&self, index: impl IntoDimension<Dim = D>) -> Result<T> {
+        let index = index.into_dimension();
+        shape::expect_rank("get", self.shape()?, index.ndim())?;
+        let element = (0..index.ndim())
+            .rev()
+            .fold(self.graph.clone(), |x, axis| x.at("get", axis, index[axis]));
+        Expr::<T, Ix0>::new(element).item()
     }
 
     /// Computes it, and copies the result to the host.
@@ -75,9 +98,7 @@ impl<T: Element, D: Dimension> Expr<'_, T, D> {
     pub fn to_vec(&self) -> Result<Vec<T>> {
         with_value(&self.graph.in_order(Order::RowMajor), |array| download(array, Order::RowMajor))
     }
-}
 
-impl<T: Element> Expr<'_, T, Ix0> {
     /// Computes its one element, and waits for it.
     ///
     /// ```
@@ -85,24 +106,6 @@ impl<T: Element> Expr<'_, T, Ix0> {
     /// # let queue = Queue::new()?;
     /// let a = UsmArray::from_slice(&[30, 10, 20], &queue)?;
     /// assert_eq!(a.max().item()?, 30);
-    /// # Ok::<(), usm_ndarray::Error>(())
-    /// ```
-    ///
-    /// # Errors
-    /// Those of [`eval`](Self::eval).
-    pub fn item(&self) -> Result<T> {
-        Ok(self.to_vec()?[0])
-    }
-}
-
-impl<T: Element> Expr<'_, T, IxDyn> {
-    /// Computes its one element, and waits for it.
-    ///
-    /// ```
-    /// # use usm_ndarray::prelude::*;
-    /// # let queue = Queue::new()?;
-    /// let a = UsmArrayD::from_elem(vec![1, 1], 7i32, &queue)?;
-    /// assert_eq!((&a * 2).item()?, 14);
     /// # Ok::<(), usm_ndarray::Error>(())
     /// ```
     ///
@@ -118,8 +121,8 @@ impl<T: Element> Expr<'_, T, IxDyn> {
     }
 }
 
-/// Computes a tuple of two to eight expressions together, so that what they share is computed once.
-/// It is sealed.
+/// Computes several expressions together, so that what they share is computed once: a tuple of two
+/// to eight, an array or a `Vec`. It is sealed.
 ///
 /// ```
 /// # use usm_ndarray::prelude::*;
@@ -131,7 +134,7 @@ impl<T: Element> Expr<'_, T, IxDyn> {
 /// ```
 #[expect(private_bounds, reason = "it is sealed")]
 pub trait Eval: Sealed {
-    /// A tuple with an array for each expression.
+    /// The same collection, with an array for each expression.
     type Output;
 
     /// [`Expr::eval`] for all of them at once. See [`Eval`] for an example.
@@ -143,6 +146,27 @@ pub trait Eval: Sealed {
 }
 
 pub(crate) trait Sealed: Sized {}
+
+impl<T, D> Sealed for Vec<Expr<'_, T, D>> {}
+
+impl<T: Element, D: Dimension> Eval for Vec<Expr<'_, T, D>> {
+    type Output = Vec<UsmArray<T, D>>;
+
+    fn eval(self) -> Result<Self::Output> {
+        let outputs = plan::evaluate(&self.iter().map(|it| &it.graph).collect::<Vec<_>>())?;
+        Ok(outputs.into_iter().map(UsmArray::from_output).collect())
+    }
+}
+
+impl<T, D, const N: usize> Sealed for [Expr<'_, T, D>; N] {}
+
+impl<T: Element, D: Dimension, const N: usize> Eval for [Expr<'_, T, D>; N] {
+    type Output = [UsmArray<T, D>; N];
+
+    fn eval(self) -> Result<Self::Output> {
+        Ok(Vec::from(self).eval()?.try_into().expect("each graph has a result"))
+    }
+}
 
 macro_rules! tuples {
     ([$($at:tt $t:ident $d:ident)*]) => {};

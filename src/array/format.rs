@@ -1,8 +1,10 @@
 //! Printing, in ndarray's layout. Only the elements that are shown leave the device.
 
+use super::evaluate::with_value;
 use super::host::download;
 use super::{UsmArray, UsmCow, UsmRef, UsmView, UsmViewMut};
 use crate::element::Element;
+use crate::expr::Expr;
 use crate::layout::{Layout, Shape, Strides};
 use crate::runtime::Strided;
 use ndarray::{Dimension, Order};
@@ -126,6 +128,19 @@ macro_rules! formats {
     )* };
 }
 formats!(UsmRef<T, D>, UsmArray<T, D>, UsmView<'_, T, D>, UsmViewMut<'_, T, D>, UsmCow<'_, T, D>);
+
+macro_rules! expression_formats {
+    ($($format:ident)*) => { $(
+        /// Computes it, and prints it as an array. An error is shown in place of the elements.
+        impl<T: Element + fmt::$format, D: Dimension> fmt::$format for Expr<'_, T, D> {
+            fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+                let shown = with_value(&self.graph, |raw| Ok(elements::<T>(f, raw, fmt::$format::fmt)));
+                shown.unwrap_or_else(|error| write!(f, "<{error}>"))
+            }
+        }
+    )* };
+}
+expression_formats!(Display LowerExp UpperExp LowerHex Binary);
 
 fn metadata(f: &mut Formatter<'_>, raw: &Strided) -> fmt::Result {
     let (dtype, shape, strides) = (raw.dtype, raw.shape(), &raw.layout.strides[..]);

@@ -1,41 +1,21 @@
-//! Arrays and views as operands, with every method of [`Expr`] that builds an expression.
+//! Gives arrays and views every method of [`Expr`] that builds an expression.
 
-use super::{UsmArray, UsmCow, UsmRef, UsmView, UsmViewMut};
+use super::{UsmRef, UsmView};
+use crate::algorithms::convolution::Boundary;
 use crate::algorithms::rearrangement::Pad;
 use crate::element::{Element, Float, Inexact, Numeric, Ordered};
-use crate::expr::operand::Sealed;
-use crate::expr::operators::{for_each_operator, operands, operators};
-use crate::expr::{Axes, DotDim, Expr, Max, Operand};
-use crate::expr::{elementwise, products, rearrange, reduce, scans, sorting};
-use crate::graph::Graph;
+use crate::expr::{Axes, DotDim, Expr, Indices, Max, Operand, RemoveAxes, RightOperand, SelectDim};
+use crate::expr::{elementwise, products, rearrange, reduce, scans, signals, sorting, statistics};
 use ndarray::{Axis, DimMax, Dimension, IntoDimension, Ix0, Ix1, Ix2, IxDyn, RemoveAxis};
 use num_complex::Complex;
-
-operands! {
-    &'a UsmRef<T, D>, |array| Graph::array(array.raw.clone());
-    &'a UsmArray<T, D>, |array| Graph::array(array.raw.clone());
-    UsmView<'a, T, D>, |view| Graph::array(view.raw);
-    &UsmView<'a, T, D>, |view| Graph::array(view.raw.clone());
-    &'a UsmViewMut<'_, T, D>, |view| Graph::array(view.raw.clone());
-    &'a UsmCow<'_, T, D>, |array| Graph::array(array.raw.clone());
-}
-
-impl<T: Element, D: Dimension> Operand<'_, T> for UsmArray<T, D> {
-    type Dim = D;
-}
-
-impl<T: Element, D: Dimension> Sealed<T> for UsmArray<T, D> {
-    fn into_graph(self) -> Graph {
-        self.into_expr().graph
-    }
-}
 
 /// Turns a list of `Expr`'s methods into methods of arrays, whose results borrow the array, and of
 /// views, whose results keep their lifetime. Each page has the summary, a link and the footer.
 macro_rules! forward_methods {
     (@footer $footer:literal $(
         #[doc = $summary:expr] $(#[$meta:meta])*
-        fn $name:ident[$($generic:tt)*]($this:ident $(, $arg:ident: $type:ty)*) -> $result:ty
+        fn $name:ident[$($generic:tt)*]($this:ident $(, $arg:ident: $type:ty $(as $_kind:ident)?)*)
+            -> $result:ty $(as $_dynamic:ty)?
         where [$($bound:tt)*] $body:block
     )*) => {
         impl<T: Element, D: Dimension> UsmRef<T, D> { $(
@@ -68,6 +48,9 @@ scans::scan_methods!(forward_methods);
 sorting::sorting_methods!(forward_methods);
 rearrange::rearrange_methods!(forward_methods);
 products::product_methods!(forward_methods);
+elementwise::cast_method!(forward_methods);
+statistics::statistics_methods!(forward_methods);
+signals::signals_methods!(forward_methods);
 
 macro_rules! if_else {
     ($array:ty, [$($outer:tt)*], [$($inner:tt)*], $($borrow:lifetime)?) => {
@@ -103,11 +86,11 @@ macro_rules! select_unchecked {
             /// # Safety
             /// Whenever the result is evaluated, every index lies in `-len..len`, where `len` is
             /// the length of the axis.
-            pub unsafe fn select_unchecked<$($inner)*>(
+            pub unsafe fn select_unchecked<$($inner)* K, X: Indices<'a, K, Dim: SelectDim>>(
                 &$($borrow)? self,
                 axis: Axis,
-                indices: impl Operand<'a, i64, Dim = Ix1>,
-            ) -> Expr<'a, T, D> {
+                indices: X,
+            ) -> Expr<'a, T, <X::Dim as SelectDim>::Output<D>> {
                 // SAFETY: the caller guarantees that every index is in range.
                 unsafe { self.expr().select_unchecked(axis, indices) }
             }

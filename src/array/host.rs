@@ -35,18 +35,23 @@ pub(super) fn own_order(raw: &Strided) -> Order {
     raw.layout.memory_order().unwrap_or(Order::RowMajor)
 }
 
-/// The elements of an array of `T`, in this order.
-pub(super) fn download<T: Element>(raw: &Strided, order: Order) -> Result<Vec<T>> {
-    shape::check("to_vec", raw.shape(), size_of::<T>())?;
-    let (len, mut data) = (raw.layout.len(), Vec::<T>::new());
-    let bytes = len * size_of::<T>();
+/// An empty `Vec` with room for so many elements, whose size has been checked.
+fn on_host<T>(len: usize) -> Result<Vec<T>> {
+    let (mut data, bytes) = (Vec::new(), len * size_of::<T>());
     let out_of_memory = |_| Error::OutOfMemory {
         device: "the host".into(),
         bytes,
         kind: UsmKind::Host,
         limit: None,
     };
-    data.try_reserve_exact(len).map_err(out_of_memory)?;
+    data.try_reserve_exact(len).map_err(out_of_memory).map(|()| data)
+}
+
+/// The elements of an array of `T`, in this order.
+pub(super) fn download<T: Element>(raw: &Strided, order: Order) -> Result<Vec<T>> {
+    shape::check("to_vec", raw.shape(), size_of::<T>())?;
+    let len = raw.layout.len();
+    let (mut data, bytes) = (on_host::<T>(len)?, len * size_of::<T>());
     let to = data.as_mut_ptr().cast();
     // SAFETY: the source is `bytes` long, and so is the spare capacity of `data`.
     with_contiguous(raw, order, |from| unsafe { raw.queue().download(to, from.address(), bytes) })?;
@@ -98,7 +103,7 @@ pub(super) fn host_view<T: Element, D: Dimension, S: RawData<Elem = T>>(
     Ok(view)
 }
 
-fn copy(raw: &Strided, space: &MemorySpace) -> Result<Output> {
+pub(crate) fn copy(raw: &Strided, space: &MemorySpace) -> Result<Output> {
     let order = own_order(raw);
     if space.queue == *raw.queue() && !raw.layout.is_contiguous(order) {
         return plan::evaluate_one(&Graph::array(raw.clone()), Some(space.kind));
@@ -183,7 +188,52 @@ impl<T: Element, D: Dimension> UsmArray<T, D> {
     }
 }
 
+impl<T: Element, D: Dimension> UsmArray<T, D> {
+    /// An array whose elements `f` gives from their indices. It runs on the host.
+    ///
+    /// ```
+    /// # use usm_ndarray::prelude::*;
+    /// # let queue = Queue::new()?;
+    /// let a = UsmArray::from_shape_fn((2, 2), |(i, j)| (10 * i + j) as i32, &queue)?;
+    /// assert_eq!(a.to_vec()?, [0, 1, 10, 11]);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Those of [`zeros`](Self::zeros).
+    #[doc(alias = "fromfunction")]
+    pub fn from_shape_fn(
+        shape: impl ShapeBuilder<Dim = D>,
+        f: impl FnMut(D::Pattern) -> T,
+        at: impl Placement,
+    ) -> Result<Self> {
+        let shape = shape.into_shape_with_order();
+        shape::check("from_shape_fn", shape.raw_dim().slice(), size_of::<T>())?;
+        let mut data = on_host(shape.size())?;
+        data.resize(shape.size(), T::default());
+        let (mut host, mut f) =
+            (Array::from_shape_vec(shape, data).expect("it has that many elements"), f);
+        host.indexed_iter_mut().for_each(|(index, element)| *element = f(index));
+        Self::from_ndarray(&host, at)
+    }
+}
+
 impl<T: Element> UsmArray<T, Ix1> {
+    /// A copy of a `Vec`.
+    ///
+    /// ```
+    /// # use usm_ndarray::prelude::*;
+    /// # let queue = Queue::new()?;
+    /// assert_eq!(UsmArray::from_vec(vec![1, 2], &queue)?.to_vec()?, [1, 2]);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Only a [device error](Error#device-errors), such as [`Error::OutOfMemory`].
+    pub fn from_vec(data: Vec<T>, at: impl Placement) -> Result<Self> {
+        Self::from_slice(&data, at)
+    }
+
     /// A copy of a slice.
     ///
     /// ```

@@ -9,20 +9,22 @@
 
 pub(crate) mod aliases;
 mod assign;
+mod bins;
 mod compare;
 mod convert;
 mod create;
-mod data_dependent;
+pub(crate) mod data_dependent;
 mod dlpack;
-mod evaluate;
+pub(crate) mod evaluate;
 mod format;
 mod forwarding;
-mod host;
+pub(crate) mod host;
 mod iterators;
 mod memory;
-mod npy;
+pub(crate) mod npy;
 #[cfg(feature = "npz")]
 mod npz;
+mod operands;
 mod properties;
 mod replay;
 mod restride;
@@ -33,6 +35,7 @@ mod types;
 mod usm_interface;
 mod views;
 
+pub use bins::Bins;
 pub use data_dependent::Unique;
 pub use evaluate::Eval;
 pub use memory::UsmMemory;
@@ -42,11 +45,4 @@ pub use replay::ReplayArguments;
 pub use slicing::MultiSliceArg;
 pub use types::{UsmArray, UsmCow, UsmRef, UsmView, UsmViewMut};
 
-use ndarray::Dimension;
-
-/// A shape, or strides, as a value of a rank that has that many axes.
-fn dimension<D: Dimension>(values: impl ExactSizeIterator<Item = usize>) -> D {
-    let mut dim = D::zeros(values.len());
-    dim.slice_mut().iter_mut().zip(values).for_each(|(slot, value)| *slot = value);
-    dim
-}
+use crate::layout::shape::dimension;

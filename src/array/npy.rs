@@ -1,11 +1,13 @@
 //! Arrays to and from npy files, a chunk at a time.
 
+use super::evaluate::with_value;
 use super::host::{CHUNK, own_order, with_contiguous};
 use super::{UsmArray, UsmRef};
 use crate::element::{Element, dtype};
 #[cfg(doc)]
 use crate::error::Error;
 use crate::error::Result;
+use crate::expr::Expr;
 use crate::interop::NpyHeader;
 use crate::interop::npy::{ErrorContext, Replacement};
 use crate::layout::{Reindex, shape};
@@ -41,7 +43,7 @@ impl<T: Element, D: Dimension> UsmArray<T, D> {
     pub fn read_npy(path: impl AsRef<Path>, at: impl Placement) -> Result<Self> {
         let context = ErrorContext::new("read_npy", path.as_ref());
         let (mut file, len) = context.open()?;
-        load(context, &mut file, len, (dtype::<T>(), D::NDIM), &MemorySpace::of(at))
+        load(context, &mut file, len, (Some(dtype::<T>()), D::NDIM), &MemorySpace::of(at))
             .map(Self::from_output)
     }
 }
@@ -72,22 +74,44 @@ impl<T: Element, D: Dimension> UsmRef<T, D> {
     }
 }
 
-fn write(context: ErrorContext<'_>, raw: &Strided) -> Result<()> {
+impl<T: Element, D: Dimension> Expr<'_, T, D> {
+    /// Computes it, and writes it as [`UsmRef::write_npy`] does.
+    ///
+    /// ```
+    /// # use usm_ndarray::prelude::*;
+    /// # let queue = Queue::new()?;
+    /// # let folder = tempfile::tempdir().unwrap();
+    /// # let path = folder.path().join("a.npy");
+    /// let a = UsmArray::from_slice(&[1, 2], &queue)?;
+    /// (&a * 10).write_npy(&path)?;
+    /// assert_eq!(UsmArray1::<i32>::read_npy(&path, &queue)?.to_vec()?, [10, 20]);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Those of [`eval`](Self::eval) and of [`UsmRef::write_npy`].
+    #[doc(alias = "save")]
+    pub fn write_npy(&self, path: impl AsRef<Path>) -> Result<()> {
+        with_value(&self.graph, |raw| write(ErrorContext::new("write_npy", path.as_ref()), raw))
+    }
+}
+
+pub(crate) fn write(context: ErrorContext<'_>, raw: &Strided) -> Result<()> {
     let (replacement, mut file) = Replacement::begin(context.path).map_err(|e| context.io(e))?;
     store(context, &mut file, raw)?;
     replacement.commit(file).map_err(|error| context.io(error))
 }
 
 /// Reads one array of the type and rank in `wanted`, from a stream of at most `len` bytes.
-pub(super) fn load(
+pub(crate) fn load(
     context: ErrorContext<'_>,
     reader: &mut dyn Read,
     len: u64,
-    wanted: (DType, Option<usize>),
+    wanted: (Option<DType>, Option<usize>),
     space: &MemorySpace,
 ) -> Result<Output> {
     let (header, used) = NpyHeader::decode(reader).map_err(|error| context.error(error))?;
-    let (bytes, dtype) = (header.check(context, wanted, len.saturating_sub(used))?, wanted.0);
+    let (bytes, dtype) = header.check(context, wanted, len.saturating_sub(used))?;
     let order = Order::column_major(header.is_column_major());
     // SAFETY: the loop writes every byte, or else the array is dropped.
     let output = unsafe { uninitialized(context.op, header.shape(), order, dtype, space) }?;

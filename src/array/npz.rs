@@ -1,9 +1,12 @@
 //! npz archives: zip files whose members are npy files.
 
+use super::UsmArray;
+use super::evaluate::with_value;
 use super::npy::{load, store};
-use super::{UsmArray, UsmRef};
 use crate::element::{Element, dtype};
 use crate::error::{Error, Result};
+use crate::expr::Operand;
+use crate::expr::operand::graph;
 use crate::interop::NpyHeader;
 use crate::interop::npy::archive::{Archive, MemberWriter, SUFFIX, Sink, name_problem};
 use crate::interop::npy::{ErrorContext, Replacement};
@@ -137,13 +140,14 @@ impl NpzReader {
         name: &str,
         at: impl Placement,
     ) -> Result<UsmArray<T, D>> {
-        self.read(name, (dtype::<T>(), D::NDIM), &MemorySpace::of(at)).map(UsmArray::from_output)
+        self.read(name, (Some(dtype::<T>()), D::NDIM), &MemorySpace::of(at))
+            .map(UsmArray::from_output)
     }
 
-    fn read(
+    pub(crate) fn read(
         &mut self,
         name: &str,
-        wanted: (DType, Option<usize>),
+        wanted: (Option<DType>, Option<usize>),
         at: &MemorySpace,
     ) -> Result<Output> {
         self.with_member("NpzReader::by_name", name, |context, member, len| {
@@ -262,15 +266,15 @@ impl NpzWriter {
     /// or a backslash, has over 65,531 bytes, is taken, or differs from a taken one only by a final
     /// `.npy`. The writer can still be used. If the writing fails, with [`Error::Io`] or
     /// a [device error](Error#device-errors), every later call gives the same error.
-    pub fn add_array<T: Element, D: Dimension>(
+    pub fn add_array<'a, T: Element>(
         &mut self,
         name: &str,
-        array: &UsmRef<T, D>,
+        array: impl Operand<'a, T>,
     ) -> Result<()> {
-        self.add(name, &array.raw)
+        with_value(&graph(array), |raw| self.add(name, raw))
     }
 
-    fn add(&mut self, name: &str, raw: &Strided) -> Result<()> {
+    pub(crate) fn add(&mut self, name: &str, raw: &Strided) -> Result<()> {
         let context =
             ErrorContext { op: "NpzWriter::add_array", path: &self.path, member: Some(name) };
         let archive = self.archive.as_mut().map_err(|error| error.clone())?;

@@ -3,13 +3,14 @@
 use super::UsmRef;
 use crate::algorithms::compaction;
 use crate::algorithms::scatter::Updates;
-use crate::element::{Element, Numeric};
+use crate::element::{Element, Numeric, Ordered};
 #[cfg(doc)]
 use crate::error::Error;
 use crate::error::Result;
-use crate::expr::Operand;
 use crate::expr::operand::graph;
-use ndarray::{Axis, Dimension, Ix1};
+use crate::expr::{Indices, Operand, RightOperand, indices};
+use crate::graph::Graph;
+use ndarray::{Axis, Dimension};
 
 /// Indices are checked before anything is written, so an error leaves the array as it was. A
 /// negative index counts from the end.
@@ -31,14 +32,14 @@ impl<T: Element, D: Dimension> UsmRef<T, D> {
     /// [`Error::Axis`] if there is no such axis, [`Error::Index`] if an index is out of range,
     /// [`Error::BroadcastTo`] if `values` does not broadcast, and [`Error::MixedQueues`] if an
     /// operand is on another queue. Otherwise those of [`Expr::eval`](crate::Expr::eval).
-    pub fn put<'a>(
+    pub fn put<'a, K>(
         &mut self,
         axis: Axis,
-        indices: impl Operand<'a, i64, Dim = Ix1>,
-        values: impl Operand<'a, T>,
+        indices: impl Indices<'a, K>,
+        values: impl RightOperand<'a, T>,
     ) -> Result<()> {
-        Updates::of_slices("put", self.target(), axis.index(), [graph(indices), graph(values)])?
-            .put()
+        let operands = self.operands(indices, values);
+        Updates::of_slices("put", self.target(), axis.index(), operands)?.put()
     }
 
     /// As [`put`](Self::put), but it neither checks the indices nor waits for the device.
@@ -59,13 +60,13 @@ impl<T: Element, D: Dimension> UsmRef<T, D> {
     ///
     /// # Safety
     /// Every index lies in `-len..len`, where `len` is the length of the axis.
-    pub unsafe fn put_unchecked<'a>(
+    pub unsafe fn put_unchecked<'a, K>(
         &mut self,
         axis: Axis,
-        indices: impl Operand<'a, i64, Dim = Ix1>,
-        values: impl Operand<'a, T>,
+        indices: impl Indices<'a, K>,
+        values: impl RightOperand<'a, T>,
     ) -> Result<()> {
-        let operands = [graph(indices), graph(values)];
+        let operands = self.operands(indices, values);
         // SAFETY: the caller guarantees that every index is in range.
         unsafe {
             Updates::of_slices_unchecked("put_unchecked", self.target(), axis.index(), operands)
@@ -89,13 +90,13 @@ impl<T: Element, D: Dimension> UsmRef<T, D> {
     /// # Errors
     /// [`Error::Rank`] or [`Error::BroadcastTo`] if the indices do not suit the other axes.
     /// Otherwise those of [`put`](Self::put).
-    pub fn put_along_axis<'a>(
+    pub fn put_along_axis<'a, K>(
         &mut self,
         axis: Axis,
-        indices: impl Operand<'a, i64, Dim = D>,
-        values: impl Operand<'a, T>,
+        indices: impl Indices<'a, K, Dim = D>,
+        values: impl RightOperand<'a, T>,
     ) -> Result<()> {
-        let operands = [graph(indices), graph(values)];
+        let operands = self.operands(indices, values);
         Updates::along_axis("put_along_axis", self.target(), axis.index(), operands)?.put()
     }
 
@@ -115,25 +116,76 @@ impl<T: Element, D: Dimension> UsmRef<T, D> {
     /// # Errors
     /// Those of [`put`](Self::put).
     #[doc(alias = "add.at", alias = "index_add")]
-    pub fn scatter_add<'a>(
+    pub fn scatter_add<'a, K>(
         &mut self,
         axis: Axis,
-        indices: impl Operand<'a, i64, Dim = Ix1>,
-        values: impl Operand<'a, T>,
+        indices: impl Indices<'a, K>,
+        values: impl RightOperand<'a, T>,
     ) -> Result<()>
     where
         T: Numeric,
     {
-        Updates::of_slices(
-            "scatter_add",
-            self.target(),
-            axis.index(),
-            [graph(indices), graph(values)],
-        )?
-        .add()
+        let operands = self.operands(indices, values);
+        Updates::of_slices("scatter_add", self.target(), axis.index(), operands)?.add()
     }
 
-    /// Writes successive `values` where `mask` is true, in row-major order: the reverse of
+    /// As [`put`](Self::put), but each element keeps the least of itself and its values, or NaN.
+    ///
+    /// ```
+    /// # use usm_ndarray::prelude::*;
+    /// # let queue = Queue::new()?;
+    /// let mut a = UsmArray::from_slice(&[5, 5], &queue)?;
+    /// let values = UsmArray::from_slice(&[3, 9, 7], &queue)?;
+    /// a.scatter_min(Axis(0), &[0, 0, 1], &values)?;
+    /// assert_eq!(a.to_vec()?, [3, 5]);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Those of [`put`](Self::put).
+    #[doc(alias = "minimum.at")]
+    pub fn scatter_min<'a, K>(
+        &mut self,
+        axis: Axis,
+        indices: impl Indices<'a, K>,
+        values: impl Operand<'a, T>,
+    ) -> Result<()>
+    where
+        T: Ordered,
+    {
+        let operands = self.operands(indices, values);
+        Updates::of_slices("scatter_min", self.target(), axis.index(), operands)?.extreme(true)
+    }
+
+    /// As [`put`](Self::put), but each element keeps the greatest of itself and its values, or NaN.
+    ///
+    /// ```
+    /// # use usm_ndarray::prelude::*;
+    /// # let queue = Queue::new()?;
+    /// let mut a = UsmArray::from_slice(&[5, 5], &queue)?;
+    /// let values = UsmArray::from_slice(&[3, 9, 7], &queue)?;
+    /// a.scatter_max(Axis(0), &[0, 0, 1], &values)?;
+    /// assert_eq!(a.to_vec()?, [9, 7]);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Those of [`put`](Self::put).
+    #[doc(alias = "maximum.at")]
+    pub fn scatter_max<'a, K>(
+        &mut self,
+        axis: Axis,
+        indices: impl Indices<'a, K>,
+        values: impl Operand<'a, T>,
+    ) -> Result<()>
+    where
+        T: Ordered,
+    {
+        let operands = self.operands(indices, values);
+        Updates::of_slices("scatter_max", self.target(), axis.index(), operands)?.extreme(false)
+    }
+
+    /// Writes a scalar, or successive `values`, where `mask` is true, in row-major order: the reverse of
     /// [`extract`](Self::extract). If they run out, they start again.
     ///
     /// ```
@@ -155,8 +207,16 @@ impl<T: Element, D: Dimension> UsmRef<T, D> {
     pub fn place<'a>(
         &mut self,
         mask: impl Operand<'a, bool, Dim = D>,
-        values: impl Operand<'a, T, Dim = Ix1>,
+        values: impl RightOperand<'a, T>,
     ) -> Result<()> {
         compaction::place(self.target(), &graph(mask), &graph(values))
+    }
+
+    fn operands<'a, K>(
+        &self,
+        at: impl Indices<'a, K>,
+        values: impl RightOperand<'a, T>,
+    ) -> [Graph; 2] {
+        [indices::graph(at, &self.expr().graph), graph(values)]
     }
 }

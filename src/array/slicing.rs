@@ -17,11 +17,8 @@ pub(super) fn slice_axis(raw: &Strided, axis: Axis, slice: Slice) -> Result<Stri
     view(raw, |shape| Reindex::slice_axis("slice_axis", shape, axis.index(), slice.into()))
 }
 
-fn slice_each_axis(raw: &Strided, mut f: impl FnMut(AxisDescription) -> Slice) -> Result<Strided> {
-    let axes = raw.shape().iter().zip(&raw.layout.strides).enumerate();
-    let cut = |(axis, (&len, &stride))| f(AxisDescription { axis: Axis(axis), len, stride }).into();
-    let info: Vec<_> = axes.map(cut).collect();
-    view(raw, |shape| Reindex::slice("slice_each_axis", shape, &info))
+fn slice_each_axis(raw: &Strided, f: impl FnMut(AxisDescription) -> Slice) -> Result<Strided> {
+    view(raw, |_| raw.layout.slice_each_axis(f))
 }
 
 fn diagonal(raw: &Strided) -> Strided {
@@ -106,6 +103,28 @@ macro_rules! axis_views {
         /// and [`Error::InvalidArgument`] if the step is 0.
         pub fn try_slice_axis(&self, axis: Axis, slice: Slice) -> Result<UsmView<$a, T, D>> {
             slice_axis(&self.raw, axis, slice).map(UsmView::new)
+        }
+
+        /// Each run of `len` consecutive positions along an axis, along a new last axis.
+        ///
+        /// The axis becomes `len - 1` shorter, and nothing is copied.
+        ///
+        /// ```
+        /// # use usm_ndarray::{ndarray::array, prelude::*};
+        /// # let queue = Queue::new()?;
+        /// let a = UsmArray::from_slice(&[1, 2, 3], &queue)?;
+        /// assert_eq!(a.sliding_windows(Axis(0), 2), array![[1, 2], [2, 3]]);
+        /// # Ok::<(), usm_ndarray::Error>(())
+        /// ```
+        ///
+        /// # Panics
+        /// If there is no such axis, or it is shorter than `len`.
+        #[doc(alias = "sliding_window_view", alias = "windows")]
+        #[track_caller]
+        pub fn sliding_windows(&self, axis: Axis, len: usize) -> UsmView<$a, T, D::Larger> {
+            let windows =
+                |shape: &[usize]| Reindex::windows("sliding_windows", shape, axis.index(), len);
+            UsmView::new(or_panic(view(&self.raw, windows)))
         }
 
         /// The part of each axis that `f` picks.

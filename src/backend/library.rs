@@ -47,11 +47,27 @@ pub(crate) struct Sorting<A = DeviceAddress> {
     pub indices: Option<[A; 2]>,
 }
 
+/// Finds `count` order statistics in each of some contiguous rows of unsigned integers.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Selection<A = DeviceAddress> {
+    pub dtype: DType,
+    pub rows: usize,
+    pub len: usize,
+    pub count: usize,
+    /// It may reorder each row.
+    pub keys: A,
+    /// For each row, `count` of `i64` that are below `len`.
+    pub ranks: A,
+    /// The key of each rank, and that of the next rank or, if there is none, the same.
+    pub results: [A; 2],
+}
+
 /// Work that is queued like a launch.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Job<A = DeviceAddress> {
     Product(Product<A>),
     Sort(Sorting<A>),
+    Select(Selection<A>),
 }
 
 impl<A: Copy> Job<A> {
@@ -59,6 +75,7 @@ impl<A: Copy> Job<A> {
         match self {
             Self::Product(_) => "matrix product",
             Self::Sort(_) => "sort",
+            Self::Select(_) => "selection",
         }
     }
 
@@ -89,6 +106,10 @@ impl<A: Copy> Job<A> {
                     result: f(result),
                     is_symmetric,
                 })
+            }
+            Self::Select(Selection { dtype, rows, len, count, keys, ranks, results }) => {
+                let (keys, ranks, results) = (f(keys), f(ranks), results.map(f));
+                Job::Select(Selection { dtype, rows, len, count, keys, ranks, results })
             }
             Self::Sort(Sorting { dtype, rows, len, flip, nan, values, indices }) => {
                 let (values, indices) = (values.map(&mut f), indices.map(|pair| pair.map(&mut f)));

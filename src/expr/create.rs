@@ -1,13 +1,13 @@
 //! Free functions that create expressions or join them.
 
 use super::operand::graph;
-use super::{Expr, Operand};
-use crate::algorithms::{creation, joining};
-use crate::element::Element;
+use super::{Expr, Operand, Operands};
+use crate::algorithms::{creation, joining, products};
+use crate::element::{Element, Numeric};
 #[cfg(doc)]
 use crate::error::Error;
 use crate::runtime::{MemorySpace, Placement};
-use ndarray::{Axis, Dim, Dimension, IntoDimension, Ix0, Ix1, MeshIndex};
+use ndarray::{Axis, Dim, Dimension, IntoDimension, Ix0, Ix1, IxDyn, MeshIndex};
 
 /// A value as an expression, which lets generic code put it on the left of an operator.
 ///
@@ -120,4 +120,29 @@ pub fn stack<'a, T: Element, R: Operand<'a, T>>(
     parts: impl IntoIterator<Item = R>,
 ) -> Expr<'a, T, <R::Dim as Dimension>::Larger> {
     Expr::new(joining::stack(axis.index(), parts.into_iter().map(graph).collect()).into())
+}
+
+/// Einstein summation, with NumPy's subscripts: letters, an optional `...`, and an optional `->`.
+///
+/// Operands are contracted two at a time, in the order that takes the fewest multiplications. Each
+/// contraction is a [`dot`](Expr::dot), or else fuses.
+///
+/// ```
+/// # use usm_ndarray::{ndarray::array, prelude::*};
+/// # let queue = Queue::new()?;
+/// let a = UsmArray::from_ndarray(&array![[1, 2], [3, 4]], &queue)?;
+/// let v = UsmArray::from_slice(&[1, -1], &queue)?;
+/// assert_eq!(einsum("i,ij,j->", (&v, &a, &v)).item()?, 0);
+/// assert_eq!(einsum("ii->i", [&a]).to_vec()?, [1, 4]);
+/// # Ok::<(), usm_ndarray::Error>(())
+/// ```
+///
+/// # Errors
+/// Evaluating it gives [`Error::InvalidArgument`] if the subscripts are malformed, or do not suit
+/// the shapes.
+pub fn einsum<'a, T: Numeric>(
+    subscripts: &str,
+    operands: impl Operands<'a, T>,
+) -> Expr<'a, T, IxDyn> {
+    Expr::new(products::einsum(subscripts, &operands.into_graphs()).into())
 }

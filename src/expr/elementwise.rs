@@ -2,9 +2,9 @@
 
 use super::examples::example;
 use super::operand::graph;
-use super::{Axes, Expr, Max, Operand, define_methods};
+use super::{Axes, Expr, Max, Operand, RightOperand, define_methods};
 use crate::algorithms::elementwise::{all_close, is_close, powi, scaled};
-use crate::element::{Element, Float, Inexact, Numeric, Ordered, Scalar, dtype};
+use crate::element::{Element, Float, Inexact, Numeric, Ordered, dtype};
 #[cfg(doc)]
 use crate::error::Error;
 use crate::graph::Graph;
@@ -112,6 +112,38 @@ macro_rules! elementwise_methods {
             erfc Erfc T [Float]: "0f32, 1.0" ~ "1.0, 0.1573";
             /// The error function.
             erf Erf T [Float]: "0f32, 1.0" ~ "0.0, 0.8427";
+            /// The logarithm of the gamma function's magnitude.
+            #[doc(alias = "gammaln")]
+            lgamma Lgamma T [Float]: "0.5f32, 5.0" ~ "0.5724, 3.1781";
+            /// The derivative of [`lgamma`](Self::lgamma).
+            #[doc(alias = "psi")]
+            digamma Digamma T [Float]: "1f32, 5.0" ~ "-0.5772, 1.5061";
+            /// The inverse of the error function.
+            erfinv Erfinv T [Float]: "0f32, 0.5" ~ "0.0, 0.4769";
+            /// The Bessel function of the first kind and order 0.
+            #[doc(alias = "j0")]
+            bessel_j0 BesselJ0 T [Float]: "1f32, 2.0" ~ "0.7652, 0.2239";
+            /// The Bessel function of the first kind and order 1.
+            #[doc(alias = "j1")]
+            bessel_j1 BesselJ1 T [Float]: "1f32, 2.0" ~ "0.4401, 0.5767";
+            /// The Bessel function of the second kind and order 0.
+            #[doc(alias = "y0")]
+            bessel_y0 BesselY0 T [Float]: "1f32, 2.0" ~ "0.0883, 0.5104";
+            /// The Bessel function of the second kind and order 1.
+            #[doc(alias = "y1")]
+            bessel_y1 BesselY1 T [Float]: "1f32, 2.0" ~ "-0.7812, -0.107";
+            /// The modified Bessel function of the first kind and order 0.
+            #[doc(alias = "i0")]
+            bessel_i0 BesselI0 T [Float]: "1f32, 2.0" ~ "1.2661, 2.2796";
+            /// The modified Bessel function of the first kind and order 1.
+            #[doc(alias = "i1")]
+            bessel_i1 BesselI1 T [Float]: "1f32, 2.0" ~ "0.5652, 1.5906";
+            /// The modified Bessel function of the second kind and order 0.
+            #[doc(alias = "k0")]
+            bessel_k0 BesselK0 T [Float]: "1f32, 2.0" ~ "0.421, 0.1139";
+            /// The modified Bessel function of the second kind and order 1.
+            #[doc(alias = "k1")]
+            bessel_k1 BesselK1 T [Float]: "1f32, 2.0" ~ "0.6019, 0.1399";
             /// Whether each element is NaN, or has a part that is.
             #[doc(alias = "isnan")]
             is_nan IsNan bool [Inexact]: "1f32, f32::INFINITY, f32::NAN" == "false, false, true";
@@ -166,22 +198,6 @@ macro_rules! elementwise_methods {
             greater_equal GreaterEqual bool [Ordered]: "1, 2, 3" "2, 2, 2" == "false, true, true";
         }
         $with! {
-            /// Each element converted as by Rust's `as`.
-            ///
-            /// Integers wrap. A float that becomes an integer is truncated and saturates, and NaN
-            /// gives 0. Whatever is not zero becomes `true`, and a complex number becomes real by
-            /// losing its imaginary part.
-            ///
-            /// ```
-            /// # use usm_ndarray::prelude::*;
-            /// # let queue = Queue::new()?;
-            /// let a = UsmArray::from_slice(&[-1.5f32, 2.5], &queue)?;
-            /// assert_eq!(a.cast::<i32>().to_vec()?, [-1, 2]);
-            /// # Ok::<(), usm_ndarray::Error>(())
-            /// ```
-            #[doc(alias = "astype")]
-            fn cast[U: Element](x) -> Expr<'a, U, D> where [] { x.cast(dtype::<U>()) }
-
             /// Each element times itself.
             ///
             /// ```
@@ -195,8 +211,6 @@ macro_rules! elementwise_methods {
             fn pow2[](x) -> Expr<'a, T, D> where [T: Numeric] { x.binary(Op::Mul, x) }
 
             /// To an integer power, by repeated squaring as in Rust.
-            ///
-            /// Each exponent compiles to its own kernel.
             ///
             /// ```
             /// # use usm_ndarray::prelude::*;
@@ -261,9 +275,9 @@ macro_rules! elementwise_methods {
             ///
             /// # Errors
             /// Evaluating it gives [`Error::Broadcast`] if the shapes do not broadcast together.
-            fn with_im[R: Operand<'a, T>](x, im: R) -> Expr<'a, Complex<T>, Max<D, R::Dim>>
+            fn with_im[R: Operand<'a, T>](x, im: R as Operand) -> Expr<'a, Complex<T>, Max<D, R::Dim>>
             where [Complex<T>: Element, D: DimMax<R::Dim>] {
-                Graph::op(Op::WithIm, Some(dtype::<Complex<T>>()), [x.clone(), graph(im)])
+                Graph::apply(Op::WithIm, [x.clone(), im])
             }
 
             /// `self * a + b`, rounded once. No other operation is contracted to an FMA.
@@ -279,10 +293,11 @@ macro_rules! elementwise_methods {
             /// # Errors
             /// Evaluating it gives [`Error::Broadcast`] if the shapes do not broadcast together.
             #[doc(alias = "fma")]
-            fn mul_add[A: Operand<'a, T>, B: Operand<'a, T>](x, a: A, b: B)
+            fn mul_add[A: RightOperand<'a, T>, B: RightOperand<'a, T>]
+                (x, a: A as Operand, b: B as Operand)
             -> Expr<'a, T, Max<Max<D, A::Dim>, B::Dim>>
             where [T: Numeric, D: DimMax<A::Dim>, Max<D, A::Dim>: DimMax<B::Dim>] {
-                Graph::op(Op::MulAdd, Some(dtype::<T>()), [x.clone(), graph(a), graph(b)])
+                Graph::apply(Op::MulAdd, [x.clone(), a, b])
             }
 
             /// No less than `min` and then no greater than `max`, or NaN if any of the three is.
@@ -298,10 +313,10 @@ macro_rules! elementwise_methods {
             /// # Errors
             /// Evaluating it gives [`Error::Broadcast`] if the shapes do not broadcast together.
             #[doc(alias = "clip")]
-            fn clamp[A: Operand<'a, T>, B: Operand<'a, T>](x, min: A, max: B)
+            fn clamp[A: Operand<'a, T>, B: Operand<'a, T>](x, min: A as Operand, max: B as Operand)
             -> Expr<'a, T, Max<Max<D, A::Dim>, B::Dim>>
             where [T: Ordered, D: DimMax<A::Dim>, Max<D, A::Dim>: DimMax<B::Dim>] {
-                x.binary(Op::Maximum, &graph(min)).binary(Op::Minimum, &graph(max))
+                x.max(min).min(max)
             }
 
             /// Whether each pair is equal, or finite and within `atol + rtol * |other|`.
@@ -317,10 +332,11 @@ macro_rules! elementwise_methods {
             /// # Errors
             /// Evaluating it gives [`Error::Broadcast`] if the shapes do not broadcast together.
             #[doc(alias = "isclose")]
-            fn is_close[R: Operand<'a, T>](x, other: R, rtol: T::Real, atol: T::Real)
+            fn is_close[R: RightOperand<'a, T>](x, other: R as Operand, rtol: T::Real as Number,
+                atol: T::Real as Number)
             -> Expr<'a, bool, Max<D, R::Dim>>
             where [T: Inexact, D: DimMax<R::Dim>] {
-                is_close(x, &graph(other), [rtol, atol].map(Scalar::new))
+                is_close(x, &other, [rtol, atol])
             }
 
             /// Whether [`is_close`](Self::is_close) holds everywhere.
@@ -336,10 +352,11 @@ macro_rules! elementwise_methods {
             /// # Errors
             /// Evaluating it gives [`Error::Broadcast`] if the shapes do not broadcast together.
             #[doc(alias = "allclose")]
-            fn all_close[](x, other: impl Operand<'a, T>, rtol: T::Real, atol: T::Real)
+            fn all_close[](x, other: impl RightOperand<'a, T> as Operand, rtol: T::Real as Number,
+                atol: T::Real as Number)
             -> Expr<'a, bool, Ix0>
             where [T: Inexact] {
-                all_close(x, &graph(other), [rtol, atol].map(Scalar::new), None, false)
+                all_close(x, &other, [rtol, atol], None, false)
             }
 
             /// [`all_close`](Self::all_close) along one axis, which is removed.
@@ -357,10 +374,11 @@ macro_rules! elementwise_methods {
             /// Evaluating it gives [`Error::Broadcast`] if the shapes do not broadcast together,
             /// and [`Error::Axis`] if there is no such axis.
             fn all_close_axis[R: Operand<'a, T>](
-                x, axis: Axis, other: R, rtol: T::Real, atol: T::Real
+                x, axis: Axis, other: R as Operand, rtol: T::Real as Number,
+                atol: T::Real as Number
             ) -> Expr<'a, bool, <Max<D, R::Dim> as Dimension>::Smaller>
             where [T: Inexact, D: DimMax<R::Dim>] {
-                all_close(x, &graph(other), [rtol, atol].map(Scalar::new), Some(&[axis]), false)
+                all_close(x, &other, [rtol, atol], Some(&[axis]), false)
             }
 
             /// [`all_close`](Self::all_close) along some axes, which are kept with length 1.
@@ -379,10 +397,10 @@ macro_rules! elementwise_methods {
             /// [`Error::Axis`] if there is no such axis, and [`Error::InvalidArgument`] if one is
             /// given twice.
             fn all_close_keep[R: Operand<'a, T>](
-                x, axes: impl Axes, other: R, rtol: T::Real, atol: T::Real
+                x, axes: impl Axes as Axes, other: R as Operand, rtol: T::Real as Number,
+                atol: T::Real as Number
             ) -> Expr<'a, bool, Max<D, R::Dim>> where [T: Inexact, D: DimMax<R::Dim>] {
-                let tolerances = [rtol, atol].map(Scalar::new);
-                all_close(x, &graph(other), tolerances, Some(axes.as_axes()), true)
+                all_close(x, &other, [rtol, atol], Some(axes), true)
             }
         }
     };
@@ -398,7 +416,7 @@ macro_rules! elementwise_methods {
                 $relation concat!("array![", $expected, "]")
             )]
             fn $name[](x) -> Expr<'a, $result, D> where [T: $($bound)*] {
-                Graph::op(Op::$op, Some(dtype::<$result>()), [x.clone()])
+                Graph::apply(Op::$op, [x.clone()])
             }
         )* }
     };
@@ -416,14 +434,40 @@ macro_rules! elementwise_methods {
             ///
             /// # Errors
             /// Evaluating it gives [`Error::Broadcast`] if the shapes do not broadcast together.
-            fn $name[R: Operand<'a, T>](x, other: R) -> Expr<'a, $result, Max<D, R::Dim>>
+            fn $name[R: RightOperand<'a, T>](x, other: R as Operand)
+                -> Expr<'a, $result, Max<D, R::Dim>>
             where [T: $($bound)*, D: DimMax<R::Dim>] {
-                Graph::op(Op::$op, Some(dtype::<$result>()), [x.clone(), graph(other)])
+                Graph::apply(Op::$op, [x.clone(), other])
             }
         )* }
     };
 }
 pub(crate) use elementwise_methods;
+
+/// Calls a macro with the method that takes a type, for which `dynamic` has its own.
+macro_rules! cast_method {
+    ($with:ident) => {
+        $with! {
+            /// Each element converted as by Rust's `as`.
+            ///
+            /// Integers wrap. A float that becomes an integer is truncated and saturates, and NaN
+            /// gives 0. Whatever is not zero becomes `true`, and a complex number becomes real by
+            /// losing its imaginary part.
+            ///
+            /// ```
+            /// # use usm_ndarray::prelude::*;
+            /// # let queue = Queue::new()?;
+            /// let a = UsmArray::from_slice(&[-1.5f32, 2.5], &queue)?;
+            /// assert_eq!(a.cast::<i32>().to_vec()?, [-1, 2]);
+            /// # Ok::<(), usm_ndarray::Error>(())
+            /// ```
+            #[doc(alias = "astype")]
+            fn cast[U: Element](x) -> Expr<'a, U, D> where [] { x.cast(dtype::<U>()) }
+        }
+    };
+}
+pub(crate) use cast_method;
+cast_method!(define_methods);
 
 elementwise_methods!(define_methods);
 

@@ -2,11 +2,15 @@
 //! `algorithms` or `graph`.
 //!
 //! Each family of methods is a list in a macro, which this folder turns into methods of `Expr`, and
-//! `array` into methods of arrays and views.
+//! `array` into methods of arrays and views, and `dynamic` into its own.
 
+pub(crate) mod axes;
+mod constant;
 mod create;
 pub(crate) mod elementwise;
 mod examples;
+pub(crate) mod indices;
+mod iterators;
 pub(crate) mod operand;
 pub(crate) mod operators;
 pub(crate) mod products;
@@ -14,22 +18,28 @@ mod random;
 pub(crate) mod rearrange;
 pub(crate) mod reduce;
 pub(crate) mod scans;
+pub(crate) mod signals;
 pub(crate) mod sorting;
-mod views;
+pub(crate) mod statistics;
+pub(crate) mod views;
 
-pub use create::{concatenate, indices, meshgrid, scalar, stack};
-pub use operand::{Max, Operand};
+pub use axes::{Axes, RemoveAxes};
+pub(crate) use constant::{Borrowing, borrowing};
+pub use constant::{Constant, literal};
+pub use create::{concatenate, einsum, indices, meshgrid, scalar, stack};
+pub use indices::{Indices, SelectDim};
+pub use operand::{Max, Operand, Operands, RightOperand};
 pub use products::DotDim;
 pub use random::Rng;
-pub use reduce::Axes;
 
 use crate::element::Element;
 #[cfg(doc)]
 use crate::error::Error;
 use crate::error::Result;
 use crate::graph::Graph;
+use crate::layout::shape;
 use crate::plan;
-use ndarray::Dimension;
+use ndarray::{Axis, Dimension};
 use std::fmt;
 use std::marker::PhantomData;
 
@@ -80,6 +90,55 @@ impl<T: Element, D: Dimension> Expr<'_, T, D> {
     /// [`Error::MixedQueues`].
     pub fn shape(&self) -> Result<&[usize]> {
         self.graph.shape()
+    }
+
+    /// The shape as a pattern, such as a tuple.
+    ///
+    /// ```
+    /// # use usm_ndarray::{ndarray::array, prelude::*};
+    /// # let queue = Queue::new()?;
+    /// let a = UsmArray::from_ndarray(&array![[1, 2, 3], [4, 5, 6]], &queue)?;
+    /// assert_eq!((&a * 2).dim()?, (2, 3));
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Those of [`shape`](Self::shape).
+    pub fn dim(&self) -> Result<D::Pattern> {
+        Ok(shape::dimension::<D>(self.shape()?.iter().copied()).into_pattern())
+    }
+
+    /// The number of elements.
+    ///
+    /// ```
+    /// # use usm_ndarray::{ndarray::array, prelude::*};
+    /// # let queue = Queue::new()?;
+    /// let a = UsmArray::from_ndarray(&array![[1, 2, 3], [4, 5, 6]], &queue)?;
+    /// assert_eq!((&a * 2).len()?, 6);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Those of [`shape`](Self::shape).
+    #[expect(clippy::len_without_is_empty, reason = "it can fail")]
+    pub fn len(&self) -> Result<usize> {
+        self.shape().map(shape::count)
+    }
+
+    /// The length of one axis.
+    ///
+    /// ```
+    /// # use usm_ndarray::{ndarray::array, prelude::*};
+    /// # let queue = Queue::new()?;
+    /// let a = UsmArray::from_ndarray(&array![[1, 2, 3], [4, 5, 6]], &queue)?;
+    /// assert_eq!((&a * 2).len_of(Axis(1))?, 3);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Those of [`shape`](Self::shape), and [`Error::Axis`] if there is no such axis.
+    pub fn len_of(&self, axis: Axis) -> Result<usize> {
+        shape::len_of("len_of", self.shape()?, axis.index())
     }
 
     /// Describes the launches that [`eval`](Self::eval) would make. The wording may change.
@@ -149,19 +208,63 @@ impl<A: Typed<R>, R> Typed<Result<R>> for Result<A> {
 
 /// Turns a list into methods of `Expr`. In each, the first argument is the receiver's graph and the
 /// body gives the untyped result. The first line of its documentation must stand alone.
+///
+/// An argument whose type depends on `T` or `D` has `as` and its kind, for [`untyped`]. A result
+/// that is not one expression has `as` and its type in `dynamic`.
 macro_rules! define_methods {
     ($(
         $(#[$meta:meta])*
-        fn $name:ident[$($generic:tt)*]($this:ident $(, $arg:ident: $type:ty)*) -> $result:ty
+        fn $name:ident[$($generic:tt)*]($this:ident $(, $arg:ident: $type:ty $(as $kind:ident)?)*)
+            -> $result:ty $(as $_dynamic:ty)?
         where [$($bound:tt)*] $body:block
     )*) => {
         impl<'a, T: Element, D: Dimension> Expr<'a, T, D> { $(
             $(#[$meta])*
             pub fn $name<$($generic)*>(&self $(, $arg: $type)*) -> $result where $($bound)* {
                 let $this = &self.graph;
+                $($(let $arg = $crate::expr::untyped!($kind $arg, $this);)?)*
                 $crate::expr::Typed::typed($body)
             }
         )* }
     };
 }
 pub(crate) use define_methods;
+
+/// Converts an argument of some kind for a body. `$like` is the receiver's graph.
+macro_rules! untyped {
+    // An operand of the receiver's type, one of its own type, and one of `bool`.
+    (Operand $arg:ident, $like:ident) => {
+        $crate::expr::operand::graph($arg)
+    };
+    (Other $arg:ident, $like:ident) => {
+        $crate::expr::operand::graph($arg)
+    };
+    (Mask $arg:ident, $like:ident) => {
+        $crate::expr::operand::graph($arg)
+    };
+    (Indices $arg:ident, $like:ident) => {
+        $crate::expr::indices::graph($arg, $like)
+    };
+    (Number $arg:ident, $like:ident) => {
+        $crate::element::Scalar::new($arg)
+    };
+    (Pad $arg:ident, $like:ident) => {
+        $arg.map($crate::element::Scalar::new)
+    };
+    (Boundary $arg:ident, $like:ident) => {
+        $arg.map($crate::element::Scalar::new)
+    };
+    (Bins $arg:ident, $like:ident) => {
+        $arg.into().division($like)
+    };
+    (Axes $arg:ident, $like:ident) => {
+        $crate::expr::axes::list(&$arg)
+    };
+    (Shape $arg:ident, $like:ident) => {
+        &$crate::layout::Shape::from_slice($arg.into_dimension().slice())
+    };
+    (Slices $arg:ident, $like:ident) => {
+        $arg.as_ref()
+    };
+}
+pub(crate) use untyped;

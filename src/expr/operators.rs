@@ -1,7 +1,7 @@
 //! Rust's operators, for every type of operand and with a scalar on either side.
 
 use super::operand::graph;
-use super::{Expr, Operand};
+use super::{Expr, Operand, RightOperand};
 use crate::element::{Element, Numeric};
 use crate::error::Error;
 use crate::graph::Graph;
@@ -32,20 +32,20 @@ macro_rules! operators {
             use $crate::expr::operand::graph;
             use usm_kernels::ops::Op;
             for_each_operator!(operators!(@binary $type;));
-            operators!(@unary $type; Neg neg Numeric);
-            operators!(@unary $type; Not not Bits);
+            operators!(@unary ['a] 'a $type; Neg neg Numeric);
+            operators!(@unary ['a] 'a $type; Not not Bits);
         };
     };
-    (@unary $type:ty; $op:ident $method:ident $family:ident) => {
-        impl<'a, T: $crate::$family, D: Dimension> std::ops::$op for $type {
-            type Output = Expr<'a, T, D>;
+    (@unary [$($own:lifetime)?] $a:lifetime $type:ty; $op:ident $method:ident $family:ident) => {
+        impl<$($own,)? T: $crate::$family, D: Dimension> std::ops::$op for $type {
+            type Output = Expr<$a, T, D>;
             fn $method(self) -> Self::Output {
                 Expr::new(Graph::op(Op::$op, None, [graph(self)]))
             }
         }
     };
     (@binary $type:ty; $op:ident $method:ident $_op:ident $_method:ident $family:ident) => {
-        impl<'a, T: $crate::$family, D, R: Operand<'a, T>> std::ops::$op<R> for $type
+        impl<'a, T: $crate::$family, D, R: $crate::RightOperand<'a, T>> std::ops::$op<R> for $type
         where
             D: Dimension + ndarray::DimMax<R::Dim>,
         {
@@ -54,7 +54,7 @@ macro_rules! operators {
                 Expr::new(Graph::op(Op::$op, None, [graph(self), graph(other)]))
             }
         }
-        operators!(@scalars $family $type; $op $method);
+        operators!(@scalars $family (['a] 'a $type; $op $method));
     };
     (@scalars Integer $($rest:tt)*) => {
         operators!(@left [i8, i16, i32, i64, u8, u16, u32, u64] $($rest)*);
@@ -67,19 +67,24 @@ macro_rules! operators {
         operators!(@scalars Integer $($rest)*);
         operators!(@left [half::f16, half::bf16, f32, f64] $($rest)*);
         operators!(@left [num_complex::Complex<f32>, num_complex::Complex<f64>] $($rest)*);
+        operators!(@scalar f32, num_complex::Complex<f32>, $($rest)*);
+        operators!(@scalar f64, num_complex::Complex<f64>, $($rest)*);
     };
-    (@left [$($scalar:ty),*] $type:ty; $op:ident $method:ident) => { $(
+    (@left [$($scalar:ty),*] $rest:tt) => { $(operators!(@scalar $scalar, $scalar, $rest);)* };
+    (@scalar $scalar:ty, $element:ty, ([$($own:lifetime)?] $a:lifetime $type:ty; $op:ident $method:ident)) => {
         const _: () = {
-            type T = $scalar;
+            type T = $element;
+
             #[doc(hidden)]
-            impl<'a, D: Dimension> std::ops::$op<$type> for T {
-                type Output = Expr<'a, T, D>;
+            impl<$($own,)? D: Dimension> std::ops::$op<$type> for $scalar {
+                type Output = Expr<$a, T, D>;
+
                 fn $method(self, other: $type) -> Self::Output {
                     Expr::new(Graph::op(Op::$op, None, [graph::<T>(self), graph::<T>(other)]))
                 }
             }
         };
-    )* };
+    };
 }
 pub(crate) use operators;
 
@@ -110,7 +115,8 @@ operands! {
 macro_rules! compound_assignment {
     ($op:ident $method:ident $assign:ident $assign_method:ident $family:ident) => {
         /// Extends the expression. Nothing runs.
-        impl<'a, T: crate::$family, D, R: Operand<'a, T>> std::ops::$assign<R> for Expr<'a, T, D>
+        impl<'a, T: crate::$family, D, R: RightOperand<'a, T>> std::ops::$assign<R>
+            for Expr<'a, T, D>
         where
             D: Dimension + DimMax<R::Dim, Output = D>,
         {

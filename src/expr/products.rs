@@ -1,6 +1,5 @@
 //! Products of vectors, matrices and tensors.
 
-use super::operand::graph;
 use super::{Expr, Max, Operand, define_methods};
 use crate::algorithms::products::{matmul, outer, tensordot, vecdot};
 use crate::element::{Element, Numeric};
@@ -56,9 +55,10 @@ macro_rules! product_methods {
         /// Evaluating it gives [`Error::ShapeMismatch`] if the inner lengths differ, the leading
         /// axes do not broadcast, or an operand has rank 0.
         #[doc(alias = "matmul")]
-        fn dot[R: Operand<'a, T>](x, other: R) -> Expr<'a, T, <D as DotDim<R::Dim>>::Output>
+        fn dot[R: Operand<'a, T>](x, other: R as Operand)
+            -> Expr<'a, T, <D as DotDim<R::Dim>>::Output>
         where [T: Numeric, D: DotDim<R::Dim>] {
-            Graph::from(matmul("dot", x, &graph(other)))
+            Graph::from(matmul("dot", x, &other))
         }
 
         /// The sum along the last axis of this operand's conjugate times the other.
@@ -77,10 +77,10 @@ macro_rules! product_methods {
         /// # Errors
         /// Evaluating it gives [`Error::ShapeMismatch`] if the last axes differ or are missing, and
         /// [`Error::Broadcast`] if the others do not broadcast.
-        fn vecdot[R: Operand<'a, T>](x, other: R)
+        fn vecdot[R: Operand<'a, T>](x, other: R as Operand)
         -> Expr<'a, T, <Max<D, R::Dim> as Dimension>::Smaller>
         where [T: Numeric, D: DimMax<R::Dim>] {
-            Graph::from(vecdot(x, &graph(other)))
+            Graph::from(vecdot(x, &other))
         }
 
         /// Each element of this operand times each of the other, with both flattened.
@@ -96,8 +96,8 @@ macro_rules! product_methods {
         ///
         /// # Errors
         /// Evaluating it gives [`Error::TooLarge`] if the size of the result overflows `isize`.
-        fn outer[](x, other: impl Operand<'a, T>) -> Expr<'a, T, Ix2> where [T: Numeric] {
-            Graph::from(outer(x, &graph(other)))
+        fn outer[](x, other: impl Operand<'a, T> as Operand) -> Expr<'a, T, Ix2> where [T: Numeric] {
+            Graph::from(outer(x, &other))
         }
 
         /// The sum of products over pairs of axes, one of this operand and one of the other.
@@ -117,9 +117,10 @@ macro_rules! product_methods {
         /// Evaluating it gives [`Error::Axis`] if there is no such axis, [`Error::InvalidArgument`]
         /// if one is given twice, and [`Error::ShapeMismatch`] if the axes of a pair differ in
         /// length.
-        fn tensordot[](x, other: impl Operand<'a, T>, pairs: &[(Axis, Axis)]) -> Expr<'a, T, IxDyn>
+        fn tensordot[](x, other: impl Operand<'a, T> as Operand, pairs: &[(Axis, Axis)])
+            -> Expr<'a, T, IxDyn>
         where [T: Numeric] {
-            Graph::from(tensordot(x, &graph(other), pairs))
+            Graph::from(tensordot(x, &other, pairs))
         }
     } };
 }

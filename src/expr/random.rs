@@ -1,12 +1,14 @@
 //! Random numbers as expressions.
 
-use super::Expr;
+use super::operand::graph;
+use super::{Expr, Operand};
+use crate::algorithms::distributions;
 use crate::algorithms::random::{self, Philox};
-use crate::element::{Float, Integer, Scalar, dtype};
+use crate::element::{Element, Float, Integer, Numeric, Ordered, Scalar, dtype};
 #[cfg(doc)]
 use crate::error::Error;
 use crate::runtime::{MemorySpace, Placement};
-use ndarray::{Dimension, IntoDimension, Ix1};
+use ndarray::{Axis, Dimension, IntoDimension, Ix1};
 use std::ops::RangeBounds;
 
 /// A source of random numbers: Philox4x32-10. It is not for secrets.
@@ -87,6 +89,211 @@ impl Rng {
     ) -> Expr<'static, T, E::Dim> {
         let bits = self.0.draw("normal", shape.into_dimension().slice(), MemorySpace::of(at));
         Expr::new(random::normal(bits, dtype::<T>()))
+    }
+
+    /// From the exponential distribution of mean 1.
+    ///
+    /// ```
+    /// # use usm_ndarray::prelude::*;
+    /// # let queue = Queue::new()?;
+    /// let x = Rng::new(1).exponential::<f32, _>(10_000, &queue);
+    /// assert!((x.mean().item()? - 1.0).abs() < 0.05);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Evaluating it gives [`Error::TooManyAxes`] or [`Error::TooLarge`] if the shape is past the
+    /// limits.
+    #[doc(alias = "standard_exponential")]
+    pub fn exponential<T: Float, E: IntoDimension>(
+        &mut self,
+        shape: E,
+        at: impl Placement,
+    ) -> Expr<'static, T, E::Dim> {
+        let bits = self.0.draw("exponential", shape.into_dimension().slice(), MemorySpace::of(at));
+        Expr::new(distributions::exponential(bits, dtype::<T>()))
+    }
+
+    /// From the gamma distribution of shape `k` and scale 1, by Marsaglia and Tsang's method.
+    ///
+    /// Here and below, a parameter is a scalar or an array. Devices may differ in a few elements.
+    ///
+    /// ```
+    /// # use usm_ndarray::prelude::*;
+    /// # let queue = Queue::new()?;
+    /// let x = Rng::new(1).gamma(2f32, 10_000, &queue);
+    /// assert!((x.mean().item()? - 2.0).abs() < 0.07);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Evaluating it gives [`Error::InvalidArgument`] unless `k` is finite and not negative, which
+    /// for an array takes a wait, and [`Error::BroadcastTo`] unless each parameter broadcasts to
+    /// the shape.
+    #[doc(alias = "standard_gamma")]
+    pub fn gamma<'a, T: Float, E: IntoDimension>(
+        &mut self,
+        k: impl Operand<'a, T>,
+        shape: E,
+        at: impl Placement,
+    ) -> Expr<'a, T, E::Dim> {
+        let counters =
+            self.0.counters("gamma", shape.into_dimension().slice(), MemorySpace::of(at));
+        Expr::new(distributions::gamma(counters, &graph(k)).into())
+    }
+
+    /// From the beta distribution, whose mean is `a / (a + b)`.
+    ///
+    /// ```
+    /// # use usm_ndarray::prelude::*;
+    /// # let queue = Queue::new()?;
+    /// let x = Rng::new(1).beta(1f32, 3.0, 10_000, &queue);
+    /// assert!((x.mean().item()? - 0.25).abs() < 0.01);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Evaluating it gives [`Error::InvalidArgument`] unless both are finite and positive, which
+    /// for an array takes a wait, and [`Error::BroadcastTo`] unless each parameter broadcasts to
+    /// the shape.
+    pub fn beta<'a, T: Float, E: IntoDimension>(
+        &mut self,
+        a: impl Operand<'a, T>,
+        b: impl Operand<'a, T>,
+        shape: E,
+        at: impl Placement,
+    ) -> Expr<'a, T, E::Dim> {
+        let counters = self.0.counters("beta", shape.into_dimension().slice(), MemorySpace::of(at));
+        Expr::new(distributions::beta(counters, [graph(a), graph(b)]).into())
+    }
+
+    /// From Poisson's distribution, by inversion or by Hörmann's transformed rejection.
+    ///
+    /// ```
+    /// # use usm_ndarray::prelude::*;
+    /// # let queue = Queue::new()?;
+    /// let x = Rng::new(1).poisson(4f32, 10_000, &queue);
+    /// assert!((x.cast::<f32>().mean().item()? - 4.0).abs() < 0.1);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Evaluating it gives [`Error::InvalidArgument`] unless the mean is from 0 to 2^62, which for
+    /// an array takes a wait, and [`Error::BroadcastTo`] unless each parameter broadcasts to the
+    /// shape.
+    pub fn poisson<'a, T: Float, E: IntoDimension>(
+        &mut self,
+        mean: impl Operand<'a, T>,
+        shape: E,
+        at: impl Placement,
+    ) -> Expr<'a, i64, E::Dim> {
+        let counters =
+            self.0.counters("poisson", shape.into_dimension().slice(), MemorySpace::of(at));
+        Expr::new(distributions::poisson(counters, &graph(mean)))
+    }
+
+    /// The successes in so many trials, each of probability `p`.
+    ///
+    /// ```
+    /// # use usm_ndarray::prelude::*;
+    /// # let queue = Queue::new()?;
+    /// let x = Rng::new(1).binomial(10, 0.3f32, 10_000, &queue);
+    /// assert!((x.cast::<f32>().mean().item()? - 3.0).abs() < 0.1);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Evaluating it gives [`Error::InvalidArgument`] unless the trials are from 0 to 2^62 and `p`
+    /// is from 0 to 1, which for an array takes a wait, and [`Error::BroadcastTo`] unless each
+    /// parameter broadcasts to the shape.
+    pub fn binomial<'a, N: Integer, T: Float, E: IntoDimension>(
+        &mut self,
+        trials: impl Operand<'a, N>,
+        p: impl Operand<'a, T>,
+        shape: E,
+        at: impl Placement,
+    ) -> Expr<'a, i64, E::Dim> {
+        let counters =
+            self.0.counters("binomial", shape.into_dimension().slice(), MemorySpace::of(at));
+        Expr::new(distributions::binomial(counters, &graph(trials), &graph(p)).into())
+    }
+
+    /// Positions in a vector of weights, each drawn with a probability in proportion to its weight.
+    ///
+    /// [`select`](Expr::select) turns them into values. For equal weights, use [`integers`](Self::integers).
+    ///
+    /// ```
+    /// # use usm_ndarray::prelude::*;
+    /// # let queue = Queue::new()?;
+    /// let weights = UsmArray::from_slice(&[1f32, 0.0, 3.0], &queue)?;
+    /// let counts = Rng::new(1).choice(&weights, 1000).bincount(3)?.to_vec()?;
+    /// assert!(counts[1] == 0 && counts[2] > 2 * counts[0]);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Evaluating it gives [`Error::InvalidArgument`] if a weight is negative or not finite, or
+    /// none is above zero. It waits for that check.
+    pub fn choice<'a, T: Numeric + Ordered, E: IntoDimension>(
+        &mut self,
+        weights: impl Operand<'a, T, Dim = Ix1>,
+        shape: E,
+    ) -> Expr<'a, i64, E::Dim> {
+        let (weights, shape) = (graph(weights), shape.into_dimension());
+        Expr::new(
+            self.0
+                .draw_beside("choice", shape.slice(), &weights)
+                .and_then(|bits| distributions::choice(bits, &weights))
+                .into(),
+        )
+    }
+
+    /// As [`choice`](Self::choice), but without replacement, in the order drawn.
+    ///
+    /// ```
+    /// # use usm_ndarray::prelude::*;
+    /// # let queue = Queue::new()?;
+    /// let weights = UsmArray::from_slice(&[1f32, 0.0, 3.0], &queue)?;
+    /// assert_eq!(Rng::new(1).choice_distinct(&weights, 2).sort(Axis(0)).to_vec()?, [0, 2]);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Those of [`choice`](Self::choice), and [`Error::InvalidArgument`] if fewer than `count`
+    /// weights are above zero.
+    pub fn choice_distinct<'a, T: Numeric + Ordered>(
+        &mut self,
+        weights: impl Operand<'a, T, Dim = Ix1>,
+        count: usize,
+    ) -> Expr<'a, i64, Ix1> {
+        let weights = graph(weights);
+        let bits = weights
+            .shape()
+            .and_then(|shape| self.0.draw_beside("choice_distinct", shape, &weights));
+        Expr::new(
+            bits.and_then(|bits| distributions::choice_distinct(bits, &weights, count)).into(),
+        )
+    }
+
+    /// The slices along an axis, in a random order.
+    ///
+    /// ```
+    /// # use usm_ndarray::prelude::*;
+    /// # let queue = Queue::new()?;
+    /// let a = UsmArray::from_slice(&[1, 2, 3], &queue)?;
+    /// assert_eq!(Rng::new(1).shuffled(Axis(0), &a).sort(Axis(0)).to_vec()?, [1, 2, 3]);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Evaluating it gives [`Error::Axis`] if there is no such axis.
+    #[doc(alias = "shuffle")]
+    pub fn shuffled<'a, T: Element, R: Operand<'a, T>>(
+        &mut self,
+        axis: Axis,
+        x: R,
+    ) -> Expr<'a, T, R::Dim> {
+        Expr::new(random::shuffled(&mut self.0, &graph(x), axis.index()).into())
     }
 
     /// Uniformly distributed over a range such as `0..6` or `1..=6`, and the same on every device.

@@ -1,14 +1,13 @@
 //! Methods that pick, move or repeat elements.
 
-use super::operand::graph;
-use super::{Expr, Operand, define_methods};
+use super::{Expr, Indices, SelectDim, define_methods};
 use crate::algorithms::rearrangement::{self, Pad};
 use crate::algorithms::{creation, selection};
 use crate::element::Element;
 #[cfg(doc)]
 use crate::error::Error;
 use crate::graph::Graph;
-use ndarray::{Axis, Dimension, IntoDimension, Ix1};
+use ndarray::{Axis, Dimension, IntoDimension};
 use usm_kernels::ops::Op;
 
 /// Calls a macro with the list of methods that rearrange.
@@ -17,7 +16,9 @@ macro_rules! rearrange_methods {
         $with! {
             /// The slices at some positions along an axis, as NumPy's `take`.
             ///
-            /// A negative index counts from the end. Evaluation waits for the bounds check.
+            /// The axes of the [`Indices`] take the place of the axis, so `lut.select(Axis(0), &image)`
+            /// is NumPy's `lut[image]`. A negative index counts from the end. Evaluation waits for
+            /// the bounds check, unless no index can be out of range.
             ///
             /// ```
             /// # use usm_ndarray::prelude::*;
@@ -25,6 +26,7 @@ macro_rules! rearrange_methods {
             /// let a = UsmArray::from_slice(&[10, 20, 30], &queue)?;
             /// let at = UsmArray::from_slice(&[2, 0, -1], &queue)?;
             /// assert_eq!(a.select(Axis(0), &at).to_vec()?, [30, 10, 30]);
+            /// assert_eq!(a.select(Axis(0), &[0, 2]).to_vec()?, [10, 30]);
             /// # Ok::<(), usm_ndarray::Error>(())
             /// ```
             ///
@@ -32,9 +34,9 @@ macro_rules! rearrange_methods {
             /// Evaluating it gives [`Error::Axis`] if there is no such axis, and [`Error::Index`]
             /// if an index is out of range.
             #[doc(alias = "take")]
-            fn select[](x, axis: Axis, indices: impl Operand<'a, i64, Dim = Ix1>) -> Expr<'a, T, D>
-            where [] {
-                selection::select(x, axis.index(), &graph(indices))
+            fn select[K, X: Indices<'a, K, Dim: SelectDim>](x, axis: Axis, indices: X as Indices)
+                -> Expr<'a, T, <X::Dim as SelectDim>::Output<D>> where [] {
+                selection::select(x, axis.index(), &indices)
             }
 
             /// For each index, the element at that position along an axis, as `argsort` gives them.
@@ -55,9 +57,9 @@ macro_rules! rearrange_methods {
             /// Evaluating it gives [`Error::Axis`] if there is no such axis, [`Error::Rank`] or
             /// [`Error::ShapeMismatch`] if the indices do not suit the other axes, and
             /// [`Error::Index`] if one is out of range.
-            fn take_along_axis[](x, axis: Axis, indices: impl Operand<'a, i64, Dim = D>)
+            fn take_along_axis[K](x, axis: Axis, indices: impl Indices<'a, K, Dim = D> as Indices)
             -> Expr<'a, T, D> where [] {
-                selection::take("take_along_axis", x, axis.index(), &graph(indices))
+                selection::take("take_along_axis", x, axis.index(), &indices)
             }
 
             /// Shifted `shift` positions along an axis, wrapping around at its ends.
@@ -106,8 +108,8 @@ macro_rules! rearrange_methods {
             /// # Errors
             /// Evaluating it gives [`Error::Rank`] unless there is one count for each axis, and
             /// [`Error::TooLarge`] if the size of the result overflows `isize`.
-            fn tile[](x, counts: impl IntoDimension<Dim = D>) -> Expr<'a, T, D> where [] {
-                Graph::from(rearrangement::tile(x, counts.into_dimension().slice()))
+            fn tile[](x, counts: impl IntoDimension<Dim = D> as Shape) -> Expr<'a, T, D> where [] {
+                Graph::from(rearrangement::tile(x, counts))
             }
 
             /// Padded with `(before, after)` more elements along each axis.
@@ -124,8 +126,8 @@ macro_rules! rearrange_methods {
             /// Evaluating it gives [`Error::Rank`] unless there is one pair for each axis,
             /// [`Error::InvalidArgument`] if a mode other than `Constant` extends an empty axis,
             /// and [`Error::TooLarge`] if the size of the result overflows `isize`.
-            fn pad[](x, widths: &[(usize, usize)], mode: Pad<T>) -> Expr<'a, T, D> where [] {
-                Graph::from(rearrangement::pad(x, widths, mode.erased()))
+            fn pad[](x, widths: &[(usize, usize)], mode: Pad<T> as Pad) -> Expr<'a, T, D> where [] {
+                Graph::from(rearrangement::pad(x, widths, mode))
             }
 
             /// With zeros above diagonal `k` of the last two axes. The main diagonal is 0.
@@ -186,14 +188,13 @@ impl<'a, T: Element, D: Dimension> Expr<'a, T, D> {
     /// # Safety
     /// Whenever the result is evaluated, every index lies in `-len..len`, where `len` is the length
     /// of the axis.
-    pub unsafe fn select_unchecked(
+    pub unsafe fn select_unchecked<K, X: Indices<'a, K, Dim: SelectDim>>(
         &self,
         axis: Axis,
-        indices: impl Operand<'a, i64, Dim = Ix1>,
-    ) -> Self {
+        indices: X,
+    ) -> Expr<'a, T, <X::Dim as SelectDim>::Output<D>> {
+        let indices = super::indices::graph(indices, &self.graph);
         // SAFETY: the caller guarantees that every index is in range.
-        Expr::new(unsafe {
-            selection::select_unchecked(&self.graph, axis.index(), &graph(indices))
-        })
+        Expr::new(unsafe { selection::select_unchecked(&self.graph, axis.index(), &indices) })
     }
 }

@@ -1,42 +1,13 @@
-//! The reductions, each in three forms: over all axes, with one axis removed, and with some axes
+//! The reductions, each in three forms: over all axes, with some axes removed, and with some axes
 //! kept at length 1.
 
 use super::examples::example;
-use super::{Expr, define_methods};
+use super::{Axes, Expr, Operand, RemoveAxes, define_methods};
 use crate::algorithms::reductions::reduce;
-use crate::element::{Element, Float, Inexact, Numeric, Ordered, Scalar};
+use crate::element::{Element, Float, Inexact, Numeric, Ordered};
 #[cfg(doc)]
 use crate::error::Error;
-use ndarray::{Axis, Dimension, Ix0, RemoveAxis};
-
-/// One axis, or an array or a slice of them. It is sealed.
-#[expect(private_bounds, reason = "it is sealed")]
-pub trait Axes: Sealed {}
-
-pub(crate) trait Sealed: Sized {
-    fn as_axes(&self) -> &[Axis];
-}
-
-impl Axes for Axis {}
-impl Sealed for Axis {
-    fn as_axes(&self) -> &[Axis] {
-        std::slice::from_ref(self)
-    }
-}
-
-impl<const N: usize> Axes for [Axis; N] {}
-impl<const N: usize> Sealed for [Axis; N] {
-    fn as_axes(&self) -> &[Axis] {
-        self
-    }
-}
-
-impl Axes for &[Axis] {}
-impl Sealed for &[Axis] {
-    fn as_axes(&self) -> &[Axis] {
-        self
-    }
-}
+use ndarray::{Dimension, Ix0, RemoveAxis};
 
 /// Calls a macro with the list of reductions. A row gives the names of the three forms, of which
 /// the first is also the method of `Reduction` that builds them. `else` names the error for an
@@ -60,10 +31,10 @@ macro_rules! reduce_methods {
             /// The variance: the summed squared deviations from the mean, divided by `n - ddof`.
             ///
             /// `ddof` is 0 for a population and 1 for a sample. A large mean costs no accuracy.
-            var var_axis var_keep (ddof: T = "0.0") -> T [Float]:
+            var var_axis var_keep (ddof: T as Number = "0.0") -> T [Float]:
                 "[1f32, 2.0], [3.0, 6.0]" == "3.5" "1.0, 4.0";
             /// The standard deviation, which is the square root of [`var`](Self::var).
-            std std_axis std_keep (ddof: T = "0.0") -> T [Float]:
+            std std_axis std_keep (ddof: T as Number = "0.0") -> T [Float]:
                 "[1f32, 2.0], [3.0, 6.0]" ~ "1.8708" "1.0, 2.0";
             /// Whether no element is zero or `false`.
             all all_axis all_keep () -> bool [Element]:
@@ -96,11 +67,81 @@ macro_rules! reduce_methods {
             /// The number of elements that are not zero, or not `false`.
             count_nonzero count_nonzero_axis count_nonzero_keep () -> i64 [Element]:
                 "[0, 7, 0], [3, 5, 0]" == "3" "1, 2, 0";
+            /// The middle element, or the mean of the two. It is NaN if any is, or there are none.
+            median median_axis median_keep
+                () -> T [Float]:
+                "[1f32, 2.0], [3.0, 6.0]" == "2.5" "2.0, 4.0";
+            /// The value that a share `q` of the elements lies below, from 0 to 1.
+            ///
+            /// It is interpolated linearly, as NumPy's is by default, and found by selection.
+            #[doc(alias = "percentile")]
+            quantile quantile_axis quantile_keep
+                (q: f64 as Number = "0.25") -> T [Float]:
+                "[1f32, 2.0], [3.0, 6.0]" == "1.75" "1.5, 3.0";
+            /// The sum of the elements times their weights, over the sum of the weights.
+            ///
+            /// The weights broadcast to this shape, or are a vector along the one axis that is reduced.
+            #[doc(alias = "average")]
+            weighted_mean weighted_mean_axis weighted_mean_keep
+                (weights: impl Operand<'a, T> as Operand = "&a") -> T [Inexact]:
+                "[1f32, 2.0], [3.0, 6.0]" ~ "4.1667" "2.5, 5.0";
+            /// The sum of the elements that are not NaN.
+            nansum nansum_axis nansum_keep
+                () -> T [Inexact]:
+                "[1f32, f32::NAN], [3.0, 6.0]" == "10.0" "4.0, 6.0";
+            /// The product of the elements that are not NaN.
+            #[doc(alias = "nanprod")]
+            nanproduct nanproduct_axis nanproduct_keep
+                () -> T [Inexact]:
+                "[1f32, f32::NAN], [3.0, 6.0]" == "18.0" "3.0, 6.0";
+            /// The mean of the elements that are not NaN, or NaN if there are none.
+            nanmean nanmean_axis nanmean_keep
+                () -> T [Inexact]:
+                "[1f32, f32::NAN], [3.0, 6.0]" ~ "3.3333" "2.0, 6.0";
+            /// The variance of the elements that are not NaN, or NaN unless there are over `ddof`.
+            nanvar nanvar_axis nanvar_keep
+                (ddof: T as Number = "0.0") -> T [Float]:
+                "[1f32, f32::NAN], [3.0, 6.0]" ~ "4.2222" "1.0, 0.0";
+            /// The square root of [`nanvar`](Self::nanvar).
+            nanstd nanstd_axis nanstd_keep
+                (ddof: T as Number = "0.0") -> T [Float]:
+                "[1f32, f32::NAN], [3.0, 6.0]" ~ "2.0548" "1.0, 0.0";
+            /// The least element that is not NaN, or NaN if all are.
+            #[doc(alias = "min_skipnan")]
+            nanmin nanmin_axis nanmin_keep
+                () -> T [Float] else EmptyReduction:
+                "[1f32, f32::NAN], [3.0, 6.0]" == "1.0" "1.0, 6.0";
+            /// The greatest element that is not NaN, or NaN if all are.
+            #[doc(alias = "max_skipnan")]
+            nanmax nanmax_axis nanmax_keep
+                () -> T [Float] else EmptyReduction:
+                "[1f32, f32::NAN], [3.0, 6.0]" == "6.0" "3.0, 6.0";
+            /// The position of the first least element that is not NaN. It is an error if all are.
+            #[doc(alias = "argmin_skipnan")]
+            nanargmin nanargmin_axis nanargmin_keep
+                () -> i64 [Float] else EmptyReduction:
+                "[1f32, f32::NAN], [3.0, 6.0]" == "0" "0, 1";
+            /// The position of the first greatest element that is not NaN. It is an error if all are.
+            #[doc(alias = "argmax_skipnan")]
+            nanargmax nanargmax_axis nanargmax_keep
+                () -> i64 [Float] else EmptyReduction:
+                "[1f32, f32::NAN], [3.0, 6.0]" == "3" "1, 1";
+            /// The median of the elements that are not NaN.
+            nanmedian nanmedian_axis nanmedian_keep
+                () -> T [Float]:
+                "[1f32, f32::NAN], [3.0, 6.0]" == "3.0" "2.0, 6.0";
+            /// A [`quantile`](Self::quantile) of the elements that are not NaN.
+            #[doc(alias = "nanpercentile")]
+            nanquantile nanquantile_axis nanquantile_keep
+                (q: f64 as Number = "0.25") -> T [Float]:
+                "[1f32, f32::NAN], [3.0, 6.0]" == "2.0" "1.5, 6.0";
         }
     };
+    (@argument Operand $arg:ident) => { &$arg };
+    (@argument Number $arg:ident) => { $arg };
     (@rows $with:ident $(
         $(#[$($meta:tt)*])* $all:ident $one:ident $keep:ident
-        ($($arg:ident: $type:ty = $value:literal),*) -> $result:ty [$($bound:tt)*]
+        ($($arg:ident: $type:ty as $kind:ident = $value:literal),*) -> $result:ty [$($bound:tt)*]
         $(else $empty:ident)?: $a:literal $relation:tt $of_all:literal $of_axis:literal;
     )*) => {
         $with! { $(
@@ -118,15 +159,15 @@ macro_rules! reduce_methods {
                     "Evaluating it gives [`Error::", stringify!($empty), "`] for no elements."
                 )]
             )?
-            fn $all[](x $(, $arg: $type)*) -> Expr<'a, $result, Ix0> where [T: $($bound)*] {
+            fn $all[](x $(, $arg: $type as $kind)*) -> Expr<'a, $result, Ix0> where [T: $($bound)*] {
                 reduce(stringify!($all), x, None, false, |over| {
-                    over.$all(x $(, Scalar::new($arg))*)
+                    over.$all(x $(, reduce_methods!(@argument $kind $arg))*)
                 })
             }
 
             #[doc = concat!(
-                "[`", stringify!($all), "`](Self::", stringify!($all), ") along one axis, ",
-                "which is removed."
+                "[`", stringify!($all), "`](Self::", stringify!($all), ") along one axis ",
+                "or several, which are removed."
             )]
             ///
             #[doc = example!(
@@ -136,14 +177,16 @@ macro_rules! reduce_methods {
             )]
             ///
             /// # Errors
-            /// Evaluating it gives [`Error::Axis`] if there is no such axis.
+            /// Evaluating it gives [`Error::Axis`] if there is no such axis, and
+            /// [`Error::InvalidArgument`] if one is given twice.
             $(#[doc = concat!(
                 "It gives [`Error::", stringify!($empty), "`] if an axis that it reduces is empty."
             )])?
-            fn $one[](x, axis: Axis $(, $arg: $type)*) -> Expr<'a, $result, D::Smaller>
+            fn $one[A: RemoveAxes](x, axes: A as Axes $(, $arg: $type as $kind)*)
+                -> Expr<'a, $result, A::Output<D>>
             where [T: $($bound)*, D: RemoveAxis] {
-                reduce(stringify!($one), x, Some(&[axis]), false, |over| {
-                    over.$all(x $(, Scalar::new($arg))*)
+                reduce(stringify!($one), x, Some(axes), false, |over| {
+                    over.$all(x $(, reduce_methods!(@argument $kind $arg))*)
                 })
             }
 
@@ -164,10 +207,10 @@ macro_rules! reduce_methods {
             $(#[doc = concat!(
                 "It gives [`Error::", stringify!($empty), "`] if an axis that it reduces is empty."
             )])?
-            fn $keep[](x, axes: impl Axes $(, $arg: $type)*) -> Expr<'a, $result, D>
+            fn $keep[](x, axes: impl Axes as Axes $(, $arg: $type as $kind)*) -> Expr<'a, $result, D>
             where [T: $($bound)*] {
-                reduce(stringify!($keep), x, Some(axes.as_axes()), true, |over| {
-                    over.$all(x $(, Scalar::new($arg))*)
+                reduce(stringify!($keep), x, Some(axes), true, |over| {
+                    over.$all(x $(, reduce_methods!(@argument $kind $arg))*)
                 })
             }
         )* }

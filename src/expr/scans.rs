@@ -2,11 +2,12 @@
 
 use super::{Expr, define_methods};
 use crate::algorithms::scans;
-use crate::element::{Element, Float, Numeric};
+use crate::element::{Element, Float, Numeric, Ordered};
 #[cfg(doc)]
 use crate::error::Error;
 use crate::graph::Graph;
 use ndarray::{Axis, Dimension};
+use usm_kernels::ops::Reducer;
 
 /// Calls a macro with the list of scans.
 macro_rules! scan_methods {
@@ -47,6 +48,40 @@ macro_rules! scan_methods {
             #[doc(alias = "cumulative_prod")]
             fn cumprod[](x, axis: Axis) -> Expr<'a, T::Total, D> where [T: Numeric] {
                 scans::cumprod(x, axis.index())
+            }
+
+            /// The running minimum along an axis. From a NaN on, it is NaN.
+            ///
+            /// ```
+            /// # use usm_ndarray::prelude::*;
+            /// # let queue = Queue::new()?;
+            /// let a = UsmArray::from_slice(&[2, 1, 3], &queue)?;
+            /// assert_eq!(a.cummin(Axis(0)).to_vec()?, [2, 1, 1]);
+            /// # Ok::<(), usm_ndarray::Error>(())
+            /// ```
+            ///
+            /// # Errors
+            /// Evaluating it gives [`Error::Axis`] if there is no such axis.
+            #[doc(alias = "minimum.accumulate")]
+            fn cummin[](x, axis: Axis) -> Expr<'a, T, D> where [T: Ordered] {
+                scans::running_extreme("cummin", Reducer::Min, x, axis.index())
+            }
+
+            /// The running maximum along an axis. From a NaN on, it is NaN.
+            ///
+            /// ```
+            /// # use usm_ndarray::prelude::*;
+            /// # let queue = Queue::new()?;
+            /// let a = UsmArray::from_slice(&[2, 1, 3], &queue)?;
+            /// assert_eq!(a.cummax(Axis(0)).to_vec()?, [2, 2, 3]);
+            /// # Ok::<(), usm_ndarray::Error>(())
+            /// ```
+            ///
+            /// # Errors
+            /// Evaluating it gives [`Error::Axis`] if there is no such axis.
+            #[doc(alias = "maximum.accumulate")]
+            fn cummax[](x, axis: Axis) -> Expr<'a, T, D> where [T: Ordered] {
+                scans::running_extreme("cummax", Reducer::Max, x, axis.index())
             }
 
             /// The running [`logsumexp`](Self::logsumexp) along an axis. It never falls.

@@ -1,6 +1,5 @@
 //! Sorting and searching.
 
-use super::operand::graph;
 use super::{Expr, Operand, define_methods};
 use crate::algorithms::searching::search;
 use crate::algorithms::sets;
@@ -103,6 +102,7 @@ macro_rules! sorting_methods {
             /// Evaluating either gives [`Error::Axis`] if there is no such axis, and
             /// [`Error::InvalidArgument`] if it is shorter than `k`.
             fn top_k[](x, k: usize, axis: Axis) -> (Expr<'a, T, D>, Expr<'a, i64, D>)
+                as (DynExpr, DynExpr)
             where [T: Ordered] {
                 first_k("top_k", x, k, axis.index(), Direction::GreatestFirst)
             }
@@ -123,6 +123,7 @@ macro_rules! sorting_methods {
             /// Evaluating either gives [`Error::Axis`] if there is no such axis, and
             /// [`Error::InvalidArgument`] if it is shorter than `k`.
             fn bottom_k[](x, k: usize, axis: Axis) -> (Expr<'a, T, D>, Expr<'a, i64, D>)
+                as (DynExpr, DynExpr)
             where [T: Ordered] {
                 first_k("bottom_k", x, k, axis.index(), Direction::Ascending)
             }
@@ -143,9 +144,9 @@ macro_rules! sorting_methods {
             ///
             /// # Errors
             /// Evaluating it gives [`Error::Rank`] unless `self` has one axis.
-            fn searchsorted[R: Operand<'a, T>](x, values: R) -> Expr<'a, i64, R::Dim>
+            fn searchsorted[R: Operand<'a, T>](x, values: R as Operand) -> Expr<'a, i64, R::Dim>
             where [T: Ordered] {
-                Graph::from(search("searchsorted", x, &graph(values), Op::Less)).cast(DType::I64)
+                Graph::from(search("searchsorted", x, &values, Op::Less)).cast(DType::I64)
             }
 
             /// As [`searchsorted`](Self::searchsorted), but the rightmost insertion point.
@@ -161,9 +162,9 @@ macro_rules! sorting_methods {
             ///
             /// # Errors
             /// Evaluating it gives [`Error::Rank`] unless `self` has one axis.
-            fn searchsorted_right[R: Operand<'a, T>](x, values: R) -> Expr<'a, i64, R::Dim>
+            fn searchsorted_right[R: Operand<'a, T>](x, values: R as Operand) -> Expr<'a, i64, R::Dim>
             where [T: Ordered] {
-                let positions = search("searchsorted_right", x, &graph(values), Op::LessEqual);
+                let positions = search("searchsorted_right", x, &values, Op::LessEqual);
                 Graph::from(positions).cast(DType::I64)
             }
 
@@ -177,8 +178,8 @@ macro_rules! sorting_methods {
             /// assert_eq!(a.isin(&b).to_vec()?, [true, false, true]);
             /// # Ok::<(), usm_ndarray::Error>(())
             /// ```
-            fn isin[](x, candidates: impl Operand<'a, T>) -> Expr<'a, bool, D> where [T: Ordered] {
-                Graph::from(sets::isin(x, &graph(candidates)))
+            fn isin[](x, candidates: impl Operand<'a, T> as Operand) -> Expr<'a, bool, D> where [T: Ordered] {
+                Graph::from(sets::isin(x, &candidates))
             }
         }
     };

@@ -118,6 +118,29 @@ impl Graph {
         }
     }
 
+    /// Its value, if it is a scalar that no replay changes.
+    pub(crate) fn as_scalar(&self) -> Option<Scalar> {
+        match self.0.as_ref().ok()?.kind {
+            Kind::Scalar(value, None) => Some(value),
+            _ => None,
+        }
+    }
+
+    /// The widest float that its device has.
+    pub(crate) fn widest_float(&self) -> DType {
+        let space = self.0.as_ref().ok().and_then(|node| node.space());
+        if space.is_none_or(|(queue, _)| queue.device().has_f64()) {
+            DType::F64
+        } else {
+            DType::F32
+        }
+    }
+
+    /// The same value, on the queue of another graph and after any check in that.
+    pub(crate) fn after(&self, op: &'static str, other: Self) -> Self {
+        Self::fill(op, [other], &[], Scalar::new(true)).if_else(self, self)
+    }
+
     /// The graph that `build` makes from this one's node, unless there is an error already.
     pub(crate) fn and_then(&self, build: impl FnOnce(&Arc<Node>) -> Result<Self>) -> Self {
         self.0.as_ref().map_or_else(|_| self.clone(), |node| build(node).into())
@@ -198,7 +221,7 @@ impl Graph {
     pub(crate) fn on_queue_of(&self, op: &'static str, other: &Self) -> Self {
         self.and_then(|node| match node.space() {
             Some(_) => Ok(self.clone()),
-            None => Ok(Self::fill(op, [other.clone()], &[], Scalar::new(true)).if_else(self, self)),
+            None => Ok(self.after(op, other.clone())),
         })
     }
 
@@ -249,6 +272,15 @@ impl Graph {
         operands: impl IntoIterator<Item = Self>,
     ) -> Self {
         Self::elementwise(op.name(), Kind::Op(op), dtype, operands)
+    }
+
+    /// An operator on operands of one type, unless it does not take that type.
+    pub(crate) fn apply<const N: usize>(op: Op, operands: [Self; N]) -> Self {
+        match operands[N - 1].dtype().map(|dtype| (dtype, op.result(dtype))) {
+            Ok((dtype, None)) => Err(Error::wrong_type(op.name(), dtype)).into(),
+            Ok((_, result)) => Self::op(op, result, operands),
+            Err(_) => Self::op(op, None, operands),
+        }
     }
 
     /// A device function of operands that have the types which it takes.

@@ -7,6 +7,7 @@
 //! - `node`: the nodes.
 //! - `build`: [`Graph`], with its leaves and elementwise nodes.
 //! - `views`, `reductions`, `indexing`, `calls`: the other nodes.
+//! - `operators`: shorthand for arithmetic.
 //! - `ranges`: bounds on the values of integers.
 
 mod build;
@@ -14,6 +15,7 @@ mod calls;
 mod indexing;
 mod lease;
 mod node;
+mod operators;
 mod ranges;
 mod reductions;
 mod views;

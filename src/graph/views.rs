@@ -40,6 +40,36 @@ impl Graph {
         })
     }
 
+    /// A range of one axis, which must be in bounds.
+    pub(crate) fn part(&self, axis: usize, range: std::ops::Range<usize>) -> Self {
+        self.view(|shape| Ok(Reindex::range(shape, axis, range)))
+    }
+
+    /// The slice at one position of an axis, which is removed.
+    pub(crate) fn at(&self, op: &'static str, axis: usize, index: usize) -> Self {
+        self.view(|shape| Reindex::index_axis(op, shape, axis, index))
+    }
+
+    pub(crate) fn permute(&self, op: &'static str, axes: &[usize]) -> Self {
+        self.view(|shape| Reindex::permute(op, shape, axes))
+    }
+
+    pub(crate) fn move_axis(&self, op: &'static str, from: usize, to: usize) -> Self {
+        self.view(|shape| Reindex::move_axis(op, shape, from, to))
+    }
+
+    pub(crate) fn insert_axis(&self, axis: usize) -> Self {
+        self.view(|shape| Reindex::insert_axis(shape, axis))
+    }
+
+    /// The same value, in memory.
+    pub(crate) fn stored(&self, op: &'static str) -> Self {
+        match self.node().map(|node| &node.kind) {
+            Ok(Kind::Array(..) | Kind::Buffer(_) | Kind::Copy | Kind::Result(_)) => self.clone(),
+            _ => self.copy(op, None),
+        }
+    }
+
     pub(crate) fn broadcast(&self, op: &'static str, to: &[usize]) -> Self {
         match self.shape() {
             Ok(shape) if shape == to => self.clone(),

@@ -82,6 +82,25 @@ impl Reindex {
         view
     }
 
+    /// Each run of `len` consecutive positions along an axis, along a new last axis.
+    pub fn windows(op: &'static str, source: &[usize], axis: usize, len: usize) -> Result<Self> {
+        let whole = shape::len_of(op, source, axis)?;
+        if len > whole {
+            return Err(Error::invalid(
+                op,
+                format!("the window is {len} long, but axis {axis} only {whole}"),
+            ));
+        }
+        let mut shape = Shape::from_iter(source.iter().copied().chain([len]));
+        shape[axis] = whole - len + 1;
+        shape::check(op, &shape, 1)?;
+        let pairs = (0..source.len()).map(|at| (at, at)).chain([(source.len(), axis)]);
+        Ok(Self {
+            map: AxisMap::pairing(source.len(), pairs.filter(|pair| shape[pair.0] > 1)),
+            shape,
+        })
+    }
+
     /// [`Self::slice`] of one axis.
     pub fn slice_axis(
         op: &'static str,

@@ -2,6 +2,7 @@
 
 use super::{AxisSet, MAX_RANK, Shape};
 use crate::error::{Error, Result};
+use ndarray::Dimension;
 
 /// Rejects a shape with too many axes, or more than `isize::MAX` bytes of elements of `size` bytes.
 /// As in ndarray, the non-empty axes must fit even when another axis is empty.
@@ -79,4 +80,11 @@ pub(crate) fn broadcast_across(
     across[axis] = 1;
     let need = "broadcast on all other axes";
     broadcast(op, &across, right).map_err(|_| Error::mismatch(op, left, right, need))
+}
+
+/// A shape, or strides, as a value of a rank that has that many axes.
+pub(crate) fn dimension<D: Dimension>(values: impl ExactSizeIterator<Item = usize>) -> D {
+    let mut dim = D::zeros(values.len());
+    dim.slice_mut().iter_mut().zip(values).for_each(|(slot, value)| *slot = value);
+    dim
 }

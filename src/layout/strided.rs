@@ -2,7 +2,7 @@
 
 use super::{Reindex, Shape, Strides, copied, shape};
 use crate::error::Result;
-use ndarray::Order;
+use ndarray::{Axis, AxisDescription, Order, Slice};
 use std::ops::Range;
 
 /// A shape with strides and an offset, which count elements.
@@ -83,6 +83,14 @@ impl Layout {
         let (shift, strides) = view.map.apply(&self.strides, view.shape.len());
         let shift = if self.is_empty() { 0 } else { shift };
         Self { shape: view.shape.clone(), strides, offset: self.offset.wrapping_add_signed(shift) }
+    }
+
+    /// The view with the part of each axis that `f` picks.
+    pub fn slice_each_axis(&self, mut f: impl FnMut(AxisDescription) -> Slice) -> Result<Reindex> {
+        let axes = self.shape.iter().zip(&self.strides).enumerate();
+        let cut =
+            |(axis, (&len, &stride))| f(AxisDescription { axis: Axis(axis), len, stride }).into();
+        Reindex::slice("slice_each_axis", &self.shape, &axes.map(cut).collect::<Vec<_>>())
     }
 
     /// The same elements in row-major order under another shape, if strides can say that.

@@ -2,13 +2,14 @@
 
 use super::order::{Memory, TopologicalOrder};
 use super::run::Plan;
-use crate::backend::UsmKind;
+use crate::backend::{DeviceAddress, UsmKind};
 use crate::error::{Error, Result};
 use crate::graph::{Graph, Holder, Kind, Node};
 use crate::layout::{Layout, shape};
 use crate::runtime::{Allocation, MemorySpace, Queue, Strided};
 use ndarray::Order;
 use smallvec::SmallVec;
+use std::ops::Range;
 use std::sync::Arc;
 use usm_kernels::DType;
 use usm_kernels::templates::Combiner;
@@ -71,6 +72,16 @@ pub(crate) fn materialize(graph: &Graph) -> Result<Graph> {
     }
 }
 
+/// Whether a graph has an array that may lie in a range of addresses.
+pub(crate) fn reads(root: &Node, span: Range<DeviceAddress>) -> bool {
+    let meets = |own: Range<DeviceAddress>| own.start < span.end && span.start < own.end;
+    let order = TopologicalOrder::new(&[root], None);
+    order
+        .nodes
+        .iter()
+        .any(|node| matches!(&node.kind, Kind::Array(array, _) if meets(array.span())))
+}
+
 /// A contiguous array whose elements hold anything.
 ///
 /// # Safety
@@ -112,6 +123,9 @@ fn compute(roots: &[&Node], queue: &Queue, kind: UsmKind) -> Result<SmallVec<[Al
 
 /// Computes graphs together into new arrays, of the kind of memory of their operands.
 pub(crate) fn evaluate(graphs: &[&Graph]) -> Result<Vec<Output>> {
+    if graphs.is_empty() {
+        return Ok(Vec::new());
+    }
     let (space, mut roots) = (Graph::space_of("eval", graphs)?, SmallVec::<[Arc<Node>; 4]>::new());
     for graph in graphs {
         roots.push(root(graph, &roots)?);
@@ -144,13 +158,8 @@ pub(crate) fn evaluate_as(
 
 /// Computes one integer as an `i64`, and waits for it.
 pub(crate) fn read_index(graph: &Graph) -> Result<i64> {
-    let Output { array, block: _block } =
-        evaluate_one(&graph.cast(DType::I64), Some(UsmKind::Device))?;
-    assert_eq!(array.layout.len(), 1);
-    let mut index = 0i64;
-    // SAFETY: both sides are one `i64`.
-    unsafe { array.queue().download((&raw mut index).cast(), array.address(), 8) }?;
-    Ok(index)
+    let output = evaluate_one(&graph.cast(DType::I64), Some(UsmKind::Device))?;
+    Ok(output.array.scalar()?.parts[0] as i64)
 }
 
 /// Runs the call of a routine that has no results.

@@ -35,8 +35,8 @@ pub(crate) fn explain(graph: &Graph) -> Result<String> {
             }
             Step::Primitive(Primitive::Library(job)) => format!("{} by a library", job.name()),
             Step::Primitive(Primitive::Upload(_)) => "upload of a table of addresses".into(),
-            Step::Primitive(Primitive::CheckIndex(check)) => {
-                format!("check of the indices in {}, which waits for the device", check.op)
+            Step::Primitive(Primitive::Check(..)) => {
+                "check of the data, which waits for the device".into()
             }
         };
         _ = write!(text, "\n{number}. {words}");

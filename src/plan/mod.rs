@@ -34,7 +34,7 @@ mod tests;
 
 pub(crate) use axes::MAX_UNROLLED_LEN;
 pub(crate) use evaluate::{Output, Target, assign, check, evaluate, evaluate_as, evaluate_one};
-pub(crate) use evaluate::{materialize, read_index, scatter, uninitialized};
+pub(crate) use evaluate::{materialize, read_index, reads, scatter, uninitialized};
 pub(crate) use explain::explain;
 pub(crate) use routine::{Lowering, Routine, SlotAddress, call};
 pub(crate) use schedule::fits_local_bins;

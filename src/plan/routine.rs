@@ -8,9 +8,10 @@ use crate::backend::library::Job;
 use crate::error::Result;
 use crate::graph::{Buffer, Call, Graph, Signature};
 use crate::layout::{Layout, shape};
-use crate::runtime::{Argument, CacheKey, LaunchSize, Queue};
+use crate::runtime::{Argument, CacheKey, LaunchSize, Queue, Verdict};
 use ndarray::Order;
 use std::hash::Hash;
+use std::sync::Arc;
 use usm_kernels::templates::Template;
 use usm_kernels::{DType, Profile};
 
@@ -72,16 +73,8 @@ pub(super) enum Primitive {
     Library(Job<SlotAddress>),
     /// Writes words to the address that comes first.
     Upload(Vec<Argument<SlotAddress>>),
-    CheckIndex(IndexCheck),
-}
-
-/// Reads an `i64` back, and fails unless it is an index along an axis, from either end.
-#[derive(Clone, Copy)]
-pub(super) struct IndexCheck {
-    pub index: SlotAddress,
-    pub op: &'static str,
-    pub axis: usize,
-    pub len: usize,
+    /// Reads an `i64` back, and ends the plan if the verdict on it is an error.
+    Check(SlotAddress, Verdict),
 }
 
 pub(super) enum RoutineStep {
@@ -185,10 +178,14 @@ impl<'p> Lowering<'p> {
         self.steps.push(RoutineStep::Primitive(Primitive::Library(job)));
     }
 
-    /// Waits for one `i64`, and ends the plan with an error unless it lies in `-len..len`.
-    pub fn check_index(&mut self, op: &'static str, index: &Buffer, axis: usize, len: usize) {
-        assert_eq!((index.dtype, index.layout.len()), (DType::I64, 1));
-        let check = IndexCheck { index: SlotAddress::of(index), op, axis, len };
-        self.steps.push(RoutineStep::Primitive(Primitive::CheckIndex(check)));
+    /// Waits for one `i64`, and ends the plan with any error that `verdict` gives for it.
+    pub fn check(
+        &mut self,
+        value: &Buffer,
+        verdict: impl Fn(i64) -> Result<()> + Send + Sync + 'static,
+    ) {
+        assert_eq!((value.dtype, value.layout.len()), (DType::I64, 1));
+        let verdict = Arc::new(move |[value, _]: [u64; 2]| verdict(value as i64));
+        self.steps.push(RoutineStep::Primitive(Primitive::Check(SlotAddress::of(value), verdict)));
     }
 }

@@ -3,12 +3,12 @@
 use super::compile::{CompiledTemplate, compile, compile_together};
 use super::nest::{AxisKind, Source};
 use super::order::{Memory, TopologicalOrder};
-use super::routine::{IndexCheck, Primitive, SlotAddress};
+use super::routine::{Primitive, SlotAddress};
 use super::schedule::Launch;
 use super::steps::{Step, Steps};
 use crate::backend::library::Job;
 use crate::backend::{DeviceAddress, UsmKind};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::graph::Kind;
 use crate::runtime::{Allocation, Argument, CacheKey, Cached, LaunchSize};
 use crate::runtime::{Queue, Submission, Verdict};
@@ -85,13 +85,7 @@ impl Command {
             Step::Primitive(Primitive::Upload(words)) => {
                 Self::Upload(words.into_iter().map(bind).collect())
             }
-            Step::Primitive(Primitive::CheckIndex(IndexCheck { index, op, axis, len })) => {
-                let verdict = move |[index, _]: [u64; 2]| match index as i64 {
-                    index if (-(len as i64)..len as i64).contains(&index) => Ok(()),
-                    index => Err(Error::Index { op, index: index.into(), len, axis }),
-                };
-                Self::Check(index, Arc::new(verdict))
-            }
+            Step::Primitive(Primitive::Check(at, verdict)) => Self::Check(at, verdict),
         })
     }
 

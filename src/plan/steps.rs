@@ -136,7 +136,7 @@ impl Step {
                     _ => None,
                 })),
             Self::Primitive(Primitive::Library(job)) => _ = job.map(|it| slots.push(it.slot)),
-            Self::Primitive(Primitive::CheckIndex(check)) => slots.push(check.index.slot),
+            Self::Primitive(Primitive::Check(at, _)) => slots.push(at.slot),
         }
         slots
     }

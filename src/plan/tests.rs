@@ -66,7 +66,8 @@ fn a_routine_is_data_with_several_results_and_is_lowered_once_for_each_key() -> 
 fn the_steps_of_sorts_products_and_checks_are_known_before_they_run() -> Result<()> {
     let queue = Queue::new()?;
     let queue = Queue::in_context(&Context::new(queue.device())?, queue.device())?;
-    let (a, at) = (UsmArray::<f32, _>::ones((70, 70), &queue)?, UsmArray::zeros(3, &queue)?);
+    let (a, at) =
+        (UsmArray::<f32, _>::ones((70, 70), &queue)?, UsmArray::<i64, _>::zeros(3, &queue)?);
     let x = a.dot(&a).sort(ndarray::Axis(0)).select(ndarray::Axis(1), &at);
     let (plan, before) = (x.explain()?, queue.stats().launches);
     x.eval()?;

@@ -2,6 +2,7 @@
 
 use super::{MemorySpace, Queue, recorder};
 use crate::backend::{DeviceAddress, UsmKind, UsmPointer};
+use crate::element::Scalar;
 use crate::error::{Error, Result};
 use crate::layout::Layout;
 use std::ops::Range;
@@ -80,6 +81,15 @@ impl Strided {
     pub fn span(&self) -> Range<DeviceAddress> {
         let (start, span, size) = (self.region.address(), self.layout.span(), self.dtype.size());
         start + span.start * size..start + span.end * size
+    }
+
+    /// Its first element, of which there must be one. It waits for queued work.
+    pub fn scalar(&self) -> Result<Scalar> {
+        assert!(!self.layout.is_empty());
+        let mut bytes = [0; 16];
+        // SAFETY: the element lies in the region, and is no longer than the bytes.
+        unsafe { self.queue().download(bytes.as_mut_ptr(), self.address(), self.dtype.size()) }?;
+        Ok(Scalar::from_bytes(self.dtype, &bytes[..self.dtype.size()]))
     }
 
     /// The same memory under another layout.

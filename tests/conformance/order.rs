@@ -168,7 +168,7 @@ fn cancelling_sums<T: Sample + Float>(queue: &Queue) -> Result<()> {
     let x = UsmArray::from_slice(&[large, -large].repeat(5000), queue)?;
     assert_eq!(x.dot(UsmArray::<T, _>::ones(x.len(), queue)?).item()?, T::zero());
     let mut bins = UsmArray::<T, _>::zeros(2, queue)?;
-    bins.scatter_add(Axis(0), UsmArray::zeros(x.len(), queue)?, &x)?;
+    bins.scatter_add(Axis(0), UsmArray::<i64, _>::zeros(x.len(), queue)?, &x)?;
     assert_eq!(bins.to_vec()?, [T::zero(); 2]);
     Ok(())
 }

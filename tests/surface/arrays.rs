@@ -88,11 +88,11 @@ fn element<T: Sample>(c: &Call<'_>) -> Results {
         one(x.pad(&widths, mode))
     };
     let outcome = match &*c.case.name {
-        "select" => return one(x.select(c.axis(0), c.vector(1))),
-        "take_along_axis" => return one(x.take_along_axis(c.axis(0), c.input(1))),
+        "select" => return one(x.select(c.axis(0), c.vector::<i64>(1))),
+        "take_along_axis" => return one(x.take_along_axis(c.axis(0), c.input::<i64>(1))),
         "extract" => return arrays![x.extract(c.input(1))?],
         "nonzero" => return x.nonzero()?.iter().map(|coordinates| Host::of(coordinates)).collect(),
-        "repeat_each" => return arrays![x.repeat_each(c.axis(0), c.vector(1))?],
+        "repeat_each" => return arrays![x.repeat_each(c.axis(0), c.vector::<i64>(1))?],
         "roll" => return one(x.roll(c.axis(1), c.signed(0))),
         "repeat" => return one(x.repeat(c.axis(1), c.size(0))),
         "tile" => return one(x.tile(c.sizes())),
@@ -117,8 +117,8 @@ fn element<T: Sample>(c: &Call<'_>) -> Results {
             let [xy, ij] = grids.map(|grid| two(grid.map(Expr::into_dyn).into()));
             return Ok([xy?, ij?].concat());
         }
-        "put" => x.put(c.axis(0), c.vector(1), c.input::<T>(2)),
-        "put_along_axis" => x.put_along_axis(c.axis(0), c.input(1), c.input::<T>(2)),
+        "put" => x.put(c.axis(0), c.vector::<i64>(1), c.input::<T>(2)),
+        "put_along_axis" => x.put_along_axis(c.axis(0), c.input::<i64>(1), c.input::<T>(2)),
         "place" => x.place(c.input(1), c.vector::<T>(2)),
         name => panic!("no function {name}"),
     };
@@ -140,7 +140,7 @@ fn numeric<T: Sample + Numeric<Total: Sample>>(c: &Call<'_>) -> Results {
             one(x.tensordot(c.input::<T>(1), &pairs))
         }
         "scatter_add" => {
-            let outcome = x.scatter_add(c.axis(0), c.vector(1), c.input::<T>(2));
+            let outcome = x.scatter_add(c.axis(0), c.vector::<i64>(1), c.input::<T>(2));
             c.written(&x, outcome)
         }
         name => panic!("no function {name}"),

@@ -122,7 +122,7 @@ fn small_terms_are_not_lost_beside_a_large_total() {
         let logs = x.ln().cumulative_logsumexp(Axis(1)).to_ndarray()?;
         assert!((f64::from(logs[[1, len - 1]]) - f64::from(large + 1000.0).ln()).abs() < 6e-6);
         let mut sums = UsmArray::zeros((rows, 1), queue)?;
-        sums.scatter_add(Axis(1), UsmArray::zeros(len, queue)?, &x)?;
+        sums.scatter_add(Axis(1), UsmArray::<i64, _>::zeros(len, queue)?, &x)?;
         for sum in [sums.get((1, 0))?, x.cumsum(Axis(1)).to_ndarray()?[[1, len - 1]]] {
             assert!((sum - large - 1000.0).abs() <= 64.0, "{sum}");
         }

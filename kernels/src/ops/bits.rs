@@ -60,3 +60,18 @@ static SORT_KEY_CODE: Internal = Internal {
     cost: 6,
     apply: |x| Elem::new(x[1].dtype, sort_key(x[0], x[1].re, x[2].re)),
 };
+
+/// The element with a key of the ascending order. Its second operand only gives the type.
+pub static FROM_SORT_KEY: Custom = Custom(&FROM_SORT_KEY_CODE);
+static FROM_SORT_KEY_CODE: Internal =
+    Internal { name: "from_sort_key", cost: 4, apply: from_sort_key };
+
+fn from_sort_key<'b>(operands: &[Elem<'b>]) -> Elem<'b> {
+    let (key, dtype) = (operands[0].re, operands[1].dtype);
+    let sign = sign_bit(key);
+    let own = match dtype.is_float() {
+        true => key.ge(sign).select(key ^ sign, -key | sign).unless(key.eq(0), sign - 1),
+        false => key ^ if dtype.storage().is_signed() { sign } else { 0 },
+    };
+    Elem::from_stored(dtype, &[own.bitcast(dtype.storage())])
+}

@@ -16,9 +16,12 @@ mod prefix;
 mod random;
 mod real;
 mod reducer;
+pub mod samplers;
+mod series;
+mod special;
 mod table;
 
-pub use bits::{SORT_KEY, sort_key};
+pub use bits::{FROM_SORT_KEY, SORT_KEY, sort_key};
 pub use custom::{Custom, Elementwise};
 pub use elem::{Elem, ElemVar};
 pub use reducer::{Reducer, SUM_SCALE, State, StateTypes, StateVar};

@@ -1,7 +1,7 @@
 //! The elementwise operators, one row each.
 
 use super::complex::{self, Complex};
-use super::{Elem, bits, cast::cast, inverse, random, real};
+use super::{Elem, bits, cast::cast, inverse, random, real, special};
 use crate::DType;
 use crate::ir::{Compare, Unary, Val};
 
@@ -265,6 +265,18 @@ operators! {
     Atanh "atanh" 20 Float -> Same |x| x.unary(Unary::Atanh), inverse::atanh(x);
     Erf "erf" 12 Float -> Same |x| x.unary(Unary::Erf);
     Erfc "erfc" 20 Float -> Same |x| x.unary(Unary::Erfc);
+
+    Lgamma "lgamma" 120 Float -> Same |x| special::lgamma(x);
+    Digamma "digamma" 120 Float -> Same |x| special::digamma(x);
+    Erfinv "erfinv" 100 Float -> Same |x| special::erfinv(x);
+    BesselJ0 "bessel_j0" 120 Float -> Same |x| special::bessel_j(x, 0);
+    BesselJ1 "bessel_j1" 120 Float -> Same |x| special::bessel_j(x, 1);
+    BesselY0 "bessel_y0" 150 Float -> Same |x| special::bessel_y(x, 0);
+    BesselY1 "bessel_y1" 150 Float -> Same |x| special::bessel_y(x, 1);
+    BesselI0 "bessel_i0" 120 Float -> Same |x| special::bessel_i(x, 0);
+    BesselI1 "bessel_i1" 120 Float -> Same |x| special::bessel_i(x, 1);
+    BesselK0 "bessel_k0" 120 Float -> Same |x| special::bessel_k(x, 0);
+    BesselK1 "bessel_k1" 120 Float -> Same |x| special::bessel_k(x, 1);
 
     // The two halves of one Philox output. Common-subexpression elimination shares their rounds.
     PhiloxLow "random" 48 U64 -> Same |low, high, key| random::philox(low, high, key)[0];

@@ -1,8 +1,10 @@
 //! Products of vectors and tensors. `matmul` has those of matrices.
 
+mod einsum;
 mod lowering;
 mod matmul;
 
+pub(crate) use einsum::einsum;
 pub(crate) use matmul::matmul;
 
 use super::reductions::reduce;

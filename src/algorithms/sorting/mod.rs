@@ -6,12 +6,14 @@ mod merge;
 mod radix;
 
 use crate::backend::library::{Job, Sorting};
+use crate::element::Scalar;
 use crate::error::Result;
 use crate::graph::{Buffer, Graph, Signature};
 use crate::layout::{Reindex, shape};
 use crate::plan::{self, Lowering, Routine, SlotAddress};
 use buffers::DoubleBuffer;
 use usm_kernels::DType;
+use usm_kernels::ops::{FROM_SORT_KEY, SORT_KEY};
 
 /// Equal elements always keep their order.
 #[derive(Clone, Copy, PartialEq, Hash)]
@@ -28,6 +30,26 @@ impl Direction {
     /// The `flip` and the `nan` of `sort_key`.
     pub(super) fn key_arguments(self) -> [u64; 2] {
         [Self::Ascending, Self::GreatestFirst].map(|zero| if self == zero { 0 } else { !0 })
+    }
+
+    /// Unsigned integers that are in ascending order when the elements are in this one.
+    pub(super) fn keys(self, x: &Graph) -> Graph {
+        x.and_then(|node| {
+            let dtype = node.dtype.unsigned();
+            let [flip, nan] =
+                self.key_arguments().map(|bits| Graph::scalar(Scalar::integer(dtype, bits.into())));
+            Ok(Graph::custom(SORT_KEY, dtype, [x.clone(), flip, nan]))
+        })
+    }
+
+    /// The elements with these keys, in an order that has NaN last. A zero is positive.
+    pub(super) fn elements(self, keys: &Graph, dtype: DType) -> Graph {
+        let flip = Graph::scalar(Scalar::integer(dtype.unsigned(), self.key_arguments()[0].into()));
+        Graph::custom(
+            FROM_SORT_KEY,
+            dtype,
+            [keys ^ flip, Graph::scalar(Scalar::nearest(dtype, 0.0))],
+        )
     }
 }
 

@@ -71,7 +71,7 @@ impl Platform for Host {
     fn offers(&self, _: usize, job: &Job<usize>) -> bool {
         match job {
             Job::Product(product) => super::product::offers(product),
-            Job::Sort(_) => true,
+            Job::Sort(_) | Job::Select(_) => true,
         }
     }
 
@@ -146,6 +146,7 @@ impl Stream for Cpu {
             match job {
                 Job::Product(product) => super::product::run(product),
                 Job::Sort(sorting) => super::sort::run(sorting),
+                Job::Select(selection) => super::select::run(selection),
             }
         }
         Ok(())

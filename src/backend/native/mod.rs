@@ -11,7 +11,7 @@
 //! - `program`: the bytecode. Start reading here.
 //! - `jit`: machine code for sequences of simple instructions, on AVX-512.
 //! - `loops`: what the instructions call, for each instruction set.
-//! - `product`, `sort`, `quicksort`: the library routines.
+//! - `product`, `select`, `sort`, `quicksort`: the library routines.
 //! - `math`: elementary functions that vectorise.
 
 mod compile;
@@ -25,6 +25,7 @@ mod product;
 mod program;
 #[cfg(target_arch = "x86_64")]
 mod quicksort;
+mod select;
 mod sort;
 #[cfg(test)]
 mod tests;

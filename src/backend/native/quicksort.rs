@@ -265,7 +265,10 @@ mod tests {
         for len in (0..600).chain([4097, 200_000]) {
             for distinct in [1, 3, u32::MAX] {
                 let keys: Vec<u32> = (0..len).map(|_| !rng.u32(..distinct)).collect();
-                check(keys.iter().map(|&key| u64::from(key) << 32 | 0xffff_ffff).collect(), rng.bool());
+                check(
+                    keys.iter().map(|&key| u64::from(key) << 32 | 0xffff_ffff).collect(),
+                    rng.bool(),
+                );
                 check(keys, rng.bool());
             }
         }

@@ -197,13 +197,13 @@ impl NpyHeader {
         Ok(Self { descr, shape, is_column_major })
     }
 
-    /// The size of the data, if it is of this type and rank and `available` bytes can hold it.
+    /// The size and the type of the data, if it has any type and rank that are given and `available` bytes can hold it.
     pub(crate) fn check(
         &self,
         context: ErrorContext<'_>,
-        (dtype, rank): (DType, Option<usize>),
+        (dtype, rank): (Option<DType>, Option<usize>),
         available: u64,
-    ) -> Result<usize> {
+    ) -> Result<(usize, DType)> {
         let held = descr::parse(&self.descr).map_err(|reason| context.error(reason))?;
         let (shape, axes) = (&self.shape, self.shape.len());
         if axes > MAX_RANK {
@@ -219,12 +219,13 @@ impl NpyHeader {
                  {available} follow the header"
             )));
         }
+        let dtype = dtype.unwrap_or(held);
         let reason = match rank {
             _ if held != dtype => format!("it holds {held}, not {dtype}: read that, then `cast`"),
             Some(rank) if rank != axes => {
                 format!("its shape {shape:?} has rank {axes}, not {rank}: `IxDyn` takes any rank")
             }
-            _ => return Ok(bytes),
+            _ => return Ok((bytes, held)),
         };
         Err(Error::FileMismatch { op: context.op, file: context.name(), reason })
     }

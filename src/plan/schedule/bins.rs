@@ -34,7 +34,9 @@ pub(super) fn choose(nest: &mut LoopNest, profile: &Profile) -> Option<Choice> {
             let choice = Choice { block_len, ..Choice::new(Schedule::PrivateBins, group_size) };
             Some(Choice { chunk_len: blocks.div_ceil(nest.copies), groups: nest.copies, ..choice })
         }
-        Combiner::AtomicMax | Combiner::AtomicSum(_) => local(nest, profile),
+        Combiner::AtomicMax | Combiner::AtomicSum(_) => {
+            local(nest, profile).filter(|_| profile.style == Style::Gpu)
+        }
     }
 }
 
