@@ -61,6 +61,22 @@ pub trait Inexact: Numeric<Total = Self> {
 )]
 pub trait Float: Inexact<Real = Self> + Ordered + num_traits::Float {}
 
+/// `f32`, `f64` and their complex numbers, which have Fourier transforms and factorisations.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not `f32`, `f64` or a complex number",
+    note = "element types never promote: convert first, as in `.cast::<f64>()`"
+)]
+#[doc(alias = "Lapack")]
+pub trait Field: Inexact {
+    /// The complex type of the same precision.
+    type Complex: Field<Real = Self::Real, Complex = Self::Complex>;
+}
+
+macro_rules! fields {
+    ($($type:ty => $part:ty),*) => { $(impl Field for $type { type Complex = Complex<$part>; })* };
+}
+fields!(f32 => f32, f64 => f64, Complex<f32> => f32, Complex<f64> => f64);
+
 /// `bool` and integers.
 pub trait Bits: Element {}
 

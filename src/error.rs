@@ -91,6 +91,21 @@ pub enum Error {
     #[non_exhaustive]
     ElementType { op: &'static str, dtype: String },
 
+    /// A matrix has no inverse: a pivot is exactly zero. `matrix` is its index in the stack.
+    #[error("{} is singular in {op}", name_matrix(matrix))]
+    #[non_exhaustive]
+    Singular { op: &'static str, matrix: Vec<usize> },
+
+    /// A matrix has no Cholesky factor. `matrix` is its index in the stack.
+    #[error("{} is not positive definite in {op}", name_matrix(matrix))]
+    #[non_exhaustive]
+    NotPositiveDefinite { op: &'static str, matrix: Vec<usize> },
+
+    /// A library's iteration for a matrix did not converge. `matrix` is its index in the stack.
+    #[error("{op} did not converge for {}", name_matrix(matrix))]
+    #[non_exhaustive]
+    NoConvergence { op: &'static str, matrix: Vec<usize> },
+
     /// An argument makes no sense, such as a step of zero.
     #[error("invalid argument in {op}: {reason}")]
     #[non_exhaustive]
@@ -182,6 +197,10 @@ pub enum Error {
     #[error("the driver of {device} failed: {detail}")]
     #[non_exhaustive]
     Driver { device: String, detail: String },
+}
+
+fn name_matrix(index: &[usize]) -> String {
+    if index.is_empty() { "the matrix".into() } else { format!("matrix {index:?} of the stack") }
 }
 
 impl Error {

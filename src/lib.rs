@@ -31,6 +31,9 @@ mod plan;
 mod runtime;
 
 pub use algorithms::convolution::Boundary;
+pub use algorithms::fourier::{FftAxes, Norm};
+pub use algorithms::linalg::functions::{LeastSquares, NormType};
+pub use algorithms::linalg::stacks::{Diag, UPLO};
 pub use algorithms::rearrangement::Pad;
 pub use array::aliases::*;
 pub use array::{Bins, ReplayArguments, UsmMemory};
@@ -38,10 +41,10 @@ pub use array::{Eval, MultiSliceArg, Unique, UsmArray, UsmCow, UsmRef, UsmView, 
 #[cfg(feature = "npz")]
 pub use array::{NpzReader, NpzWriter};
 pub use backend::{Backend, DeviceType, UsmKind};
-pub use element::{Bits, Element, Float, Inexact, Integer, Numeric, Ordered};
+pub use element::{Bits, Element, Field, Float, Inexact, Integer, Numeric, Ordered};
 pub use error::{Error, Result};
 pub use expr::{Axes, Constant, DotDim, Expr, Indices, Max, Operand, Operands, RemoveAxes};
-pub use expr::{RightOperand, Rng, SelectDim};
+pub use expr::{Factorized, RightOperand, Rng, SelectDim, Stack, fftfreq, rfftfreq};
 pub use expr::{concatenate, einsum, indices, literal, meshgrid, scalar, stack};
 pub use interop::{Capsule, CapsuleProvider, SyclObj, UsmInterface, queue_from_ptr_and_syclobj};
 pub use interop::{CheckerId, Link, UsmSource, add_external_usm_checker, get_usm_base};
@@ -54,7 +57,7 @@ pub mod prelude {
     #[doc(no_inline)]
     pub use crate::array::aliases::*;
     pub use crate::{Constant, concatenate, einsum, literal, meshgrid, stack};
-    pub use crate::{Device, Eval, Expr, Queue, Rng, UsmKind};
+    pub use crate::{Device, Eval, Expr, Queue, Rng, UPLO, UsmKind};
     pub use crate::{UsmArray, UsmCow, UsmRef, UsmView, UsmViewMut};
     #[doc(no_inline)]
     pub use ndarray::{Axis, Ix0, Ix1, Ix2, Ix3, Ix4, IxDyn, NewAxis, ShapeBuilder, s};

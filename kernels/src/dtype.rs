@@ -92,6 +92,11 @@ impl DType {
         }
     }
 
+    /// The complex type whose parts hold this float or its parts.
+    pub const fn complex(self) -> Self {
+        if self.needs_f64() { Self::Complex64 } else { Self::Complex32 }
+    }
+
     /// The type of a sum or a product of many elements: integers widen to 64 bits.
     pub const fn total(self) -> Self {
         match self {

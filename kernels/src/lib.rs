@@ -6,10 +6,12 @@
 //! and its interface may change in any release.
 #![forbid(unsafe_code)]
 
+pub mod coefficients;
 mod dtype;
 pub mod emit;
 pub mod ir;
 pub mod lang;
+pub mod legalize;
 pub mod ops;
 mod profile;
 pub mod templates;

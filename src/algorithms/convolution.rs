@@ -6,7 +6,6 @@ use crate::error::{Error, Result};
 use crate::graph::Graph;
 use crate::layout::{Reindex, shape};
 use ndarray::{Dimension, Slice, SliceInfoElem};
-use usm_kernels::ops::Op;
 
 /// Up to so many weights each get a term of their own, as in a stencil. More are a reduction.
 const MAX_UNROLLED: usize = 32;
@@ -68,9 +67,7 @@ pub(crate) fn convolve(x: &Graph, weights: &Graph, boundary: Boundary<Scalar>) -
 }
 
 pub(crate) fn correlate(x: &Graph, weights: &Graph, boundary: Boundary<Scalar>) -> Result<Graph> {
-    let weights =
-        if weights.dtype()?.is_complex() { weights.unary(Op::Conj) } else { weights.clone() };
-    slide("correlate", x, &weights, boundary, |len| len / 2)
+    slide("correlate", x, &weights.conj(), boundary, |len| len / 2)
 }
 
 /// The sums of products of the weights with each window. `centre` gives the position of the weight

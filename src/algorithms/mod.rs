@@ -15,6 +15,7 @@
 //! | `bins`, `scatter` | sums by index, and writing by index |
 //! | `calculus`, `convolution` | interpolation, derivatives and integrals; sliding windows |
 //! | `products` | vector, matrix and tensor products |
+//! | `fourier`, `linalg` | Fourier transforms; factorisations, and all that follows from them |
 
 pub(crate) mod binning;
 mod bins;
@@ -25,9 +26,11 @@ pub(crate) mod convolution;
 pub(crate) mod creation;
 pub(crate) mod distributions;
 pub(crate) mod elementwise;
+pub(crate) mod fourier;
 mod hashing;
 pub(crate) mod histograms;
 pub(crate) mod joining;
+pub(crate) mod linalg;
 pub(crate) mod products;
 mod quantiles;
 pub(crate) mod random;

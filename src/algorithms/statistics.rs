@@ -79,6 +79,30 @@ impl Reduction<'_> {
         Ok(rest.unary(Op::Ln1p).binary(Op::Add, &greatest).cast(self.dtype))
     }
 
+    /// The `p`-norm, of elements that are scaled so that their powers stay in range.
+    pub fn vector_norm(self, x: &Graph, p: Scalar) -> Result<Graph> {
+        let (p, sizes, real) = (p.as_f64(), self.widen(x).abs(), self.dtype.real());
+        let over = Self { dtype: real.accumulator(), ..self };
+        let extreme = |over: Self| match p > 0.0 {
+            true => over.combine(Reducer::Max, std::slice::from_ref(&sizes), Some(0.0)),
+            false => over.combine(Reducer::Min, std::slice::from_ref(&sizes), Some(f64::INFINITY)),
+        };
+        let usable = |size: Graph| size.unless(&(size.eq(0.0) | size.eq(f64::INFINITY)), 1.0);
+        Ok(match p {
+            0.0 => over.count_nonzero(&sizes)?,
+            1.0 => over.total(sizes.clone())?,
+            2.0 => self.norm(x)?,
+            _ if p.is_infinite() => extreme(over)?,
+            _ => {
+                let powers =
+                    (&sizes / usable(extreme(over.kept())?)).binary(Op::Pow, &sizes.constant(p));
+                over.total(powers)?.binary(Op::Pow, &sizes.constant(p.recip()))
+                    * usable(extreme(over)?)
+            }
+        }
+        .cast(real))
+    }
+
     /// Blue's algorithm: one pass, which sums the squares at three scales and keeps the one that
     /// stayed in range.
     pub fn norm(self, x: &Graph) -> Result<Graph> {
@@ -111,8 +135,7 @@ fn covariances(op: &'static str, x: &Graph, ddof: f64) -> Result<Graph> {
     let (len, x) = (x.shape()?[1], x.cast(x.dtype()?.accumulator()));
     let centred =
         (&x - reduce(op, &x, Some(&[Axis(1)]), true, |rows| rows.mean(&x))).copy(op, None);
-    let transposed = centred.permute(op, &[1, 0]);
-    let adjoint = if x.dtype()?.is_complex() { transposed.unary(Op::Conj) } else { transposed };
+    let adjoint = centred.permute(op, &[1, 0]).conj();
     let divisor = x.constant((len as f64 - ddof).max(0.0));
     Ok(matmul(op, &centred, &adjoint)?.binary(Op::DivReal, &divisor))
 }

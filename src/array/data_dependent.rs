@@ -1,6 +1,6 @@
 //! The methods whose result has a shape that depends on the data. They run at once.
 
-use super::forwarding::forward_methods;
+use super::forwarding::{forward_fallible_methods, forward_methods};
 use super::{Bins, UsmArray, UsmRef, UsmView};
 use crate::algorithms::{binning, compaction, histograms, sets};
 use crate::element::{Element, Float, Integer, Numeric, Ordered};
@@ -40,12 +40,6 @@ impl<T: Element, D: Dimension> Typed<Unique<T, D>> for [Output; 4] {
             inverse_indices: inverse.typed(),
             counts: counts.typed(),
         }
-    }
-}
-
-impl<A: Typed<R>, B: Typed<S>, C: Typed<U>, R, S, U> Typed<(R, S, U)> for (A, B, C) {
-    fn typed(self) -> (R, S, U) {
-        (self.0.typed(), self.1.typed(), self.2.typed())
     }
 }
 
@@ -134,7 +128,7 @@ macro_rules! data_dependent_methods {
             as Result<(DynArray, DynArray, DynArray)> where [T: Float] {
             let axes = [(x.clone(), x_bins), (y, y_bins)];
             binning::histogram("histogram2d", axes, None)
-                .map(|(sums, [across, up])| (sums, across, up))
+                .map(|(sums, [across, up])| [sums, across, up])
         }
 
         /// As [`histogram`](Expr::histogram), but each element adds its weight to its bin.
@@ -186,7 +180,7 @@ macro_rules! data_dependent_methods {
             as Result<(DynArray, DynArray, DynArray)> where [T: Float] {
             let axes = [(x.clone(), x_bins), (y, y_bins)];
             binning::histogram("histogram2d_weighted", axes, Some(weights))
-                .map(|(sums, [across, up])| (sums, across, up))
+                .map(|(sums, [across, up])| [sums, across, up])
         }
 
         /// For each axis, the coordinates of the elements that are not zero, in row-major order.
@@ -351,9 +345,4 @@ macro_rules! data_dependent_methods {
 pub(crate) use data_dependent_methods;
 data_dependent_methods!(define_methods);
 
-macro_rules! forward_fallible_methods {
-    ($($methods:tt)*) => {
-        forward_methods! { @footer "\n\n# Errors\nThe same as that method's." $($methods)* }
-    };
-}
 data_dependent_methods!(forward_fallible_methods);

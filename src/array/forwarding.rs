@@ -2,9 +2,14 @@
 
 use super::{UsmRef, UsmView};
 use crate::algorithms::convolution::Boundary;
+use crate::algorithms::fourier::FftAxes;
+use crate::algorithms::linalg::functions::{LeastSquares, NormType};
+use crate::algorithms::linalg::stacks::{Diag, UPLO};
 use crate::algorithms::rearrangement::Pad;
-use crate::element::{Element, Float, Inexact, Numeric, Ordered};
+use crate::element::{Element, Field, Float, Inexact, Numeric, Ordered};
+use crate::error::Result;
 use crate::expr::{Axes, DotDim, Expr, Indices, Max, Operand, RemoveAxes, RightOperand, SelectDim};
+use crate::expr::{Factorized, Stack, fourier, linalg};
 use crate::expr::{elementwise, products, rearrange, reduce, scans, signals, sorting, statistics};
 use ndarray::{Axis, DimMax, Dimension, IntoDimension, Ix0, Ix1, Ix2, IxDyn, RemoveAxis};
 use num_complex::Complex;
@@ -41,6 +46,13 @@ macro_rules! forward_methods {
 }
 pub(super) use forward_methods;
 
+macro_rules! forward_fallible_methods {
+    ($($methods:tt)*) => {
+        forward_methods! { @footer "\n\n# Errors\nThe same as that method's." $($methods)* }
+    };
+}
+pub(super) use forward_fallible_methods;
+
 use {elementwise::elementwise_methods, reduce::reduce_methods};
 elementwise_methods!(forward_methods);
 reduce_methods!(forward_methods);
@@ -51,6 +63,11 @@ products::product_methods!(forward_methods);
 elementwise::cast_method!(forward_methods);
 statistics::statistics_methods!(forward_methods);
 signals::signals_methods!(forward_methods);
+fourier::fourier_methods!(forward_methods);
+linalg::factors::factor_methods!(forward_methods);
+linalg::matrices::matrix_methods!(forward_methods);
+linalg::solves::solve_methods!(forward_methods);
+linalg::kept::keeping_methods!(forward_fallible_methods);
 
 macro_rules! if_else {
     ($array:ty, [$($outer:tt)*], [$($inner:tt)*], $($borrow:lifetime)?) => {

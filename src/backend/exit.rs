@@ -3,7 +3,7 @@
 //!
 //! The thread that exits lets the calls under way return, keeps other threads out of the drivers
 //! from then on, and waits for all queued work.
-#![cfg_attr(not(any(feature = "cuda", feature = "opencl")), allow(dead_code))]
+#![cfg_attr(not(any(feature = "cuda", feature = "opencl", feature = "vulkan")), allow(dead_code))]
 
 use super::fork::ProcessLocal;
 use super::{Fault, Outcome, symbol};

@@ -9,10 +9,10 @@ pub(crate) enum Fault {
     Unsupported(String),
     /// The driver rejected a command before queueing it, with this message. The stream is still
     /// usable.
-    #[cfg_attr(not(feature = "opencl"), allow(dead_code))]
+    #[cfg_attr(not(all(feature = "cuda", feature = "opencl")), allow(dead_code))]
     Refused(String),
     /// Anything else, with the call that failed and the driver's message.
-    #[cfg_attr(not(any(feature = "cuda", feature = "opencl")), allow(dead_code))]
+    #[cfg_attr(not(all(feature = "cuda", feature = "opencl")), allow(dead_code))]
     Driver(String),
 }
 

@@ -1,7 +1,7 @@
 //! Wraps a driver's objects, so that nothing calls the driver when that would hang or crash: in a
 //! child that inherited it through `fork`, or after the process has begun to exit. A call is then
 //! an error, and a drop frees nothing. Calls that run a compiler get a large stack of their own.
-#![cfg_attr(not(any(feature = "cuda", feature = "opencl")), allow(dead_code))]
+#![cfg_attr(not(any(feature = "cuda", feature = "opencl", feature = "vulkan")), allow(dead_code))]
 // A method that is not forwarded would hide the driver's own.
 #![deny(clippy::missing_trait_methods)]
 
@@ -12,7 +12,7 @@ use super::threads::on_large_stack;
 use super::{
     Adopted, Block, DeviceInfo, Fault, ForeignHandle, Outcome, Platform, Program, Session,
 };
-use super::{Stream, Transfer, UsmKind, UsmPointer};
+use super::{DeviceAddress, Stream, Transfer, UsmKind, UsmPointer};
 use std::any::Any;
 use std::mem::ManuallyDrop;
 use std::sync::Arc;
@@ -75,6 +75,10 @@ impl<T> Drop for Guarded<T> {
 impl Platform for Guarded<Arc<dyn Platform>> {
     fn devices(&self) -> &[DeviceInfo] {
         self.inner.devices()
+    }
+
+    fn refusal(&self, device: usize) -> Option<String> {
+        self.with(|platform| platform.refusal(device)).ok()?
     }
 
     fn missing_libraries(&self) -> Vec<(&'static str, String)> {
@@ -197,9 +201,13 @@ impl Stream for Guarded<Box<dyn Stream>> {
         self.with(|stream| stream.stop_batching())?
     }
 
-    unsafe fn run_library(&self, job: &Job) -> Outcome {
+    fn workspace(&self, job: &Job) -> Outcome<usize> {
+        self.with(|stream| stream.workspace(job))?
+    }
+
+    unsafe fn run_library(&self, job: &Job, workspace: DeviceAddress) -> Outcome {
         // SAFETY: the caller's promise.
-        self.with(|stream| unsafe { stream.run_library(job) })?
+        self.with(|stream| unsafe { stream.run_library(job, workspace) })?
     }
 
     fn wait(&self) -> Outcome {

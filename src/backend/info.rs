@@ -38,6 +38,8 @@ pub(crate) struct DeviceInfo {
     pub vendor: String,
     /// The versions of all that decides a compiled kernel's code.
     pub driver: String,
+    /// Its PCI domain, bus and slot, which are the same in every back end.
+    pub pci_address: Option<[u32; 3]>,
     pub memory_bytes: usize,
     pub max_allocation_bytes: usize,
     /// Multiprocessors or threads, for users to read.

@@ -30,6 +30,8 @@ mod table;
 pub(crate) mod tests;
 pub(crate) mod threads;
 mod traits;
+#[cfg(feature = "vulkan")]
+mod vulkan;
 
 pub use info::DeviceType;
 pub use kind::UsmKind;

@@ -46,6 +46,9 @@ backends! {
     OpenCl "opencl" if "opencl" => super::guard::platforms(super::opencl::platforms);
     /// The CPU, through the built-in SIMD engine. It needs no driver.
     Native "native" => Ok(vec![super::native::platform()]);
+    /// Any device with a Vulkan 1.2 driver. It comes last, so that no filter finds a software driver
+    /// before `native`.
+    Vulkan "vulkan" if "vulkan" => super::guard::platforms(super::vulkan::platforms);
 }
 
 /// Its name in a filter string.

@@ -1,7 +1,7 @@
 //! What a back end implements.
 
 use super::library::Job;
-use super::{DeviceInfo, Fault, Outcome, Transfer, UsmKind, UsmPointer, dlpack};
+use super::{DeviceAddress, DeviceInfo, Fault, Outcome, Transfer, UsmKind, UsmPointer, dlpack};
 use std::any::Any;
 use std::ops::Range;
 use std::sync::Arc;
@@ -12,6 +12,11 @@ use usm_kernels::ir::Kernel;
 pub(crate) trait Platform: Send + Sync {
     /// The devices, usable or not.
     fn devices(&self) -> &[DeviceInfo];
+
+    /// Why a device that seems usable is not, if finding that out takes opening it.
+    fn refusal(&self, _device: usize) -> Option<String> {
+        None
+    }
 
     /// The optional libraries that its devices lack, each with what that costs and what to install.
     fn missing_libraries(&self) -> Vec<(&'static str, String)> {
@@ -177,11 +182,16 @@ pub(crate) trait Stream: Send + Sync {
         Ok(())
     }
 
+    /// The bytes of device memory that a job needs besides its own.
+    fn workspace(&self, _: &Job) -> Outcome<usize> {
+        Ok(0)
+    }
+
     /// Queues a job that its platform [offers](Platform::offers).
     ///
     /// # Safety
-    /// Its addresses are valid, as it describes them, until it is done.
-    unsafe fn run_library(&self, job: &Job) -> Outcome {
+    /// Its addresses are valid as it describes them, and so is its workspace, until it is done.
+    unsafe fn run_library(&self, job: &Job, _workspace: DeviceAddress) -> Outcome {
         Err(Fault::Unsupported(format!("a library's {}", job.name())))
     }
 

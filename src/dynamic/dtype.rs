@@ -76,11 +76,6 @@ impl Kind {
     }
 }
 
-/// The complex type whose parts hold a float.
-pub(super) fn complex(part: Raw) -> Raw {
-    if part == Raw::F64 { Raw::Complex64 } else { Raw::Complex32 }
-}
-
 pub(super) fn promote(a: Raw, b: Raw) -> Raw {
     let (low, high) =
         if (Kind::of(a), a.size()) < (Kind::of(b), b.size()) { (a, b) } else { (b, a) };
@@ -89,7 +84,7 @@ pub(super) fn promote(a: Raw, b: Raw) -> Raw {
     match (Kind::of(low), Kind::of(high)) {
         _ if a == b => a,
         (Kind::Bool, _) => high,
-        (_, Kind::Complex) => complex(promote(low.real(), high.real())),
+        (_, Kind::Complex) => promote(low.real(), high.real()).complex(),
         (Kind::Float, _) if high.is_half() => Raw::F32,
         (Kind::Float, _) => high,
         (_, Kind::Float) => promote(by_size([high, Raw::F32, Raw::F64, Raw::F64], low), high),
@@ -110,6 +105,7 @@ pub(super) enum Family {
     Integer,
     Inexact,
     Float,
+    Field,
     Bits,
 }
 
@@ -118,7 +114,8 @@ impl Family {
     pub fn admit(self, dtype: Raw, float: Raw) -> Option<Raw> {
         match (self, Kind::of(dtype)) {
             (Self::Numeric | Self::Integer, Kind::Bool) => Some(Raw::I8),
-            (Self::Inexact | Self::Float, Kind::Bool | Kind::Integer) => Some(float),
+            (Self::Inexact | Self::Float | Self::Field, Kind::Bool | Kind::Integer) => Some(float),
+            (Self::Field, _) => Some(dtype.accumulator()),
             (Self::Ordered | Self::Float, Kind::Complex)
             | (Self::Integer | Self::Bits, Kind::Float | Kind::Complex) => None,
             _ => Some(dtype),

@@ -1,11 +1,18 @@
 //! Turns the lists of `expr` into methods of the dynamic types.
 
 use super::dtype::Family;
+use super::factors::DynFactorized;
 use super::types::{Source, common_type};
 use super::{DynArray, DynExpr, Value};
 use crate::algorithms::binning::Division;
 use crate::algorithms::convolution::{self, Boundary};
 use crate::algorithms::elementwise::{all_close, is_close, powi, scaled};
+use crate::algorithms::fourier::{self, FftAxes, Real};
+use crate::algorithms::linalg::banded;
+use crate::algorithms::linalg::functions::{self, LeastSquares, NormType, each};
+use crate::algorithms::linalg::solves::{self, Factors};
+use crate::algorithms::linalg::spectra::{self, Vectors};
+use crate::algorithms::linalg::stacks::{self, Diag, UPLO};
 use crate::algorithms::products::{matmul, outer, tensordot, vecdot};
 use crate::algorithms::rearrangement::{self, Pad};
 use crate::algorithms::reductions::reduce;
@@ -154,6 +161,11 @@ expr::rearrange::rearrange_methods!(dynamic_methods);
 expr::products::product_methods!(dynamic_methods);
 expr::statistics::statistics_methods!(dynamic_methods);
 expr::signals::signals_methods!(dynamic_methods);
+expr::fourier::fourier_methods!(dynamic_methods);
+expr::linalg::factors::factor_methods!(dynamic_methods);
+expr::linalg::matrices::matrix_methods!(dynamic_methods);
+expr::linalg::solves::solve_methods!(dynamic_methods);
+expr::linalg::kept::keeping_methods!(fallible_methods);
 expr::views::view_methods!(dynamic_methods);
 expr::views::view_methods!(array_views);
 data_dependent_methods!(fallible_methods);

@@ -24,6 +24,7 @@ mod array;
 mod convert;
 mod dtype;
 mod expr;
+mod factors;
 mod files;
 mod methods;
 mod operators;
@@ -33,5 +34,6 @@ mod value;
 mod writes;
 
 pub use dtype::DType;
+pub use factors::DynFactorized;
 pub use types::{DynArray, DynExpr};
 pub use value::Value;

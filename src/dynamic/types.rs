@@ -1,6 +1,6 @@
 //! The two types, and how an expression is made from the operands of a method.
 
-use super::dtype::{Family, Kind, complex, promote};
+use super::dtype::{Family, Kind, promote};
 use super::storage::Storage;
 use super::value::Value;
 use crate::error::{Error, Result};
@@ -80,7 +80,7 @@ pub(super) fn common_type<'e>(
     let strong = strong.unwrap_or(DType::Bool);
     let promoted = match weak {
         _ if weak <= Kind::of(strong) => strong,
-        Kind::Complex => complex(if strong.is_float() { strong } else { float }),
+        Kind::Complex => if strong.is_float() { strong } else { float }.complex(),
         Kind::Float => float,
         _ => DType::I64,
     };

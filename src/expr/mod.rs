@@ -9,8 +9,10 @@ mod constant;
 mod create;
 pub(crate) mod elementwise;
 mod examples;
+pub(crate) mod fourier;
 pub(crate) mod indices;
 mod iterators;
+pub(crate) mod linalg;
 pub(crate) mod operand;
 pub(crate) mod operators;
 pub(crate) mod products;
@@ -27,7 +29,9 @@ pub use axes::{Axes, RemoveAxes};
 pub(crate) use constant::{Borrowing, borrowing};
 pub use constant::{Constant, literal};
 pub use create::{concatenate, einsum, indices, meshgrid, scalar, stack};
+pub use fourier::{fftfreq, rfftfreq};
 pub use indices::{Indices, SelectDim};
+pub use linalg::kept::Factorized;
 pub use operand::{Max, Operand, Operands, RightOperand};
 pub use products::DotDim;
 pub use random::Rng;
@@ -177,6 +181,9 @@ impl<T, D> fmt::Debug for Expr<'_, T, D> {
     }
 }
 
+/// The rank of a stack of matrices, without their two axes.
+pub type Stack<D> = <<D as Dimension>::Smaller as Dimension>::Smaller;
+
 /// Gives an untyped result the types that a method's signature promises.
 pub(crate) trait Typed<R> {
     fn typed(self) -> R;
@@ -191,6 +198,19 @@ impl<'a, T, D> Typed<Expr<'a, T, D>> for Graph {
 impl<A: Typed<R>, B: Typed<S>, R, S> Typed<(R, S)> for (A, B) {
     fn typed(self) -> (R, S) {
         (self.0.typed(), self.1.typed())
+    }
+}
+
+impl<A: Typed<R> + Typed<S>, R, S> Typed<(R, S)> for [A; 2] {
+    fn typed(self) -> (R, S) {
+        <(A, A)>::from(self).typed()
+    }
+}
+
+impl<A: Typed<R> + Typed<S> + Typed<U>, R, S, U> Typed<(R, S, U)> for [A; 3] {
+    fn typed(self) -> (R, S, U) {
+        let [first, second, third] = self;
+        (first.typed(), second.typed(), third.typed())
     }
 }
 

@@ -46,9 +46,13 @@ macro_rules! reduce_methods {
             logsumexp logsumexp_axis logsumexp_keep () -> T [Float]:
                 "[1f32, 2.0], [3.0, 6.0]" ~ "6.0722" "3.1269, 6.0181";
             /// The Euclidean norm, with no intermediate overflow or underflow.
-            #[doc(alias = "reduce_hypot", alias = "vector_norm")]
+            #[doc(alias = "reduce_hypot", alias = "norm_l2")]
             norm norm_axis norm_keep () -> T::Real [Inexact]:
                 "[3f32, 5.0], [4.0, 12.0]" ~ "13.9284" "5.0, 13.0";
+            /// The `p`-norm of all elements, as NumPy's. `p` may be 0, negative or infinite.
+            #[doc(alias = "norm_l1", alias = "norm_max")]
+            vector_norm vector_norm_axis vector_norm_keep (p: f64 as Number = "1.0") -> T::Real [Inexact]:
+                "[3f32, -5.0], [4.0, 12.0]" == "24.0" "7.0, 17.0";
             /// The mean of all elements, which is NaN if there are none.
             mean mean_axis mean_keep () -> T [Inexact]:
                 "[1f32, 2.0], [3.0, 6.0]" == "3.0" "2.0, 4.0";

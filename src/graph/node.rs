@@ -110,6 +110,9 @@ pub(crate) enum Kind {
     /// Combines its inputs, which have its shape, up to each position along an axis that is longer
     /// than 1.
     Scan { reducer: Reducer, axis: usize, is_exclusive: bool },
+    /// The discrete Fourier transform of its input along an axis that fits in one work-group, with no
+    /// normalisation.
+    Fourier { axis: usize, is_inverse: bool },
     /// Its inputs are the computed coordinates, the array to read, and any check of the former.
     Gather(Box<Indexing>),
     /// Writes to the target. Its inputs are the computed coordinates, the value and whether to.

@@ -1,6 +1,7 @@
 //! Rust's operators and short comparisons for graphs, so that an algorithm reads as its formula.
 
 use super::Graph;
+use usm_kernels::DType;
 use usm_kernels::ops::Op;
 
 /// A graph, or a number that takes the type of the other operand.
@@ -64,6 +65,28 @@ impl Graph {
     /// `other` where `is_wanted`, and this elsewhere.
     pub(crate) fn unless(&self, is_wanted: &Self, other: impl Term) -> Self {
         is_wanted.if_else(&other.like(self), self)
+    }
+
+    /// The complex conjugate, which of a real number is no operation.
+    pub(crate) fn conj(&self) -> Self {
+        if self.dtype().is_ok_and(DType::is_complex) { self.unary(Op::Conj) } else { self.clone() }
+    }
+
+    pub(crate) fn re(&self) -> Self {
+        Self::apply(Op::Re, [self.clone()])
+    }
+
+    pub(crate) fn im(&self) -> Self {
+        Self::apply(Op::Im, [self.clone()])
+    }
+
+    pub(crate) fn abs(&self) -> Self {
+        Self::apply(Op::Abs, [self.clone()])
+    }
+
+    /// The quotient by a real number, which is taken part by part.
+    pub(crate) fn over(&self, divisor: &Self) -> Self {
+        self.and_then(|node| Ok(self.binary(Op::DivReal, &divisor.cast(node.dtype))))
     }
 
     pub(crate) fn is_nan(&self) -> Self {

@@ -1,4 +1,4 @@
-//! Nodes that combine elements along axes: reductions and scans.
+//! Nodes that combine elements along axes: reductions, scans and Fourier transforms.
 
 use super::Graph;
 use super::node::{Inputs, Kind, Node};
@@ -72,6 +72,15 @@ impl Graph {
         Self::join([self.clone()], |inputs| {
             let last = inputs[0].shape.len().saturating_sub(1);
             Self::scan_node(op, Reducer::Sum, inputs, last, true)
+        })
+    }
+
+    /// The transform of complex numbers along an axis whose length is above 1, has radices and fits
+    /// in one of the device's work-groups.
+    pub(crate) fn fourier(&self, op: &'static str, axis: usize, is_inverse: bool) -> Self {
+        Self::join([self.clone()], |inputs| {
+            let (value, order) = ((inputs[0].dtype, inputs[0].shape.clone()), inputs[0].order);
+            Self::build((op, Kind::Fourier { axis, is_inverse }), value, inputs, (order, false))
         })
     }
 

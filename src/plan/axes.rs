@@ -13,9 +13,11 @@ impl LoopNest {
     pub fn simplify(&mut self) {
         let long = (0..self.axes.len()).filter(|&axis| self.axes[axis].extent > 1);
         self.keep_axes(&long.collect::<Vec<_>>());
-        // The row of a scan cannot be reversed, nor that of a short sum, which adds in NumPy's
+        // The row of a scan or a transform cannot be reversed, nor that of a short sum, which adds in NumPy's
         // order. Nor can a scatter whose order shows.
-        let is_ordered = self.body().scans() || self.points(AxisKind::Row) <= MAX_UNROLLED_LEN;
+        let is_ordered = self.body().scans()
+            || self.transformed().is_some()
+            || self.points(AxisKind::Row) <= MAX_UNROLLED_LEN;
         let is_in_order = self.combiner().is_some_and(Combiner::is_sequential);
         for axis in (0..self.axes.len()).filter(|_| !is_in_order) {
             let kind = self.axes[axis].kind;
@@ -121,7 +123,9 @@ impl LoopNest {
     /// Makes a map of a nest whose reductions and scans were all dead, as the positions of a gather
     /// from a broadcast are. The row's axes become outer ones, or go if no store moves along them.
     pub fn dissolve_unused_row(&mut self) {
-        if self.terms.iter().any(|(term, _)| term.row_reducer().is_some()) {
+        if self.transformed().is_some()
+            || self.terms.iter().any(|(term, _)| term.row_reducer().is_some())
+        {
             return;
         }
         for axis in members(self.axis_set(AxisKind::Row)) {

@@ -6,6 +6,7 @@ use super::order::TopologicalOrder;
 use super::routine::Primitive;
 use super::schedule::Launch;
 use super::steps::{Step, Steps};
+use crate::backend::library::Job;
 use crate::error::{Error, Result};
 use crate::graph::Graph;
 use std::collections::BTreeSet;
@@ -33,6 +34,10 @@ pub(crate) fn explain(graph: &Graph) -> Result<String> {
                 let groups = counted(size.groups, "group");
                 format!("{} kernel, in {groups} of {}", template.name(), size.group_size)
             }
+            Step::Primitive(Primitive::Library(job @ Job::OnHost(_))) => format!(
+                "{} on the host, which waits for the device and copies both ways",
+                job.name()
+            ),
             Step::Primitive(Primitive::Library(job)) => format!("{} by a library", job.name()),
             Step::Primitive(Primitive::Upload(_)) => "upload of a table of addresses".into(),
             Step::Primitive(Primitive::Check(..)) => {
@@ -54,6 +59,7 @@ fn describe(Launch { spec, geometry, nest }: &Launch) -> String {
         Term::Custom(f, _) => Some(f.0.name()),
         Term::Reduce(reducer, _) | Term::UnrolledReduce(reducer, ..) => Some(reducer.name()),
         Term::Scan(..) => Some("scan"),
+        Term::Fourier { .. } => Some("fft"),
         Term::Gather(..) => Some("gather"),
         _ => None,
     });

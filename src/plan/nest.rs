@@ -146,6 +146,11 @@ impl LoopNest {
         self.push_term(Term::Load(operand), dtype)
     }
 
+    /// The type of its Fourier transforms, if it has any.
+    pub fn transformed(&self) -> Option<DType> {
+        self.terms.iter().find(|(term, _)| matches!(term, Term::Fourier { .. })).map(|term| term.1)
+    }
+
     /// The combiner of its scatter, if it has one.
     pub fn combiner(&self) -> Option<Combiner> {
         self.terms.iter().find_map(|(term, _)| match term {

@@ -215,6 +215,7 @@ impl<'g> TopologicalOrder<'g> {
                 Kind::View(map) => map.hash(k),
                 Kind::Reduce { reducer, axes, keep } => (reducer, axes, keep).hash(k),
                 Kind::Scan { reducer, axis, is_exclusive } => (reducer, axis, is_exclusive).hash(k),
+                Kind::Fourier { axis, is_inverse } => (axis, is_inverse).hash(k),
                 Kind::Gather(indexing) => indexing.hash(k),
                 Kind::Scatter(scatter) => {
                     (scatter, self.target.map(|target| &target.layout().shape[..])).hash(k)

@@ -145,6 +145,14 @@ impl<'p> Lowering<'p> {
         }
     }
 
+    /// [`Self::contiguous`], and at a multiple of `alignment` bytes, which is at most 16.
+    pub fn aligned(&mut self, buffer: &Buffer, alignment: usize) -> Result<Buffer> {
+        match SlotAddress::of(buffer).residue.is_multiple_of(alignment) {
+            true => self.contiguous(buffer),
+            false => self.stored(Graph::buffer(buffer)),
+        }
+    }
+
     /// [`Self::assign`] for the root of a scatter.
     ///
     /// # Safety

@@ -98,7 +98,7 @@ impl Device {
             devices_of(backend).as_ref().err().map(|reason| (backend.to_string(), reason.clone()))
         });
         let unusable = matching(Filter::default())
-            .filter_map(|device| Some((device.to_string(), device.0.info.unusable.clone()?)));
+            .filter_map(|device| Some((device.to_string(), device.refusal()?)));
         let libraries = Self::all().into_iter().flat_map(|device| {
             let missing = device.0.platform.missing_libraries().into_iter();
             missing.map(move |(library, reason)| (format!("{library} on {device}"), reason))
@@ -135,7 +135,7 @@ impl Device {
             }
             let (skip, take) = entry.index.map_or((0, usize::MAX), |index| (index, 1));
             for device in matching(entry).skip(skip).take(take) {
-                let Some(reason) = device.0.info.unusable.clone() else { return Ok(device) };
+                let Some(reason) = device.refusal() else { return Ok(device) };
                 error.get_or_insert(Error::UnusableDevice { device: device.to_string(), reason });
             }
         }
@@ -150,7 +150,7 @@ impl Device {
             return Self::from_filter(&filter.to_string_lossy());
         }
         let mut gpus = matching(Filter { device_type: Some(DeviceType::Gpu), ..Filter::default() });
-        gpus.find(|gpu| gpu.is_usable() && gpu.has_f64())
+        gpus.find(|gpu| gpu.has_f64() && gpu.is_usable())
             .map_or_else(|| Self::from_filter("native"), Ok)
     }
 
@@ -218,6 +218,20 @@ impl Device {
     /// ```
     pub fn driver_version(&self) -> &str {
         &self.0.info.driver
+    }
+
+    /// Where it is on the PCI bus, if its driver says. One card has the same in every back end.
+    ///
+    /// ```
+    /// let device = usm_ndarray::Device::from_filter("native")?;
+    /// assert_eq!(device.pci_address(), None);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    pub fn pci_address(&self) -> Option<String> {
+        self.0
+            .info
+            .pci_address
+            .map(|[domain, bus, slot]| format!("{domain:04x}:{bus:02x}:{slot:02x}"))
     }
 
     /// The size of its memory. For `native`, that is at most the limit of the process's cgroup.
@@ -323,7 +337,11 @@ impl Device {
     }
 
     fn is_usable(&self) -> bool {
-        self.0.info.unusable.is_none()
+        self.refusal().is_none()
+    }
+
+    fn refusal(&self) -> Option<String> {
+        self.0.info.unusable.clone().or_else(|| self.0.platform.refusal(self.0.position))
     }
 
     pub(crate) fn profile(&self) -> &Profile {

@@ -1,9 +1,9 @@
 //! The one way in which kernels and library calls are queued, for operators and user kernels alike.
 
 use super::recorder::{self, Argument, Command, LaunchSize, Verdict};
-use super::{Compiled, Queue};
-use crate::backend::library::Job;
-use crate::backend::{DeviceAddress, Transfer};
+use super::{Allocation, Compiled, Queue, Region};
+use crate::backend::library::{Job, Posed};
+use crate::backend::{DeviceAddress, Transfer, UsmKind};
 use crate::error::Result;
 use smallvec::SmallVec;
 use std::sync::Arc;
@@ -104,10 +104,44 @@ impl Submission<'_> {
                 Command::Library(job.map(|it| recorder.place(it).expect("it is known")).into())
             })
         })?;
-        // SAFETY: the caller's promise.
-        self.queue.submit(|stream| unsafe { stream.run_library(job) })?;
+        if let Job::OnHost(posed) = job {
+            // SAFETY: the caller's promise.
+            unsafe { self.solve_on_host(posed) }?;
+        } else {
+            let bytes = self.queue.submit(|stream| stream.workspace(job))?;
+            let block =
+                (bytes > 0).then(|| self.queue.allocate(bytes, UsmKind::Device)).transpose()?;
+            let workspace = block.as_ref().map_or(DeviceAddress::NULL, |it| it.region().address());
+            // SAFETY: the caller's promise. Only later work on this queue can get the workspace.
+            self.queue.submit(|stream| unsafe { stream.run_library(job, workspace) })?;
+        }
         self.queue.count_launch();
         Ok(())
+    }
+
+    /// # Safety
+    /// As for [`Self::run_library`].
+    unsafe fn solve_on_host(&self, (problem, addresses): &Posed) -> Result<()> {
+        let (host, sizes) = (Queue::from_filter("native")?, problem.bytes());
+        let sizes = sizes.iter().map(|bytes| bytes * problem.batches);
+        let blocks =
+            sizes.map(|bytes| host.allocate(bytes, UsmKind::Host)).collect::<Result<Vec<_>>>()?;
+        let copies = std::array::from_fn(|at| blocks.get(at).unwrap_or(&blocks[0]).region());
+        let [first, ..]: [&Region; 5] = copies;
+        let job = Job::Dense((*problem, copies.map(Region::address)));
+        // SAFETY: each block is as long as its array. The host's work is done when it is queued, and
+        // a copy is done with the host's side on return.
+        unsafe {
+            self.queue.transfer(
+                Transfer::DeviceToHost { to: first.start.as_ptr(), from: addresses[0] },
+                first.bytes,
+            )?;
+            host.submit(|stream| stream.run_library(&job, DeviceAddress::NULL))?;
+            blocks.iter().map(Allocation::region).zip(*addresses).try_for_each(|(copy, to)| {
+                self.queue
+                    .transfer(Transfer::HostToDevice { to, from: copy.start.as_ptr() }, copy.bytes)
+            })
+        }
     }
 
     /// Writes the bits of some arguments to device memory, eight bytes each.

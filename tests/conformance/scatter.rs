@@ -232,3 +232,19 @@ fn a_long_sum_in_one_bin_does_not_drift() {
         Ok(())
     });
 }
+
+#[test]
+fn a_short_reduction_is_added_once() {
+    on_every_device(|queue| {
+        let (pairs, mut sums) =
+            (UsmArray2::<f32>::ones((5, 2), queue)?, UsmArray1::zeros(2, queue)?);
+        sums.scatter_add(Axis(0), [0, 1, 1, 0, 1], pairs.sum_axis(Axis(1)))?;
+        assert_eq!(sums.to_vec()?, [4.0, 6.0]);
+        let counts = UsmArray::from_slice(&[1u8, 0, 1, 1, 1], queue)?;
+        assert_eq!(
+            counts.bincount_weighted(pairs.cast::<i32>().max_axis(Axis(1)), 0)?.to_vec()?,
+            [1, 4]
+        );
+        Ok(())
+    });
+}

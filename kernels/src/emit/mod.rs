@@ -11,8 +11,11 @@ mod library;
 mod spirv;
 mod spirv_atomic;
 mod spirv_value;
+mod spirv_vulkan;
 mod vectorizer;
+mod vulkan;
 
 pub use c::{Dialect, c_source};
 pub use common::entry_point;
-pub use spirv::{spirv, spirv_assembly};
+pub use spirv::{spirv, spirv_assembly, vulkan_spirv};
+pub use vulkan::Vulkan;

@@ -1,9 +1,11 @@
-//! IR as a SPIR-V 1.0 module for OpenCL: declarations, memory accesses and control flow.
+//! IR as a SPIR-V module, of version 1.0 for OpenCL or 1.5 for Vulkan: declarations, memory accesses and control flow.
 
-use crate::ir::{Block, Builtin, Compare, Kernel, Memory, Param, Stmt, Ty, Value};
+use super::vulkan::Vulkan;
+use crate::ir::{Block, Builtin, Compare, Kernel, Memory, Param, Stmt, Ty, Value, visit};
+use crate::legalize::legalize;
 use foldhash::HashMap;
 use rspirv::binary::{Assemble, Disassemble};
-use rspirv::dr::{Builder, Operand};
+use rspirv::dr::{Builder, InsertPoint, Instruction, Operand};
 use rspirv::spirv::{self, Capability, Decoration, MemoryAccess, StorageClass, Word};
 
 /// The operand of `VecTypeHint`: the number of components, and then the code of `float`.
@@ -22,7 +24,19 @@ pub(super) type Emitted<T = Word> = Result<T, Failure>;
 
 /// The binary module of a kernel. It declares only the capabilities that the kernel needs.
 pub fn spirv(kernel: &Kernel) -> Result<Vec<u32>, String> {
-    Module::new(kernel).write().map_err(|failure| failure.0)
+    Module::new(kernel, None).write().map_err(|failure| failure.0)
+}
+
+/// The module of a kernel for a Vulkan device. Its entry point is `main`.
+pub fn vulkan_spirv(kernel: &Kernel, target: Vulkan) -> Result<Vec<u32>, String> {
+    let (mut kernel, mut may_not_end) = (legalize(kernel), false);
+    visit(&kernel.body, &mut |stmt| {
+        may_not_end |= matches!(stmt, Stmt::While { is_bounded: false, .. })
+    });
+    if may_not_end && kernel.locals.is_empty() {
+        kernel.locals.push((Ty::U32, 1));
+    }
+    Module::new(&kernel, Some(target)).write().map_err(|failure| failure.0)
 }
 
 /// The same module as text.
@@ -39,29 +53,56 @@ pub(super) fn storage_class(memory: Memory) -> StorageClass {
     }
 }
 
+fn aligned(is_volatile: bool) -> MemoryAccess {
+    if is_volatile { MemoryAccess::ALIGNED | MemoryAccess::VOLATILE } else { MemoryAccess::ALIGNED }
+}
+
 pub(super) struct Module<'k> {
     pub kernel: &'k Kernel,
     pub b: Builder,
-    /// The `OpenCL.std` instruction set.
+    /// It is `None` for OpenCL.
+    pub vulkan: Option<Vulkan>,
+    /// The `OpenCL.std` or `GLSL.std.450` instruction set.
     pub library: Word,
     pub params: Vec<Word>,
     pub vars: Vec<Word>,
     pub values: Vec<Word>,
-    locals: Vec<Word>,
-    privates: Vec<Word>,
+    pub locals: Vec<Word>,
+    pub privates: Vec<Word>,
+    /// The variables at module scope.
+    pub globals: Vec<Word>,
     builtins: Vec<(Builtin, Word)>,
     constants: HashMap<(Word, u64), Word>,
     capabilities: Vec<Capability>,
 }
 
 impl<'k> Module<'k> {
-    fn new(kernel: &'k Kernel) -> Self {
+    fn new(kernel: &'k Kernel, vulkan: Option<Vulkan>) -> Self {
+        use {Capability::*, spirv::AddressingModel, spirv::MemoryModel};
         let mut b = Builder::new();
-        b.set_version(1, 0);
-        b.memory_model(spirv::AddressingModel::Physical64, spirv::MemoryModel::OpenCL);
+        let (minor, addressing, model, library, capabilities) = match vulkan {
+            None => (
+                0,
+                AddressingModel::Physical64,
+                MemoryModel::OpenCL,
+                "OpenCL.std",
+                vec![Addresses, Kernel],
+            ),
+            Some(_) => (
+                5,
+                AddressingModel::PhysicalStorageBuffer64,
+                MemoryModel::Vulkan,
+                "GLSL.std.450",
+                vec![Shader, PhysicalStorageBufferAddresses, VulkanMemoryModel],
+            ),
+        };
+        b.set_version(1, minor);
+        b.memory_model(addressing, model);
         Self {
             kernel,
-            library: b.ext_inst_import("OpenCL.std"),
+            vulkan,
+            globals: Vec::new(),
+            library: b.ext_inst_import(library),
             b,
             params: Vec::new(),
             vars: Vec::new(),
@@ -70,17 +111,20 @@ impl<'k> Module<'k> {
             privates: Vec::new(),
             builtins: Vec::new(),
             constants: HashMap::default(),
-            capabilities: vec![Capability::Addresses, Capability::Kernel],
+            capabilities,
         }
     }
 
     fn write(mut self) -> Emitted<Vec<u32>> {
         let kernel = self.kernel;
         for &(ty, len) in &kernel.locals {
+            let ty = if self.vulkan.is_some() { ty.unsigned() } else { ty };
             let (element, len) = (self.ty(ty), self.constant(Ty::U32, len as u64));
             let array = self.b.type_array(element, len);
             let local = self.global(array, StorageClass::Workgroup);
-            self.b.decorate(local, Decoration::Alignment, [Operand::LiteralBit32(16)]);
+            if self.vulkan.is_none() {
+                self.b.decorate(local, Decoration::Alignment, [Operand::LiteralBit32(16)]);
+            }
             self.locals.push(local);
         }
         let function = self.begin_function()?;
@@ -96,10 +140,25 @@ impl<'k> Module<'k> {
             let pointer = self.b.type_pointer(None, StorageClass::Function, array);
             self.privates.push(self.b.variable(pointer, None, StorageClass::Function, None));
         }
+        if let Some(target) = self.vulkan {
+            self.read_arguments(target)?;
+            let size = self.declare_group_size();
+            self.builtins.push((Builtin::GroupSize, size));
+        }
         self.block(&kernel.body)?;
         self.b.ret()?;
         self.b.end_function()?;
 
+        match self.vulkan {
+            Some(target) => self.declare_vulkan_entry(function, target),
+            None => self.declare_entry(function),
+        }
+        self.capabilities.iter().for_each(|&capability| self.b.capability(capability));
+        Ok(self.b.module().assemble())
+    }
+
+    fn declare_entry(&mut self, function: Word) {
+        let kernel = self.kernel;
         let interface: Vec<Word> = self.builtins.iter().map(|&(_, id)| id).collect();
         let name = super::common::entry_point(kernel);
         self.b.entry_point(spirv::ExecutionModel::Kernel, function, name, interface);
@@ -110,13 +169,12 @@ impl<'k> Module<'k> {
         if super::vectorizer::needs_type_hint(kernel) {
             self.b.execution_mode(function, spirv::ExecutionMode::VecTypeHint, [FLOAT4_HINT]);
         }
-        self.capabilities.iter().for_each(|&capability| self.b.capability(capability));
-        Ok(self.b.module().assemble())
     }
 
     fn begin_function(&mut self) -> Emitted {
         let kernel = self.kernel;
-        let types: Vec<Word> = (kernel.params.iter())
+        let params = if self.vulkan.is_some() { &[] } else { &kernel.params[..] };
+        let types: Vec<Word> = (params.iter())
             .map(|param| match *param {
                 Param::Scalar(ty) => self.ty(ty),
                 Param::Buffer { ty, .. } => {
@@ -178,19 +236,24 @@ impl<'k> Module<'k> {
     }
 
     /// Declares a module-scope variable. rspirv's builder would put it in the open function.
-    fn global(&mut self, ty: Word, class: StorageClass) -> Word {
+    pub fn global(&mut self, ty: Word, class: StorageClass) -> Word {
         let (pointer, id) = (self.b.type_pointer(None, class, ty), self.b.id());
         let operands = vec![Operand::StorageClass(class)];
-        let variable =
-            rspirv::dr::Instruction::new(spirv::Op::Variable, Some(pointer), Some(id), operands);
+        let variable = Instruction::new(spirv::Op::Variable, Some(pointer), Some(id), operands);
         self.b.module_mut().types_global_values.push(variable);
+        self.globals.push(id);
         id
     }
 
     pub fn builtin(&mut self, builtin: Builtin, ty: Ty) -> Emitted {
-        let size = self.ty(Ty::U64);
+        let own = if self.vulkan.is_some() { Ty::U32 } else { Ty::U64 };
+        let size = self.ty(own);
         let triple = self.b.type_vector(size, 3);
         let known = self.builtins.iter().find(|(which, _)| *which == builtin).map(|&(_, id)| id);
+        if let Some(size) = known.filter(|_| self.vulkan.is_some() && builtin == Builtin::GroupSize)
+        {
+            return self.convert(size, own, ty);
+        }
         let variable = known.unwrap_or_else(|| {
             let variable = self.global(triple, StorageClass::Input);
             let name = match builtin {
@@ -199,13 +262,97 @@ impl<'k> Module<'k> {
                 Builtin::GroupSize => spirv::BuiltIn::WorkgroupSize,
             };
             self.b.decorate(variable, Decoration::BuiltIn, [Operand::BuiltIn(name)]);
-            self.b.decorate(variable, Decoration::Constant, []);
+            if self.vulkan.is_none() {
+                self.b.decorate(variable, Decoration::Constant, []);
+            }
             self.builtins.push((builtin, variable));
             variable
         });
         let all = self.b.load(triple, None, variable, None, [])?;
-        let first = self.b.composite_extract(size, None, all, [0])?;
-        self.convert(first, Ty::U64, ty)
+        let mut first = self.b.composite_extract(size, None, all, [0])?;
+        if self.vulkan.is_some() && builtin == Builtin::GroupId {
+            first = self.b.i_add(size, None, first, self.params[self.kernel.params.len()])?;
+        }
+        self.convert(first, own, ty)
+    }
+
+    /// The type of so many elements, which for one is no vector.
+    pub fn vector(&mut self, ty: Ty, count: usize) -> Word {
+        let element = self.ty(ty);
+        if count == 1 { element } else { self.b.type_vector(element, count as u32) }
+    }
+
+    pub fn joined(&mut self, ty: Ty, parts: &[Word]) -> Emitted {
+        let vector = self.vector(ty, parts.len());
+        Ok(if let [only] = *parts {
+            only
+        } else {
+            self.b.composite_construct(vector, None, parts.to_vec())?
+        })
+    }
+
+    pub fn split(&mut self, ty: Ty, whole: Word, count: usize) -> Emitted<Vec<Word>> {
+        let element = self.ty(ty);
+        (0..count as u32)
+            .map(|at| {
+                Ok(if count == 1 {
+                    whole
+                } else {
+                    self.b.composite_extract(element, None, whole, [at])?
+                })
+            })
+            .collect()
+    }
+
+    pub fn load(
+        &mut self,
+        memory: Memory,
+        index: Value,
+        count: usize,
+        is_volatile: bool,
+    ) -> Emitted<Vec<Word>> {
+        if self.vulkan.is_some() {
+            return self.vulkan_load(memory, index, count, is_volatile);
+        }
+        let (pointer, ty, alignment) = self.address(memory, index, count)?;
+        let whole = self.b.load(ty, None, pointer, Some(aligned(is_volatile)), alignment)?;
+        self.split(self.kernel.element(memory), whole, count)
+    }
+
+    pub fn store(
+        &mut self,
+        memory: Memory,
+        index: Value,
+        values: &[Word],
+        is_volatile: bool,
+    ) -> Emitted<()> {
+        if self.vulkan.is_some() {
+            return self.vulkan_store(memory, index, values, is_volatile);
+        }
+        let (pointer, _, alignment) = self.address(memory, index, values.len())?;
+        let whole = self.joined(self.kernel.element(memory), values)?;
+        Ok(self.b.store(pointer, whole, Some(aligned(is_volatile)), alignment)?)
+    }
+
+    /// Ends a loop's header, with the declaration that Vulkan needs, and starts the block of its test.
+    pub fn declare_loop(&mut self, [test, again, after]: [Word; 3]) -> Emitted<()> {
+        if self.vulkan.is_some() {
+            let operands = vec![
+                Operand::IdRef(after),
+                Operand::IdRef(again),
+                Operand::LoopControl(spirv::LoopControl::NONE),
+            ];
+            self.instruction(spirv::Op::LoopMerge, operands)?;
+            self.b.branch(test)?;
+            self.b.begin_block(Some(test))?;
+        }
+        Ok(())
+    }
+
+    fn instruction(&mut self, op: spirv::Op, operands: Vec<Operand>) -> Emitted<()> {
+        Ok(self
+            .b
+            .insert_into_block(InsertPoint::End, Instruction::new(op, None, None, operands))?)
     }
 
     /// A pointer to a vector of `count` elements, the vector's type, and its alignment.
@@ -265,6 +412,15 @@ impl<'k> Module<'k> {
 
     fn branch(&mut self, cond: Word, then: &Block, otherwise: &Block) -> Emitted<()> {
         let (yes, no, after) = (self.b.id(), self.b.id(), self.b.id());
+        if self.vulkan.is_some() {
+            self.instruction(
+                spirv::Op::SelectionMerge,
+                vec![
+                    Operand::IdRef(after),
+                    Operand::SelectionControl(spirv::SelectionControl::NONE),
+                ],
+            )?;
+        }
         self.b.branch_conditional(cond, yes, no, [])?;
         self.arm(yes, then, after)?;
         self.arm(no, otherwise, after)?;
@@ -281,40 +437,41 @@ impl<'k> Module<'k> {
                 self.b.store(self.vars[var.0 as usize], self.id(*value), None, [])?;
             }
             Stmt::Load { memory, index, into } => {
-                let (pointer, ty, alignment) = self.address(*memory, *index, into.len())?;
-                let mut access = MemoryAccess::ALIGNED;
-                access.set(MemoryAccess::VOLATILE, self.kernel.is_volatile(*memory));
-                let whole = self.b.load(ty, None, pointer, Some(access), alignment)?;
-                let element = self.ty(self.kernel.element(*memory));
-                for (i, value) in into.iter().enumerate() {
-                    self.values[value.0 as usize] = if into.len() == 1 {
-                        whole
-                    } else {
-                        self.b.composite_extract(element, None, whole, [i as u32])?
-                    };
-                }
+                let loaded =
+                    self.load(*memory, *index, into.len(), self.kernel.is_volatile(*memory))?;
+                into.iter().zip(loaded).for_each(|(value, id)| self.values[value.0 as usize] = id);
             }
-            Stmt::Store { memory, index, values } => {
-                let (pointer, ty, alignment) = self.address(*memory, *index, values.len())?;
-                let parts: Vec<Word> = values.iter().map(|value| self.id(*value)).collect();
-                let whole = if parts.len() == 1 {
-                    parts[0]
-                } else {
-                    self.b.composite_construct(ty, None, parts)?
-                };
-                self.b.store(pointer, whole, Some(MemoryAccess::ALIGNED), alignment)?;
-            }
+            Stmt::Store { memory, index, values } => self.store(
+                *memory,
+                *index,
+                &Vec::from_iter(values.iter().map(|value| self.id(*value))),
+                false,
+            )?,
             Stmt::Atomic { op, memory, index, values, old } => {
                 self.atomic(*op, *memory, *index, values, *old)?
             }
             Stmt::If { cond, then, otherwise } => self.branch(self.id(*cond), then, otherwise)?,
-            Stmt::While { test, cond, body, .. } => {
-                let (head, inside, after) = (self.b.id(), self.b.id(), self.b.id());
+            Stmt::While { test, cond, body, is_bounded } => {
+                let [head, start, inside, again, after] = [(); 5].map(|()| self.b.id());
                 self.b.branch(head)?;
                 self.b.begin_block(Some(head))?;
+                self.declare_loop([start, again, after])?;
+                if self.vulkan.is_some() && !is_bounded {
+                    // A loop with a volatile access is not taken to end.
+                    let (ty, first) =
+                        (self.ty(self.kernel.locals[0].0.unsigned()), self.constant(Ty::U32, 0));
+                    let pointer = self.b.type_pointer(None, StorageClass::Workgroup, ty);
+                    let pointer = self.b.access_chain(pointer, None, self.locals[0], [first])?;
+                    self.b.load(ty, None, pointer, Some(MemoryAccess::VOLATILE), [])?;
+                }
                 self.block(test)?;
                 self.b.branch_conditional(self.id(*cond), inside, after, [])?;
-                self.arm(inside, body, head)?;
+                if self.vulkan.is_some() {
+                    self.arm(inside, body, again)?;
+                    self.arm(again, &Block::new(), head)?;
+                } else {
+                    self.arm(inside, body, head)?;
+                }
                 self.b.begin_block(Some(after))?;
             }
             Stmt::Lanes { count, body } => {
@@ -322,6 +479,9 @@ impl<'k> Module<'k> {
                 let lane = self.builtin(Builtin::LocalId, ty)?;
                 let is_running = self.compare(Compare::Lt, ty, lane, self.id(*count))?;
                 self.branch(is_running, body, &Block::new())?;
+            }
+            Stmt::Barrier if self.vulkan.is_some() => {
+                self.vulkan_barrier(spirv::Scope::Workgroup)?
             }
             Stmt::Barrier => {
                 use spirv::MemorySemantics as Order;

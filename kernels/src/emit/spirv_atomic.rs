@@ -3,7 +3,7 @@
 use super::spirv::{Emitted, Module, storage_class};
 use crate::ir::{Atomic, Binary, Compare, Memory, Ty, Value};
 use rspirv::dr::{InsertPoint, Instruction, Operand};
-use rspirv::spirv::{Capability, MemoryAccess, Op, Scope, Word};
+use rspirv::spirv::{Capability, Op, Scope, Word};
 
 /// The target of an atomic operation: an element, addressed as an unsigned integer.
 #[derive(Clone, Copy)]
@@ -22,47 +22,68 @@ impl Module<'_> {
         values: &[Value],
         old: Option<Value>,
     ) -> Emitted<()> {
-        let (pointer, element, alignment) = self.address(memory, index, 1)?;
-        let mut ids: Vec<Word> = values.iter().map(|value| self.id(*value)).collect();
-        // OpenCL has no atomics for small types. Its compilers may neither repeat, drop nor split
-        // an aligned volatile access, nor assume its value, so a race gives what the memory held.
-        let access = Some(MemoryAccess::ALIGNED | MemoryAccess::VOLATILE);
-        let Some(old) = old else { return Ok(self.b.store(pointer, ids[0], access, alignment)?) };
-        let ty = self.kernel.ty(old);
-        self.values[old.0 as usize] = if op == Atomic::Load {
-            self.b.load(element, None, pointer, access, alignment)?
-        } else if !ty.is_float() {
-            let target = self.target(memory, pointer, ty)?;
-            self.update(op, target, ty.is_signed(), &ids)?
-        } else {
-            let target = self.target(memory, pointer, ty)?;
-            let before = if let Some(function) = op.function() {
-                let bits = self.ty(target.bits);
-                let first = self.b.load(bits, None, target.pointer, access, alignment)?;
-                self.cas_loop(function, target, ty, first, ids[0])?
-            } else {
-                for id in &mut ids {
-                    *id = self.op(Op::Bitcast, target.bits, &[*id])?;
-                }
-                self.update(op, target, false, &ids)?
-            };
-            self.op(Op::Bitcast, ty, &[before])?
+        let (ty, mut ids) = (
+            self.kernel.element(memory),
+            Vec::from_iter(values.iter().map(|value| self.id(*value))),
+        );
+        // Neither target has atomics for small types. OpenCL's compilers may neither repeat, drop nor
+        // split an aligned volatile access, nor assume its value, so a race gives what the memory held.
+        // Vulkan's may serve one from a cache, unless it is atomic.
+        let is_volatile = self.vulkan.is_none() || ty.size() < 4;
+        let Some(old) = old else {
+            if is_volatile {
+                return self.store(memory, index, &ids, true);
+            }
+            let (target, value) =
+                (self.target(memory, index)?, self.recast(ids[0], ty, ty.unsigned())?);
+            let relaxed = self.constant(Ty::U32, 0);
+            return Ok(self.b.atomic_store(target.pointer, target.scope, relaxed, value)?);
         };
+        if op == Atomic::Load && is_volatile {
+            self.values[old.0 as usize] = self.load(memory, index, 1, true)?[0];
+            return Ok(());
+        }
+        let target = self.target(memory, index)?;
+        let before = match op.function().filter(|_| ty.is_float()) {
+            Some(function) => {
+                let first = self.load(memory, index, 1, true)?[0];
+                let first = self.recast(first, ty, target.bits)?;
+                self.cas_loop(function, target, ty, first, ids[0])?
+            }
+            None => {
+                for id in &mut ids {
+                    *id = self.recast(*id, ty, target.bits)?;
+                }
+                self.update(op, target, ty.is_signed(), &ids)?
+            }
+        };
+        self.values[old.0 as usize] = self.recast(before, target.bits, ty)?;
         Ok(())
     }
 
-    fn target(&mut self, memory: Memory, mut pointer: Word, ty: Ty) -> Emitted<AtomicTarget> {
-        let bits = ty.unsigned();
+    fn recast(&mut self, value: Word, from: Ty, to: Ty) -> Emitted {
+        if from.is_float() == to.is_float() {
+            Ok(value)
+        } else {
+            self.op(Op::Bitcast, to, &[value])
+        }
+    }
+
+    fn target(&mut self, memory: Memory, index: Value) -> Emitted<AtomicTarget> {
+        let (ty, bits) = (self.kernel.element(memory), self.kernel.element(memory).unsigned());
         if ty.size() == 8 {
             self.require(Capability::Int64Atomics);
         }
-        if ty.is_float() {
-            let element = self.ty(bits);
+        let element = self.ty(bits);
+        let (mut pointer, whole) = match self.vulkan {
+            Some(_) => (self.vulkan_pointer(memory, (index, 0), element)?, Scope::QueueFamily),
+            None => (self.address(memory, index, 1)?.0, Scope::Device),
+        };
+        if ty.is_float() && self.vulkan.is_none() {
             let to_bits = self.b.type_pointer(None, storage_class(memory), element);
             pointer = self.b.bitcast(to_bits, None, pointer)?;
         }
-        let scope =
-            if matches!(memory, Memory::Local(_)) { Scope::Workgroup } else { Scope::Device };
+        let scope = if matches!(memory, Memory::Local(_)) { Scope::Workgroup } else { whole };
         Ok(AtomicTarget { pointer, bits, scope: self.constant(Ty::U32, scope as u64) })
     }
 
@@ -86,11 +107,12 @@ impl Module<'_> {
             (Atomic::Xor, _) => Op::AtomicXor,
             (Atomic::Exchange, _) => Op::AtomicExchange,
             (Atomic::CompareExchange, _) => Op::AtomicCompareExchange,
-            (Atomic::Load | Atomic::Store, _) => unreachable!("{op:?} is no update"),
+            (Atomic::Load, _) => Op::AtomicLoad,
+            (Atomic::Store, _) => unreachable!("a store gives no value"),
         };
         let mut operands = vec![Operand::IdRef(target.pointer), Operand::IdScope(target.scope)];
         // A compare-exchange has a memory order for each outcome, and takes the new value first.
-        operands.extend(values.iter().map(|_| Operand::IdMemorySemantics(relaxed)));
+        operands.extend(vec![Operand::IdMemorySemantics(relaxed); values.len().max(1)]);
         operands.extend(values.iter().rev().map(|&value| Operand::IdRef(value)));
         let (ty, id) = (self.ty(target.bits), self.b.id());
         let instruction = Instruction::new(instruction, Some(ty), Some(id), operands);
@@ -107,13 +129,14 @@ impl Module<'_> {
         first: Word,
         value: Word,
     ) -> Emitted {
-        let [entry, head, again, after, next] = [(); 5].map(|()| self.b.id());
-        let bits = self.ty(target.bits);
+        let (entry, next, bits) = (self.b.id(), self.b.id(), self.ty(target.bits));
         self.b.branch(entry)?;
         self.b.begin_block(Some(entry))?;
+        let [head, test, again, after] = [(); 4].map(|()| self.b.id());
         self.b.branch(head)?;
         self.b.begin_block(Some(head))?;
         let seen = self.b.phi(bits, None, [(first, entry), (next, again)])?;
+        self.declare_loop([test, again, after])?;
         let float = self.op(Op::Bitcast, ty, &[seen])?;
         let new = self.binary(function, ty, float, value)?;
         let new = self.op(Op::Bitcast, target.bits, &[new])?;

@@ -3,9 +3,10 @@
 use super::common::unsupported;
 use super::library;
 use super::spirv::{Emitted, Failure, Module};
+use super::spirv_vulkan::glsl;
 use crate::ir::{Binary, Compare, Rvalue, Ty, Unary};
 use rspirv::dr::{InsertPoint, Instruction, Operand};
-use rspirv::spirv::{Op, Word};
+use rspirv::spirv::{Decoration, Op, Word};
 
 /// The instruction for operands of this type, out of those for `bool`, signed, unsigned and float.
 fn by_type(ty: Ty, [logical, signed, unsigned, float]: [Op; 4]) -> Op {
@@ -28,12 +29,26 @@ impl Module<'_> {
             InsertPoint::End,
             Instruction::new(op, Some(ty), Some(id), operands),
         )?;
+        if self.vulkan.is_some() && matches!(op, Op::FAdd | Op::FSub | Op::FMul | Op::FDiv) {
+            self.b.decorate(id, Decoration::NoContraction, []);
+        }
         Ok(id)
     }
 
-    fn call(&mut self, (_, function): library::Function, ty: Ty, operands: &[Word]) -> Emitted {
+    fn call(&mut self, (name, function): library::Function, ty: Ty, operands: &[Word]) -> Emitted {
         let (ty, operands) = (self.ty(ty), operands.iter().map(|&id| Operand::IdRef(id)));
-        Ok(self.b.ext_inst(ty, None, self.library, function as u32, operands)?)
+        if self.vulkan.is_none() {
+            return Ok(self.b.ext_inst(ty, None, self.library, function as u32, operands)?);
+        }
+        let id = self.b.ext_inst(
+            ty,
+            None,
+            self.library,
+            glsl(name).expect("the kernel is legalised"),
+            operands,
+        )?;
+        self.b.decorate(id, Decoration::NoContraction, []);
+        Ok(id)
     }
 
     pub fn rvalue(&mut self, ty: Ty, rvalue: &Rvalue) -> Emitted {
@@ -61,6 +76,10 @@ impl Module<'_> {
             Rvalue::Convert(a) => self.convert(ids[0], self.kernel.ty(a), ty),
             Rvalue::Bitcast(a) if self.kernel.ty(a).is_int() && ty.is_int() => Ok(ids[0]),
             Rvalue::Bitcast(_) => self.op(Op::Bitcast, ty, &ids),
+            Rvalue::ShuffleXor(_, mask) if self.vulkan.is_some() => {
+                self.shuffle_xor(ty, ids[0], mask)
+            }
+            Rvalue::Ballot(_) if self.vulkan.is_some() => self.ballot(ids[0]),
             _ => Err(Failure(unsupported("SPIR-V", rvalue))),
         }
     }

@@ -9,12 +9,14 @@
 //! - `types`, `primitives`: the scalar types, and the operations that every back end implements.
 //! - `kernel`: values, statements and kernels.
 //! - `builder`, `val`, `statements`: the builder's core, its expressions and its statements.
+//! - `rewrite`: builds a kernel again, with other code for some of its values.
 //! - `validate`, `print`: the verifier and the text form.
 
 mod builder;
 mod kernel;
 mod primitives;
 mod print;
+mod rewrite;
 mod statements;
 mod types;
 mod val;
@@ -23,6 +25,7 @@ mod validate;
 pub use builder::Builder;
 pub use kernel::{Block, Builtin, Kernel, Memory, Param, Rvalue, Stmt, Value, Values, Var, visit};
 pub use primitives::{Atomic, Binary, Compare, Unary};
+pub use rewrite::rewrite;
 pub use statements::{Buffer, Variable};
 pub use types::Ty;
 pub use val::{Operand, Val};

@@ -3,6 +3,7 @@
 //! [`Op`] is the table of elementwise operators and [`Reducer`] that of reductions. Both work on
 //! [`Elem`]s, which hide how `bool`, 16-bit floats and complex numbers map to IR values.
 
+mod arithmetic;
 mod bits;
 mod cast;
 mod complex;
@@ -10,10 +11,11 @@ mod custom;
 mod elem;
 mod exponent;
 pub mod fixed_point;
+pub mod fourier;
 mod half;
 mod inverse;
 mod prefix;
-mod random;
+pub(crate) mod random;
 mod real;
 mod reducer;
 pub mod samplers;

@@ -121,6 +121,10 @@ pub enum Term {
     /// [monotonic](Reducer::is_monotonic) scan then takes two more: the chunk's aggregate, and the
     /// scan's value after the chunk.
     Scan(Reducer, SmallVec<[usize; 3]>, ScanKind),
+    /// The discrete Fourier transform along the row, with no normalisation. A body with one has no
+    /// reduction or scan of the row.
+    #[allow(missing_docs)]
+    Fourier { operand: [usize; 1], is_inverse: bool },
     /// A reducer's state, made of these terms. It can only be an operand of a reduction or a scan.
     State(SmallVec<[usize; 3]>),
     /// The element with this index in the state of its operand, which is a reduction or a scan.
@@ -151,6 +155,7 @@ impl Term {
         match self {
             Self::Load(_) | Self::Scalar(_) => &[],
             Self::Custom(_, operands) => operands,
+            Self::Fourier { operand, .. } => operand,
             Self::Op(_, operands)
             | Self::Reduce(_, operands)
             | Self::UnrolledReduce(_, operands, _)
@@ -167,6 +172,7 @@ impl Term {
         match self {
             Self::Load(_) | Self::Scalar(_) => &mut [],
             Self::Custom(_, operands) => operands,
+            Self::Fourier { operand, .. } => operand,
             Self::Op(_, operands)
             | Self::Reduce(_, operands)
             | Self::UnrolledReduce(_, operands, _)
@@ -225,7 +231,9 @@ impl Body {
                 Term::Load(access) => self.varying_axes(*access),
                 Term::Gather(access, _) => inherited | self.varying_axes(*access),
                 _ if term.reduces_row() => inherited & !self.row_set(),
-                Term::Scan(..) | Term::Scatter(..) => inherited | self.row_set(),
+                Term::Scan(..) | Term::Fourier { .. } | Term::Scatter(..) => {
+                    inherited | self.row_set()
+                }
                 Term::UnrolledReduce(.., axes) => inherited & !axes,
                 _ => inherited,
             });

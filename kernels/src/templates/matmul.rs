@@ -13,8 +13,10 @@ use crate::{DType, Profile, Style};
 
 /// On a GPU, a work-group is a square of work-items with this edge.
 const GROUP_EDGE: usize = 16;
-/// On a GPU, each work-item accumulates a square of results with this edge.
+/// On a GPU, each work-item accumulates a square of results with this edge, or twice that from so many
+/// columns of a narrow type on.
 const THREAD_EDGE: usize = 4;
+const MIN_LARGE_TILED: usize = 2048;
 /// On a GPU, how many steps of `k` are staged in local memory at a time.
 const TILE_DEPTH: usize = 16;
 
@@ -34,7 +36,7 @@ pub struct Matmul {
     pub group_size: usize,
     /// Whether the operands go through local memory.
     pub is_staged: bool,
-    /// Otherwise, the columns that each work-item takes.
+    /// The columns that each work-item takes.
     columns: usize,
 }
 
@@ -55,7 +57,8 @@ struct Product<'b> {
 impl Matmul {
     /// Chooses the tiling for a device, given the number of columns of the result.
     pub fn new(dtype: DType, n: usize, profile: &Profile) -> Self {
-        let bytes = 2 * TILE_DEPTH * (GROUP_EDGE * THREAD_EDGE + 1) * dtype.accumulator().size();
+        let edge = THREAD_EDGE << usize::from(n >= MIN_LARGE_TILED && dtype.size() <= 4);
+        let bytes = 2 * TILE_DEPTH * (GROUP_EDGE * edge + 1) * dtype.accumulator().size();
         let is_staged = profile.style == Style::Gpu
             && profile.max_group >= GROUP_EDGE * GROUP_EDGE
             && profile.local_bytes >= bytes;
@@ -63,14 +66,14 @@ impl Matmul {
             if is_staged { GROUP_EDGE * GROUP_EDGE } else { profile.max_group.min(CPU_LANES) };
         // All the sums should fit in the vector registers.
         let most = (12 / dtype.accumulator().size()).clamp(1, 3);
-        let columns = if is_staged { THREAD_EDGE } else { n.div_ceil(group_size).min(most) };
+        let columns = if is_staged { edge } else { n.div_ceil(group_size).min(most) };
         Self { dtype, group_size, is_staged, columns }
     }
 
     /// The rows and columns of a tile.
     pub fn tile(self) -> [usize; 2] {
         if self.is_staged {
-            [GROUP_EDGE * THREAD_EDGE; 2]
+            [GROUP_EDGE * self.columns; 2]
         } else {
             [CPU_TILE_ROWS, self.group_size * self.columns]
         }
@@ -98,7 +101,7 @@ impl Matmul {
             corner,
         };
         if self.is_staged {
-            product.staged()
+            product.staged(self.columns)
         } else {
             product.direct(self.group_size, self.columns)
         }
@@ -163,23 +166,24 @@ impl<'b> Product<'b> {
     }
 
     /// The kernel that stages its operands in local memory.
-    fn staged(&self) {
+    fn staged(&self, edge: usize) {
         let (b, [m, n, k], [top, first]) = (self.b, self.sizes, self.corner);
-        let (dtype, pitch) = (self.dtype.accumulator(), GROUP_EDGE * THREAD_EDGE + 1);
+        let (dtype, pitch) = (self.dtype.accumulator(), GROUP_EDGE * edge + 1);
         let [lefts, rights] =
             [(); 2].map(|()| b.local(dtype.storage(), TILE_DEPTH * pitch * dtype.parts()));
         let local_id = b.builtin(Builtin::LocalId, Ty::I32);
         let [ys, xs] = [local_id / GROUP_EDGE, local_id % GROUP_EDGE]
-            .map(|at| std::array::from_fn::<_, THREAD_EDGE, _>(|i| at + i * GROUP_EDGE));
+            .map(|at| Vec::from_iter((0..edge).map(|i| at + i * GROUP_EDGE)));
         let wide = |at: Val<'b>| at.convert(Ty::I64);
-        let sums = ys.map(|_| xs.map(|_| self.zero().var()));
+        let sums =
+            Vec::from_iter(ys.iter().map(|_| Vec::from_iter(xs.iter().map(|_| self.zero().var()))));
         b.advance(b.var(k.like(0)), k, k.like(TILE_DEPTH), |done| {
             // Both operands are padded with zeros past `k`, so that no zero is multiplied by an
             // infinity.
             let fetch = |step: Val<'b>, read: &dyn Fn(Val<'b>) -> Elem<'b>| {
                 read((done + wide(step)).min(k - 1)).or_else((done + wide(step)).lt(k), self.zero())
             };
-            for (y, x) in ys.into_iter().zip(xs) {
+            for (&y, &x) in ys.iter().zip(&xs) {
                 let column = wide(x).min(n - 1 - first);
                 fetch(xs[0], &|step| self.left(top + wide(y), step))
                     .store(lefts, xs[0] * pitch + y);
@@ -191,19 +195,21 @@ impl<'b> Product<'b> {
                 local_id.like(TILE_DEPTH),
                 local_id.like(1),
                 |step| {
-                    let right = xs.map(|x| Elem::load(dtype, rights, step * pitch + x));
-                    for (y, sums) in ys.into_iter().zip(sums) {
+                    let right = Vec::from_iter(
+                        xs.iter().map(|&x| Elem::load(dtype, rights, step * pitch + x)),
+                    );
+                    for (&y, sums) in ys.iter().zip(&sums) {
                         let left = Elem::load(dtype, lefts, step * pitch + y);
-                        sums.into_iter()
-                            .zip(right)
-                            .for_each(|(sum, right)| accumulate(sum, left, right));
+                        sums.iter()
+                            .zip(&right)
+                            .for_each(|(&sum, &right)| accumulate(sum, left, right));
                     }
                 },
             );
             b.barrier();
         });
         for (y, sums) in ys.into_iter().zip(sums) {
-            for (x, sum) in xs.into_iter().zip(sums) {
+            for (&x, sum) in xs.iter().zip(sums) {
                 let (row, column) = (top + wide(y), first + wide(x));
                 b.when(row.lt(m) & column.lt(n), || self.write(row, column, sum));
             }

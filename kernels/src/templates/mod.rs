@@ -34,8 +34,8 @@
 //!   body's code at one point.
 //! - `accumulator`, `scratch`, `cooperative`, `scan`, `pass`, `rows`, `tile_status`: the parts that
 //!   reductions and scans are made of.
-//! - `map`, `bins`, `reduce`, `look_back`, `tile`: the fused kernels.
-//! - `merge_sort`, `radix_sort`, `hash_table`, `matmul`: the others.
+//! - `map`, `bins`, `reduce`, `look_back`, `tile`, `fourier`: the fused kernels.
+//! - `merge_sort`, `radix_sort`, `hash_table`, `matmul`, `dense`: the others.
 
 mod accumulator;
 mod args;
@@ -44,6 +44,8 @@ mod body;
 mod combine;
 mod context;
 mod cooperative;
+mod dense;
+mod fourier;
 mod hash_table;
 mod look_back;
 mod map;
@@ -63,11 +65,12 @@ mod tile_status;
 
 pub use args::{Arg, Geometry, Size};
 pub use body::{Access, Body, Combiner, Role, ScanKind, Stride, Term};
+pub use dense::{Dense, DenseKernel};
 pub use hash_table::HashTable;
 pub use matmul::Matmul;
 pub use merge_sort::{MergeSort, MergeSortStep};
 pub use radix_sort::RadixSort;
-pub use schedule::{RowSchedule, Schedule};
+pub use schedule::{FourierSchedule, RowSchedule, Schedule};
 pub use spec::Spec;
 pub use tile::tile_pitch;
 pub use tile_status::MAX_LEVELS;
@@ -121,7 +124,7 @@ macro_rules! unfused_templates {
         }
     )* };
 }
-unfused_templates!(HashTable: "hash table", MergeSort: "merge sort", RadixSort: "radix sort", Matmul: "matrix product");
+unfused_templates!(Dense: "linear algebra", HashTable: "hash table", MergeSort: "merge sort", RadixSort: "radix sort", Matmul: "matrix product");
 
 /// Builds the fused kernel for a spec, and says what to pass as each of its arguments.
 pub fn build(spec: &Spec, profile: &Profile) -> (Kernel, Vec<Arg>) {
@@ -137,11 +140,13 @@ pub fn build(spec: &Spec, profile: &Profile) -> (Kernel, Vec<Arg>) {
         Schedule::LocalBins { capacity, unroll } => bins::local(&cx, capacity, unroll),
         Schedule::TiledMap { edge } => tile::tiled_map(&cx, edge),
         Schedule::TiledRows { edge } => tile::tiled_rows(&cx, edge),
+        Schedule::Fourier(schedule) => fourier::fourier(&cx, schedule),
         Schedule::Rows { kind, unroll } => reduce::rows(&cx, kind, unroll),
     }
     let args = cx.into_args();
-    let writes_once =
-        !spec.body.scans() && spec.body.accesses.iter().all(|access| access.role != Role::Scatter);
+    let writes_once = !spec.body.scans()
+        && !matches!(spec.schedule, Schedule::Fourier(_))
+        && spec.body.accesses.iter().all(|access| access.role != Role::Scatter);
     let has_private_atomics = spec.schedule == Schedule::PrivateBins;
     (Kernel { writes_once, has_private_atomics, ..b.finish() }, args)
 }

@@ -185,7 +185,7 @@ impl<'c, 'b> Point<'c, 'b> {
                     self.compute_operands(term, component, unrolled)[0].re.convert(cx.index);
                 self.read(*access, self.position(*access, component, unrolled) + offset)
             }
-            Term::Reduce(..) | Term::Scan(..) | Term::StateElement(..) => {
+            Term::Reduce(..) | Term::Scan(..) | Term::Fourier { .. } | Term::StateElement(..) => {
                 unreachable!("it is bound before it is used")
             }
             Term::State(_) | Term::Scatter(..) => unreachable!("it has no value"),
@@ -220,7 +220,10 @@ impl<'c, 'b> Point<'c, 'b> {
         for term in (0..terms.len()).rev() {
             if needed[term] && is_early(term) && !matches!(terms[term].0, Term::State(_)) {
                 early.push(term);
-            } else if needed[term] && !terms[term].0.reduces_row() {
+            } else if needed[term]
+                && !terms[term].0.reduces_row()
+                && !matches!(terms[term].0, Term::Fourier { .. })
+            {
                 terms[term].0.operands().iter().for_each(|&operand| needed[operand] = true);
             }
         }
@@ -296,7 +299,8 @@ impl<'c, 'b> Point<'c, 'b> {
         let (body, components, mut writes) = (&self.cx.spec.body, 0..self.width, Vec::new());
         for &(access, term) in stores {
             let is_scatter = matches!(body.terms[term].0, Term::Scatter(..));
-            let axes = if is_scatter { u64::MAX } else { body.varying_axes(access) };
+            let axes =
+                body.varying_axes(access) | if is_scatter { self.cx.dependencies[term] } else { 0 };
             for copy in self.unrolled_indices(&self.first_copy(), axes) {
                 let at = |component| match body.terms[term].0 {
                     Term::Scatter(..) => self.compute_operands(term, component, &copy),

@@ -1,5 +1,7 @@
 //! The schedules: the ways to map a fused kernel's iteration space to work-items.
 
+use crate::{DType, Profile};
+
 /// How a kernel's iteration space is mapped to work-items.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs)]
@@ -46,6 +48,8 @@ pub enum Schedule {
     ///
     /// Serves `(a + b.t()).sum_axis(Axis(0))` on every device.
     TiledRows { edge: usize },
+    /// Fourier transforms of rows that fit in local memory.
+    Fourier(FourierSchedule),
     /// Any other reduction or scan. In each step of a pass, a work-item takes `unroll` vectors.
     Rows { kind: RowSchedule, unroll: usize },
 }
@@ -60,6 +64,7 @@ impl Schedule {
             Self::PrivateBins | Self::LocalBins { .. } => "bins",
             Self::TiledMap { .. } => "tiled_map",
             Self::TiledRows { .. } => "tiled_rows",
+            Self::Fourier(_) => "fourier",
             Self::Rows {
                 kind:
                     RowSchedule::ThreadPerInterleavedChunk
@@ -149,4 +154,65 @@ impl RowSchedule {
     /// Where a cooperative group holds a row in registers, only this many of each lane's last
     /// vectors are checked against the row's end. The others must lie inside the row.
     pub const MASKED_VECTORS: usize = 4;
+}
+
+/// How a work-group shares the Fourier transforms of some rows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct FourierSchedule {
+    /// The length of a row, which [has radices](Self::is_smooth).
+    pub len: usize,
+    /// The points of a row that each work-item holds.
+    pub points: usize,
+    /// The rows of a work-group.
+    pub rows: usize,
+    /// Whether consecutive work-items belong to consecutive rows, rather than to one.
+    pub is_strided: bool,
+}
+
+impl FourierSchedule {
+    /// The most points that a work-item holds, which is also the greatest radix.
+    pub const MAX_POINTS: usize = 16;
+    const ODD_RADICES: [usize; 5] = [3, 5, 7, 11, 13];
+
+    /// Whether a length is a product of radices.
+    pub fn is_smooth(len: usize) -> bool {
+        Self { len, points: 2, rows: 1, is_strided: false }.radices().iter().product::<usize>()
+            == len
+    }
+
+    /// The most elements that one work-group can hold. It is a power of two.
+    pub fn capacity(dtype: DType, profile: &Profile) -> usize {
+        let fits = |&len: &usize| {
+            2 * (Self::padded(len) * dtype.real().size()).next_multiple_of(16)
+                <= profile.local_bytes
+        };
+        let lens = (0..=12)
+            .rev()
+            .map(|bits| 1 << bits)
+            .filter(|&len| len <= Self::MAX_POINTS * profile.max_group);
+        lens.into_iter().find(fits).unwrap_or(1)
+    }
+
+    /// The size of a row's cooperative group.
+    pub fn lanes(self) -> usize {
+        self.len.div_ceil(self.points)
+    }
+
+    /// The local memory that so many elements take, with one spare for each 32.
+    pub(super) fn padded(len: usize) -> usize {
+        len + len / 32
+    }
+
+    /// The radix of each stage.
+    pub(super) fn radices(self) -> Vec<usize> {
+        let (mut rest, mut radices) = (self.len, Vec::new());
+        let even = (1..=self.points.ilog2()).rev().map(|bits| 1 << bits);
+        for radix in even.chain(Self::ODD_RADICES) {
+            while rest > 1 && rest.is_multiple_of(radix) {
+                radices.push(radix);
+                rest /= radix;
+            }
+        }
+        radices
+    }
 }

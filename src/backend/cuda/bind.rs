@@ -42,3 +42,35 @@ macro_rules! functions {
 }
 
 pub(crate) use functions;
+
+/// Declares a table of C functions of which a library has one for each of BLAS's four types.
+#[allow(unused_macros, reason = "the compiler's tests borrow this file")]
+macro_rules! typed_functions {
+    (
+        $visibility:vis struct $table:ident;
+        $($name:ident[$($symbol:ident)*]($($arg:ident: $ty:ty),*) -> $result:ty;)*
+    ) => {
+        $visibility struct $table {
+            $($name: unsafe extern "system" fn($($arg: $ty),*) -> $result,)*
+        }
+
+        impl $table {
+            /// Looks up the table of each type. The error names a function that the library lacks.
+            ///
+            /// # Safety
+            /// The library gives these names the types that are declared for them.
+            unsafe fn find(library: &'static libloading::Library) -> Result<[Self; 4], String> {
+                let of_type = |at: usize| Ok::<_, String>(Self {
+                    $($name: {
+                        let name = [$(stringify!($symbol)),*][at];
+                        // SAFETY: the caller's promise, and the library is never unloaded.
+                        *unsafe { library.get(name) }.map_err(|_| format!("it has no {name}"))?
+                    },)*
+                });
+                Ok([of_type(0)?, of_type(1)?, of_type(2)?, of_type(3)?])
+            }
+        }
+    };
+}
+#[allow(unused_imports, reason = "the compiler's tests borrow this file")]
+pub(crate) use typed_functions;

@@ -1,13 +1,13 @@
-//! Matrix products by cuBLAS, where it is installed.
+//! Matrix products and triangular solves by cuBLAS, where it is installed.
 //!
 //! Our own kernel adds in another order, so which of the two runs depends only on the device and on
 //! the product's description. A failure that may pass, such as a lack of memory, is an error.
 
 use super::context::{Context, Handle};
-use super::driver::{CUDA_SUCCESS, CUstream};
+use super::driver::CUstream;
 use super::nvrtc::bind;
 use super::nvrtc::toolkit::{self, Component};
-use crate::backend::library::{Matrices, Product};
+use crate::backend::library::{Matrices, Posed, Product};
 use crate::backend::{Fault, Outcome, exit};
 use parking_lot::Mutex;
 use std::ffi::{c_int, c_longlong, c_uint, c_void};
@@ -30,6 +30,7 @@ const CUBLAS_COMPUTE_32F_PEDANTIC: c_uint = 69;
 const CUBLAS_COMPUTE_64F: c_uint = 70;
 const CUBLAS_COMPUTE_64F_PEDANTIC: c_uint = 71;
 const CUBLAS_FILL_MODE_UPPER: c_uint = 1;
+const CUBLAS_SIDE_LEFT: c_uint = 0;
 const CUBLAS_GEMM_DEFAULT: c_int = -1;
 const CUBLAS_PEDANTIC_MATH: c_uint = 2;
 const CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION: c_uint = 16;
@@ -68,8 +69,18 @@ bind::functions! {
     cublasSetStream_v2(handle: RawHandle, stream: CUstream) -> Status;
 }
 
+bind::typed_functions! {
+    pub(super) struct Typed;
+    trsm[cublasStrsm_v2 cublasDtrsm_v2 cublasCtrsm_v2 cublasZtrsm_v2](
+        handle: RawHandle, side: c_uint, triangle: c_uint, op: c_uint, is_unit: c_uint, m: c_int,
+        n: c_int, alpha: *const c_void, a: *const c_void, a_pitch: c_int, b: *mut c_void,
+        b_pitch: c_int
+    ) -> Status;
+}
+
 const CUBLAS: Component = Component {
     stem: "cublas",
+    lag: 0,
     windows_suffix: ".dll",
     dependency: "cublasLt",
     pip: "cublas",
@@ -90,7 +101,7 @@ pub(super) struct Cublas {
     /// Its products of `bf16` need Ampere or later.
     has_bf16: bool,
     /// Chosen once, when it is first needed, because it is slow to load.
-    library: OnceLock<Result<Api, String>>,
+    library: OnceLock<Result<(Api, [Typed; 4]), String>>,
     /// Whether the environment asks for less precision. Only then are the pedantic modes used,
     /// which rule that out, but may rule out fast kernels as well.
     is_overridden: OnceLock<bool>,
@@ -112,15 +123,14 @@ impl Cublas {
     }
 
     /// The first copy that suits, or what to install.
-    pub fn library(&self) -> Result<&Api, &String> {
-        let find = || {
-            let mut refused = Vec::new();
-            let found = CUBLAS.copies(self.newest).find_map(|(path, library)| {
-                self.open(library).map_err(|why| refused.push((path, why))).ok()
-            });
-            found.ok_or_else(|| CUBLAS.advice(self.newest, &refused))
+    pub fn library(&self) -> Result<&(Api, [Typed; 4]), &String> {
+        // SAFETY: the declarations are those of `cublas_api.h`, and `major` is valid for writes.
+        let open = |library| unsafe {
+            let (api, mut major) = (Api::find(library)?, 0);
+            api.cublasGetProperty(MAJOR_VERSION, &mut major);
+            Ok(((api, Typed::find(library)?), major))
         };
-        self.library.get_or_init(find).as_ref()
+        self.library.get_or_init(|| CUBLAS.load(self.newest, open)).as_ref()
     }
 
     pub fn offers(&self, job: &Product<usize>) -> bool {
@@ -132,17 +142,6 @@ impl Cublas {
             && residues.iter().all(|residue| residue.is_multiple_of(job.dtype.size()))
             && Gemm::new(job).is_some()
             && self.library().is_ok()
-    }
-
-    fn open(&self, library: &'static libloading::Library) -> Result<Api, String> {
-        // SAFETY: the declarations are those of `cublas_api.h`.
-        let (api, mut major) = (unsafe { Api::find(library) }?, 0);
-        // SAFETY: `major` is valid for writes.
-        unsafe { api.cublasGetProperty(MAJOR_VERSION, &mut major) };
-        match (toolkit::OLDEST..=self.newest).contains(&major) {
-            true => Ok(api),
-            false => Err(format!("version {major} does not suit this GPU and its driver")),
-        }
     }
 
     fn is_overridden(&self) -> bool {
@@ -184,6 +183,19 @@ fn check(call: &str, status: Status) -> Outcome {
         CUBLAS_STATUS_ALLOC_FAILED => Err(Fault::OutOfMemory),
         _ => Err(Fault::Driver(format!("{call} failed with status {status}"))),
     }
+}
+
+/// Numbers of a type that is not 16 bits wide, or else of `f32`.
+fn one_and_zero(dtype: DType) -> [*const c_void; 2] {
+    match dtype.needs_f64() {
+        true => [&[1f64, 0.0], &[0.0; 2]].map(|x| x.as_ptr().cast()),
+        false => [&[1f32, 0.0], &[0.0; 2]].map(|x| x.as_ptr().cast()),
+    }
+}
+
+/// The place of a type in BLAS's order: S, D, C and Z.
+pub(super) fn type_index(dtype: DType) -> usize {
+    2 * usize::from(dtype.is_complex()) + usize::from(dtype.needs_f64())
 }
 
 /// How column-major cuBLAS must take the transpose of a matrix with so many columns, and its pitch.
@@ -234,33 +246,20 @@ impl Blas {
     /// `stream` is the same live stream of `context` in every call, and the addresses are valid as
     /// `job` describes until the work is done.
     pub unsafe fn multiply(&self, context: Context, stream: CUstream, job: &Product) -> Outcome {
-        let call = Gemm::new(job).zip(self.cublas.library().ok());
-        let (Gemm { data, sizes: [m, n, k, batches], left, right }, api) =
-            call.expect("the job was offered");
-
+        let Gemm { data, sizes: [m, n, k, batches], left, right } =
+            Gemm::new(job).expect("the job was offered");
         // 16-bit floats lose nothing in TF32, and are added up in `f32`.
         let is_pedantic = job.dtype.size() > 2 && self.cublas.is_overridden();
-        let mode = CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION
-            | if is_pedantic { CUBLAS_PEDANTIC_MATH } else { 0 };
         let compute = match (job.dtype.needs_f64(), is_pedantic) {
             (false, false) => CUBLAS_COMPUTE_32F,
             (false, true) => CUBLAS_COMPUTE_32F_PEDANTIC,
             (true, false) => CUBLAS_COMPUTE_64F,
             (true, true) => CUBLAS_COMPUTE_64F_PEDANTIC,
         };
-        let [one, zero]: [*const c_void; 2] = match job.dtype.needs_f64() {
-            true => [&[1f64, 0.0], &[0.0; 2]].map(|x| x.as_ptr().cast()),
-            false => [&[1f32, 0.0], &[0.0; 2]].map(|x| x.as_ptr().cast()),
-        };
-        let mut slot = self.handle.lock();
+        let [one, zero] = one_and_zero(job.dtype);
         // SAFETY: the context is current within the call, the handle is live and locked, and the
         // caller promises the rest. The transpose of the result is that of `right` times `left`'s.
-        let mut queue = || unsafe {
-            let handle = match *slot {
-                Some(handle) => handle,
-                None => *slot.insert(self.cublas.handle(api, stream)?),
-            };
-            check("cublasSetMathMode", api.cublasSetMathMode(handle.0, mode))?;
+        let queue = |(api, _): &(Api, _), handle: Handle<RawHandle>| unsafe {
             let syrk =
                 if job.dtype.needs_f64() { Api::cublasDsyrk_v2 } else { Api::cublasSsyrk_v2 };
             #[rustfmt::skip]
@@ -278,9 +277,6 @@ impl Blas {
                     batches, compute, CUBLAS_GEMM_DEFAULT,
                 )
             };
-            // cuBLAS registers its clean-up as late as its first product.
-            static REGISTERED: Once = Once::new();
-            REGISTERED.call_once(exit::register_handler);
             match status {
                 CUBLAS_STATUS_NOT_SUPPORTED | CUBLAS_STATUS_ARCH_MISMATCH => {
                     Err(Fault::Unsupported(format!("this product of {} in cuBLAS", job.dtype)))
@@ -288,12 +284,74 @@ impl Blas {
                 _ => check("cublasGemmStridedBatchedEx", status),
             }
         };
-        let mut queued = Ok(());
-        let entered = context.call("cublasGemmStridedBatchedEx", || {
-            queued = queue();
-            CUDA_SUCCESS
+        // SAFETY: the caller's promise.
+        unsafe { self.with_handle((context, stream), is_pedantic, queue) }
+    }
+
+    /// Queues the triangular solves of a problem, one after another.
+    ///
+    /// # Safety
+    /// As for [`Self::multiply`], and the sizes fit in an `int`.
+    pub unsafe fn substitute(
+        &self,
+        place: (Context, CUstream),
+        (problem, arrays): &Posed,
+        [is_upper, is_unit]: [bool; 2],
+    ) -> Outcome {
+        let (m, n, bytes, [one, _]) =
+            (problem.m as c_int, problem.n as c_int, problem.bytes(), one_and_zero(problem.dtype));
+        let queue = |(_, typed): &(_, [Typed; 4]), handle: Handle<RawHandle>| {
+            (0..problem.batches).try_for_each(|batch| {
+                let [b, a] = [0, 1].map(|at| (arrays[at] + batch * bytes[at]).as_unified());
+                let trsm = typed[type_index(problem.dtype)].trsm;
+                // SAFETY: as in `multiply`.
+                check("trsm", unsafe {
+                    trsm(
+                        handle.0,
+                        CUBLAS_SIDE_LEFT,
+                        is_upper.into(),
+                        CUBLAS_OP_N,
+                        is_unit.into(),
+                        m,
+                        n,
+                        one,
+                        a,
+                        m,
+                        b,
+                        m,
+                    )
+                })
+            })
+        };
+        // SAFETY: the caller's promise.
+        unsafe { self.with_handle(place, self.cublas.is_overridden(), queue) }
+    }
+
+    /// # Safety
+    /// The stream is the same live one of the context in every call.
+    unsafe fn with_handle(
+        &self,
+        (context, stream): (Context, CUstream),
+        is_pedantic: bool,
+        queue: impl FnOnce(&(Api, [Typed; 4]), Handle<RawHandle>) -> Outcome,
+    ) -> Outcome {
+        let (library, mut slot) =
+            (self.cublas.library().expect("the job was offered"), self.handle.lock());
+        let mode = CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION
+            | if is_pedantic { CUBLAS_PEDANTIC_MATH } else { 0 };
+        // SAFETY: the context is current within the call, and the handle is live and locked.
+        let queued = context.in_library(|| unsafe {
+            let handle = match *slot {
+                Some(handle) => handle,
+                None => *slot.insert(self.cublas.handle(&library.0, stream)?),
+            };
+            check("cublasSetMathMode", library.0.cublasSetMathMode(handle.0, mode))?;
+            queue(library, handle)
         });
-        entered.and(queued)
+        // cuBLAS registers its clean-up as late as its first product.
+        static REGISTERED: Once = Once::new();
+        REGISTERED.call_once(exit::register_handler);
+        queued
     }
 
     /// Makes the handle, whose work must be complete, available to another stream.

@@ -25,6 +25,16 @@ pub(super) struct Context {
 }
 
 impl Context {
+    /// Calls a library of the toolkit with this context current.
+    pub fn in_library<T>(&self, call: impl FnOnce() -> Outcome<T>) -> Outcome<T> {
+        let mut outcome = None;
+        self.call("a library", || {
+            outcome = Some(call());
+            CUDA_SUCCESS
+        })?;
+        outcome.expect("it was called")
+    }
+
     /// The context that the CUDA runtime uses too, so that the pointers of PyTorch, CuPy and the
     /// like are valid in it. It is never released: making it again takes 330 ms.
     pub fn primary(

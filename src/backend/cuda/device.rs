@@ -1,8 +1,8 @@
 //! One GPU: what it offers, and whether that is enough.
 
-use super::blas::Cublas;
 use super::context::{Context, check};
 use super::driver::*;
+use super::libraries::Libraries;
 use super::nvrtc::Compiler;
 use super::session::GpuSession;
 use crate::backend::library::Job;
@@ -23,7 +23,7 @@ pub(super) struct Gpu {
     device: CUdevice,
     info: [DeviceInfo; 1],
     compiler: Result<Compiler, String>,
-    cublas: Arc<Cublas>,
+    libraries: Arc<Libraries>,
     /// Made on first use, because a context takes time and memory on the GPU. Every session on the
     /// GPU is this one.
     session: Mutex<Option<Arc<GpuSession>>>,
@@ -58,6 +58,14 @@ impl Gpu {
                 "CUDA {}.{}, NVRTC {major}.{minor}, sm_{architecture}",
                 driver.0, driver.1
             ),
+            pci_address: Some(
+                [
+                    CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID,
+                    CU_DEVICE_ATTRIBUTE_PCI_BUS_ID,
+                    CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID,
+                ]
+                .map(|it| ask(it) as u32),
+            ),
             memory_bytes,
             max_allocation_bytes: memory_bytes,
             compute_units,
@@ -81,7 +89,7 @@ impl Gpu {
             device,
             info: [info],
             compiler,
-            cublas: Arc::new(Cublas::new(driver.0, architecture)),
+            libraries: Arc::new(Libraries::new(driver.0, architecture)),
             session: Mutex::new(None),
         }
     }
@@ -96,7 +104,7 @@ impl Gpu {
         let context = Context::primary(self.ordinal, self.device, is_concurrent)?;
         crate::backend::exit::register_handler();
         Ok(session
-            .insert(Arc::new(GpuSession::new(context, compiler, self.cublas.clone())))
+            .insert(Arc::new(GpuSession::new(context, compiler, self.libraries.clone())))
             .clone())
     }
 }
@@ -138,12 +146,11 @@ impl Platform for Gpu {
     }
 
     fn missing_libraries(&self) -> Vec<(&'static str, String)> {
-        let why = self.cublas.library().err();
-        Vec::from_iter(why.map(|why| ("cuBLAS", format!("`dot` is slower without it, and {why}"))))
+        self.libraries.missing()
     }
 
     fn offers(&self, _: usize, job: &Job<usize>) -> bool {
-        matches!(job, Job::Product(product) if self.cublas.offers(product))
+        self.libraries.offers(job)
     }
 
     fn source(&self, _: usize, kernel: &Kernel) -> Option<Vec<u8>> {

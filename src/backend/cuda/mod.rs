@@ -3,8 +3,9 @@
 //!
 //! `device` reads what a GPU offers, `context` makes calls in its primary context, `memory`
 //! allocates, `nvrtc` compiles, `program` loads, `stream` launches through `batch` and
-//! `raw_stream`, and `staging` speeds up copies. `blas` multiplies matrices. `driver` declares the
-//! functions that they call, and `nvrtc::toolkit` finds NVRTC and cuBLAS. Nothing here waits for a
+//! `raw_stream`, and `staging` speeds up copies. `libraries` hands jobs to `blas`, `fft` and
+//! `solver`. `driver` declares the functions that they call, and `nvrtc::toolkit` finds the toolkit.
+//! Nothing here waits for a
 //! whole context or uses the default stream unasked, since either would invalidate a graph that
 //! another library is capturing.
 
@@ -13,12 +14,15 @@ mod blas;
 mod context;
 mod device;
 mod driver;
+mod fft;
+mod libraries;
 mod memory;
 mod nvrtc;
 mod program;
 mod raw_stream;
 mod resources;
 mod session;
+mod solver;
 mod staging;
 mod stream;
 

@@ -39,6 +39,7 @@ bind::functions! {
 
 const NVRTC: Component = Component {
     stem: "nvrtc",
+    lag: 0,
     windows_suffix: "0_0.dll",
     dependency: "nvrtc-builtins",
     pip: "cuda-nvrtc",

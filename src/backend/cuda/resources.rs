@@ -1,8 +1,8 @@
 //! What the streams and the modules of one GPU share.
 
-use super::blas::Cublas;
 use super::context::{Context, Handle};
 use super::driver::{CUmodule, cu};
+use super::libraries::Libraries;
 use super::raw_stream::RawStream;
 use super::staging::StagingPool;
 use parking_lot::{Mutex, RwLock};
@@ -11,7 +11,7 @@ use std::sync::Arc;
 pub(super) struct Resources {
     pub context: Context,
     pub staging_pool: StagingPool,
-    pub cublas: Arc<Cublas>,
+    pub libraries: Arc<Libraries>,
     /// The stream of every live queue.
     pub streams: RwLock<Vec<RawStream>>,
     /// Modules that are no longer needed, but that a stream may still be running.
@@ -19,9 +19,9 @@ pub(super) struct Resources {
 }
 
 impl Resources {
-    pub fn new(context: Context, cublas: Arc<Cublas>) -> Self {
+    pub fn new(context: Context, libraries: Arc<Libraries>) -> Self {
         let (staging_pool, streams, retired) = Default::default();
-        Self { context, staging_pool, cublas, streams, retired }
+        Self { context, staging_pool, libraries, streams, retired }
     }
 
     /// Unloads a module after our own streams, since a launch leaves no record of which it was on.

@@ -1,8 +1,8 @@
 //! What all sessions on one GPU share.
 
-use super::blas::Cublas;
 use super::context::Context;
 use super::driver::{self, cu};
+use super::libraries::Libraries;
 use super::memory;
 use super::nvrtc::Compiler;
 use super::program::Module;
@@ -21,8 +21,8 @@ pub(super) struct GpuSession {
 }
 
 impl GpuSession {
-    pub fn new(context: Context, compiler: Compiler, cublas: Arc<Cublas>) -> Self {
-        Self { context, compiler, resources: Arc::new(Resources::new(context, cublas)) }
+    pub fn new(context: Context, compiler: Compiler, libraries: Arc<Libraries>) -> Self {
+        Self { context, compiler, resources: Arc::new(Resources::new(context, libraries)) }
     }
 
     /// # Safety

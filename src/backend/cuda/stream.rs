@@ -2,9 +2,9 @@
 //! in every later call, so nothing is tracked here but the current batch of short launches.
 
 use super::batch::Batcher;
-use super::blas::Blas;
 use super::context::{Context, Handle};
 use super::driver::{self, CUstream, cu};
+use super::libraries::Handles;
 use super::memory;
 use super::program::Module;
 use super::raw_stream::RawStream;
@@ -25,7 +25,7 @@ pub(super) struct CudaStream {
     context: Context,
     stream: RawStream,
     resources: Arc<Resources>,
-    blas: Blas,
+    handles: Handles,
     /// `None` if another library has the stream, and so must find all our work on it.
     batcher: Mutex<Option<Batcher>>,
 }
@@ -42,11 +42,11 @@ impl CudaStream {
 
     /// `raw` is a stream of the context, and outlives the result.
     pub fn new(resources: Arc<Resources>, raw: CUstream, is_owned: bool) -> Arc<Self> {
-        let (context, blas) = (resources.context, Blas::new(resources.cublas.clone()));
+        let (context, handles) = (resources.context, Handles::new(resources.libraries.clone()));
         let stream = RawStream { context, handle: Handle(raw), is_owned };
         resources.streams.write().push(stream);
         let batcher = Mutex::new(is_owned.then(Batcher::default));
-        let queue = Arc::new(Self { context, stream, resources, blas, batcher });
+        let queue = Arc::new(Self { context, stream, resources, handles, batcher });
         exit::finish_at_exit(Arc::<Self>::downgrade(&queue));
         queue
     }
@@ -170,11 +170,15 @@ impl Stream for Arc<CudaStream> {
         batcher.take().map_or(Ok(()), |mut it| unsafe { it.flush((self.context, self.raw())) })
     }
 
-    unsafe fn run_library(&self, job: &Job) -> Outcome {
-        let Job::Product(product) = job else { unreachable!("only products are offered") };
+    fn workspace(&self, job: &Job) -> Outcome<usize> {
+        // SAFETY: with no workspace, nothing is queued.
+        unsafe { self.handles.run((self.context, self.raw()), job, None) }
+    }
+
+    unsafe fn run_library(&self, job: &Job, workspace: DeviceAddress) -> Outcome {
         self.flush()?;
         // SAFETY: the caller's promise.
-        unsafe { self.blas.multiply(self.context, self.raw(), product) }
+        unsafe { self.handles.run((self.context, self.raw()), job, Some(workspace)) }.map(drop)
     }
 
     fn wait(&self) -> Outcome {
@@ -225,7 +229,7 @@ impl Finish for CudaStream {
 impl Drop for CudaStream {
     fn drop(&mut self) {
         if self.synchronize().is_ok() {
-            self.blas.recycle();
+            self.handles.recycle();
         }
         // Unloading the modules of its graphs reads the list of streams.
         *self.batcher.get_mut() = None;

@@ -16,6 +16,8 @@ pub fn newest_for(driver_major: i32, architecture: i32) -> i32 {
 pub struct Component {
     /// Its file's name, with no prefix, version or extension.
     pub stem: &'static str,
+    /// How far its own major version is behind CUDA's.
+    pub lag: i32,
     /// What follows the major version in its file's name on Windows.
     pub windows_suffix: &'static str,
     /// The stem of a library that it loads by name, and that is installed beside it.
@@ -31,15 +33,33 @@ impl Component {
     /// the library path, and then those in [`folders`](Self::folders). The caller checks versions.
     pub fn copies(&self, newest: i32) -> impl Iterator<Item = (PathBuf, &'static Library)> {
         let majors = move || (OLDEST..=newest).rev();
-        let names = majors().map(|major| versioned(self.stem, major) + self.ending());
+        let names = majors().map(|major| versioned(self.stem, major - self.lag) + self.ending());
         let names =
             names.map(PathBuf::from).chain([libloading::library_filename(self.stem).into()]);
         let installed = majors().flat_map(move |major| {
-            let name = versioned(self.stem, major) + self.ending();
+            let name = versioned(self.stem, major - self.lag) + self.ending();
             let paths = self.folders(major).into_iter().map(move |folder| folder.join(&name));
             paths.filter(|path| path.is_file()).inspect(move |path| self.preload(path, major))
         });
         names.chain(installed).filter_map(|path| open(&path).map(|library| (path, library)))
+    }
+
+    /// The first copy that suits CUDA `newest`, or what to install. `open` gives a copy's functions
+    /// and its own major version.
+    pub fn load<T>(
+        &self,
+        newest: i32,
+        open: impl Fn(&'static Library) -> Result<(T, i32), String>,
+    ) -> Result<T, String> {
+        let suits = |(api, major)| match (OLDEST..=newest).contains(&(major + self.lag)) {
+            true => Ok(api),
+            false => Err(format!("version {major} does not suit this GPU and its driver")),
+        };
+        let mut refused = Vec::new();
+        let found = self.copies(newest).find_map(|(path, library)| {
+            open(library).and_then(suits).map_err(|why| refused.push((path, why))).ok()
+        });
+        found.ok_or_else(|| self.advice(newest, &refused))
     }
 
     /// Says that no copy suits, why each was refused, and how to install one for CUDA `major`.
@@ -47,7 +67,7 @@ impl Component {
         let Self { pip, conda, .. } = self;
         let wheel = match major {
             OLDEST => format!("nvidia-{pip}-cu{OLDEST}"),
-            _ => format!("\"nvidia-{pip}=={major}.*\""),
+            _ => format!("\"nvidia-{pip}=={}.*\"", major - self.lag),
         };
         let variable = if cfg!(windows) { "PATH" } else { "LD_LIBRARY_PATH" };
         let mut refused: Vec<_> =
@@ -57,7 +77,7 @@ impl Component {
             "no suitable {}{} was found{}. Install the CUDA {major} toolkit, or run `pip install \
              {wheel}` or `conda install -c conda-forge {conda} cuda-version={major}` in the active \
              environment, or add the library's folder to {variable}",
-            versioned(self.stem, major),
+            versioned(self.stem, major - self.lag),
             self.ending(),
             refused.concat()
         )

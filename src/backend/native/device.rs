@@ -4,7 +4,7 @@ use super::loops::Isa;
 use super::{compile, engine, memory, program};
 use crate::backend::library::Job;
 use crate::backend::{Block, Capabilities, DeviceInfo, DeviceType, Outcome, Platform, Program};
-use crate::backend::{Session, Stream, Transfer, UsmKind, UsmPointer, dlpack, host};
+use crate::backend::{DeviceAddress, Session, Stream, Transfer, UsmKind, UsmPointer, dlpack, host};
 use std::any::Any;
 use std::sync::Arc;
 use sysinfo::{CpuRefreshKind, RefreshKind, System};
@@ -42,6 +42,7 @@ fn describe() -> DeviceInfo {
         name: or(name, std::env::consts::ARCH),
         vendor: or(vendor, "unknown"),
         driver: format!("{} {}", env!("CARGO_PKG_VERSION"), Isa::best()),
+        pci_address: None,
         memory_bytes,
         max_allocation_bytes: memory_bytes,
         compute_units: crate::backend::threads::available(),
@@ -72,6 +73,11 @@ impl Platform for Host {
         match job {
             Job::Product(product) => super::product::offers(product),
             Job::Sort(_) | Job::Select(_) => true,
+            Job::Fourier(transform, _) => {
+                cfg!(feature = "fft") && transform.rank == 1 && !transform.is_real
+            }
+            Job::Dense(_) => cfg!(feature = "linalg"),
+            Job::OnHost(_) => false,
         }
     }
 
@@ -140,13 +146,18 @@ impl Stream for Cpu {
         unsafe { engine::launch(program, args, groups, group_size) }
     }
 
-    unsafe fn run_library(&self, job: &Job) -> Outcome {
+    unsafe fn run_library(&self, job: &Job, _: DeviceAddress) -> Outcome {
         // SAFETY: the caller says that the memory is valid.
         unsafe {
             match job {
                 Job::Product(product) => super::product::run(product),
                 Job::Sort(sorting) => super::sort::run(sorting),
                 Job::Select(selection) => super::select::run(selection),
+                #[cfg(feature = "fft")]
+                Job::Fourier(transform, sides) => super::fourier::run(transform, *sides),
+                #[cfg(feature = "linalg")]
+                Job::Dense(posed) => super::dense::run(posed),
+                _ => unreachable!("the {} was not offered", job.name()),
             }
         }
         Ok(())

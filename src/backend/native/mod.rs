@@ -11,12 +11,16 @@
 //! - `program`: the bytecode. Start reading here.
 //! - `jit`: machine code for sequences of simple instructions, on AVX-512.
 //! - `loops`: what the instructions call, for each instruction set.
-//! - `product`, `select`, `sort`, `quicksort`: the library routines.
+//! - `dense`, `fourier`, `product`, `select`, `sort`, `quicksort`: the library routines.
 //! - `math`: elementary functions that vectorise.
 
 mod compile;
+#[cfg(feature = "linalg")]
+mod dense;
 mod device;
 mod engine;
+#[cfg(feature = "fft")]
+mod fourier;
 mod jit;
 mod loops;
 mod math;

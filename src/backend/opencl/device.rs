@@ -88,6 +88,15 @@ impl Query {
         }
     }
 
+    /// The domain, bus and device with which a `cl_device_pci_bus_info_khr` begins.
+    fn pci_address(&self) -> Option<[u32; 3]> {
+        if !has_extension(self.0, "cl_khr_pci_bus_info") {
+            return None;
+        }
+        let info = self.bytes(CL_DEVICE_PCI_BUS_INFO_KHR).ok()?;
+        Some(info.as_chunks().0.first_chunk()?.map(u32::from_ne_bytes))
+    }
+
     /// `clCreateProgramWithIL` came with OpenCL 2.1.
     fn takes_spirv(&self) -> bool {
         let version = self.text(CL_DEVICE_VERSION);
@@ -229,6 +238,7 @@ pub(super) fn describe(id: Id, platform: &str, has_usm: bool) -> (Device, Device
         name: ask.text(CL_DEVICE_NAME),
         vendor: ask.text(CL_DEVICE_VENDOR),
         driver: format!("{platform}, {version}, driver {driver}"),
+        pci_address: ask.pci_address(),
         memory_bytes,
         max_allocation_bytes: if device.is_intel_gpu {
             memory_bytes

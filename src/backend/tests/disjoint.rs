@@ -102,9 +102,9 @@ impl Stream for Disjoint<Box<dyn Stream>> {
         unsafe { self.0.launch(&**code, &args, n, size) }
     }
 
-    unsafe fn run_library(&self, job: &Job) -> Outcome {
+    unsafe fn run_library(&self, job: &Job, workspace: DeviceAddress) -> Outcome {
         // SAFETY: the caller's promise, of the same bytes.
-        unsafe { self.0.run_library(&job.map(translate)) }
+        unsafe { self.0.run_library(&job.map(translate), workspace) }
     }
 
     fn wait(&self) -> Outcome {

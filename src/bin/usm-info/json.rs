@@ -32,6 +32,7 @@ fn device(survey: &Survey, Entry { device, check }: &Entry) -> String {
         ("name", string(device.name())),
         ("vendor", string(device.vendor())),
         ("driver", string(device.driver_version())),
+        ("pci_address", device.pci_address().map_or(NULL.into(), string)),
         ("memory_bytes", device.memory_bytes().to_string()),
         ("max_allocation_bytes", device.max_allocation_bytes().to_string()),
         ("compute_units", device.compute_units().to_string()),

@@ -35,6 +35,19 @@ fn device(survey: &Survey, Entry { device, check }: &Entry) -> String {
         ),
         ("f16", if device.has_f16() { "in hardware" } else { "through f32" }.into()),
     ];
+    if let Some(address) = device.pci_address() {
+        let others = survey
+            .devices
+            .iter()
+            .map(|it| &it.device)
+            .filter(|it| *it != device && it.pci_address() == device.pci_address());
+        rows.push((
+            "card",
+            others.fold(format!("PCI {address}"), |text, it| {
+                format!("{text}, also {}", it.filter_string())
+            }),
+        ));
+    }
     match check {
         Some(Ok(())) => rows.push(("check", "passed".into())),
         Some(Err(reason)) => rows.push(("check", format!("FAILED: {reason}"))),

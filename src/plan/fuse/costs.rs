@@ -37,6 +37,7 @@ pub(super) fn estimate(order: &TopologicalOrder<'_>) -> Vec<Estimate> {
             | Kind::Copy
             | Kind::Reduce { .. }
             | Kind::Scan { .. }
+            | Kind::Fourier { .. }
             | Kind::Call(_) => (depth + 1, 4, true),
         };
         let largest_load = match node.kind {
@@ -63,6 +64,7 @@ pub(super) fn own_cost(node: &Node) -> usize {
             24 + reducer.cost(node.dtype)
         }
         Kind::Scan { .. } => 12,
+        Kind::Fourier { .. } => 120,
         _ => 1,
     }
 }

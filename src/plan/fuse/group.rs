@@ -2,7 +2,7 @@
 //! and decides which reductions and scans can join it.
 
 use super::index_map::IndexMap;
-use crate::graph::Node;
+use crate::graph::{Kind, Node};
 use crate::layout::{AxisMap, AxisSet, Shape, members};
 use crate::plan::axes::MAX_UNROLLED_LEN;
 use crate::plan::nest::{Axis, AxisKind, LoopNest, MAX_COST, MAX_STATE_BYTES, Source};
@@ -22,8 +22,28 @@ pub(super) struct Row {
     pub extents: Shape,
     /// Whether the input's fastest axis is among them.
     pub is_contiguous: bool,
-    /// Whether it is scanned rather than reduced. A kernel does not do both.
-    pub is_scanned: bool,
+    pub work: RowWork,
+}
+
+/// What a kernel does along its row. It does only one of these.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum RowWork {
+    Reduce,
+    Scan,
+    /// Fourier transforms of this type.
+    Transform(DType),
+}
+
+impl Row {
+    /// The axis and the row of a node that scans or transforms.
+    pub fn along(node: &Node) -> Option<(usize, Self)> {
+        let (axis, work) = match node.kind {
+            Kind::Scan { axis, .. } => (axis, RowWork::Scan),
+            Kind::Fourier { axis, .. } => (axis, RowWork::Transform(node.dtype)),
+            _ => return None,
+        };
+        Some((axis, Self { extents: [node.shape[axis]][..].into(), is_contiguous: true, work }))
+    }
 }
 
 /// The types in the state of a reduction or a scan.
@@ -172,28 +192,28 @@ impl FusionGroup {
         }
     }
 
-    /// How a scan along one axis of a node can join the kernel, if it can. That axis must map to
-    /// one of the kernel's, whole and forwards. A scan of a scan needs a kernel of its own.
+    /// How a scan or a transform along one axis of a node can join the kernel, if it can. That axis
+    /// must map to one of the kernel's, whole and forwards. A scan of a scan needs a kernel of its own.
     pub fn scan_fusion(
         &self,
-        len: usize,
-        axis: usize,
+        (axis, own): &(usize, Row),
         map: &AxisMap,
         is_in_row: bool,
     ) -> Option<Fusion> {
+        let (axis, len, is_scan) = (*axis, own.extents[0], own.work == RowWork::Scan);
         let (nest, from) = (&self.nest, map.links.iter().find(|link| link.to == axis)?.from);
         let mut links = map.links.iter().filter(|link| link.to == axis || link.from == from);
         let is_whole = (links.next()?.step, map.starts[axis], nest.axes[from].extent)
             == (1, 0, len)
             && links.next().is_none()
-            && matches!(self.scatter, None | Some(Combiner::Unique))
+            && self.scatter.is_none_or(|combiner| is_scan && combiner == Combiner::Unique)
             && map.moves() == nest.axis_set(AxisKind::Outer) | nest.axis_set(AxisKind::Row);
         match &self.row {
             None if is_whole => Some(Fusion::OuterToRow(1 << from)),
             Some(row)
                 if is_whole
-                    && row.is_scanned
-                    && !is_in_row
+                    && row == own
+                    && !(is_scan && is_in_row)
                     && nest.axis_set(AxisKind::Row) == 1 << from =>
             {
                 Some(Fusion::SameRow)
@@ -302,7 +322,7 @@ pub(super) fn row_of(node: &Node, axes: AxisSet) -> (AxisSet, Row) {
         Row {
             extents: members(axes).map(|axis| input.shape[axis]).collect(),
             is_contiguous,
-            is_scanned: false,
+            work: RowWork::Reduce,
         },
     )
 }

@@ -2,7 +2,7 @@
 //! takes.
 
 use super::costs::{aggregate_bytes, as_argument, broadcast_map, own_cost, state_of};
-use super::group::{Budget, FusionGroup, row_of};
+use super::group::{Budget, FusionGroup, Row, row_of};
 use super::state::{Fused, Fuser, Use};
 use crate::graph::Kind;
 use crate::layout::AxisMap;
@@ -50,7 +50,7 @@ impl Fuser<'_, '_> {
         let in_step = |each: &Use| uses.iter().filter(|other| other.step == each.step).count();
         if uses.len() > MAX_COST || !uses.iter().all(|each| self.fits(at, each, 1, in_step(each))) {
             return false;
-        } else if matches!(node.kind, Kind::Reduce { .. } | Kind::Scan { .. }) {
+        } else if matches!(node.kind, Kind::Reduce { .. }) || Row::along(node).is_some() {
             return uses.len() == 1;
         }
         let (len, evaluations) = (node.len(), self.evaluations(at, uses));
@@ -102,10 +102,10 @@ impl Fuser<'_, '_> {
                         self.profile,
                     )
                     .is_some(),
-                (&Kind::Scan { axis, .. }, Some(map)) => {
-                    group.scan_fusion(node.shape[axis], axis, map, each.is_in_row).is_some()
-                }
-                (kind, _) => !matches!(kind, Kind::Reduce { .. } | Kind::Scan { .. }),
+                (Kind::Reduce { .. }, None) => false,
+                (_, map) => Row::along(node).is_none_or(|row| {
+                    map.and_then(|map| group.scan_fusion(&row, map, each.is_in_row)).is_some()
+                }),
             }
     }
 

@@ -38,6 +38,15 @@ impl Fuser<'_, '_> {
         axes.iter().zip(terms).map(part).collect()
     }
 
+    /// Gives a kernel the row of a scan or a transform, and requests that node's inputs.
+    fn along_row(&mut self, at: usize, usage: &Use) -> SmallVec<[usize; 3]> {
+        let (node, map, group) = (self.order.nodes[at], &usage.map.affine, self.group(usage.step));
+        let row = Row::along(node).expect("it has a row");
+        let fusion = group.scan_fusion(&row, map, usage.is_in_row).expect("it was found to fit");
+        group.admit(fusion, &row.1, map);
+        self.inputs(at, 0..node.inputs.len(), &Use { is_in_row: true, ..usage.clone() })
+    }
+
     /// Inlines a node into one of its uses, which records uses of its inputs.
     pub(super) fn inline(&mut self, at: usize, usage: &Use) {
         let (node, Use { step, map, is_in_row, .. }) = (self.order.nodes[at], usage);
@@ -88,18 +97,12 @@ impl Fuser<'_, '_> {
                 operands.insert(0, offset.unwrap_or(coordinates[0].term));
                 Term::Scatter(scatter.combiner, operands)
             }
-            Kind::Scan { reducer, axis, is_exclusive } => {
-                let (len, map, group) = (node.shape[axis], &map.affine, self.group(*step));
-                let fusion =
-                    group.scan_fusion(len, axis, map, *is_in_row).expect("it was found to fit");
-                group.admit(
-                    fusion,
-                    &Row { extents: [len][..].into(), is_contiguous: true, is_scanned: true },
-                    map,
-                );
-                let inner = Use { is_in_row: true, ..usage.clone() };
+            Kind::Fourier { is_inverse, .. } => {
+                Term::Fourier { operand: [self.along_row(at, usage)[0]], is_inverse }
+            }
+            Kind::Scan { reducer, is_exclusive, .. } => {
                 let kind = if is_exclusive { ScanKind::Exclusive } else { ScanKind::Inclusive };
-                Term::Scan(reducer, self.inputs(at, 0..node.inputs.len(), &inner), kind)
+                Term::Scan(reducer, self.along_row(at, usage), kind)
             }
             Kind::Custom(f) => Term::Custom(f, self.inputs(at, 0..node.inputs.len(), usage)),
             Kind::Reduce { reducer, axes, keep } => {

@@ -51,6 +51,7 @@ fn unroll_columns(nest: &mut LoopNest) {
         && extent * cost <= 2 * MAX_COST
         && nest.axes[last - 1].extent >= LANES
         && nest.combiner() != Some(Combiner::Last)
+        && nest.operands.iter().any(|it| it.strides[last] != 0)
         && nest.operands.iter().filter(is_position).all(|it| it.strides[last] == 0)
     {
         nest.axes[last].kind = AxisKind::Unrolled;

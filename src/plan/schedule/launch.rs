@@ -74,6 +74,7 @@ pub(super) fn launch(nest: LoopNest, choice: &Choice, profile: &Profile) -> Laun
         Schedule::Flat { unroll } => vectors.div_ceil(group_size * unroll).max(1),
         Schedule::ColumnStrips { .. } => in_blocks(vectors, outer - 2).div_ceil(group_size),
         Schedule::PrivateBins | Schedule::LocalBins { .. } => choice.groups,
+        Schedule::Fourier(fourier) => vectors.div_ceil(fourier.rows),
         Schedule::InnerBlocks => in_blocks(vectors, outer - 1),
         Schedule::InnerRows => in_blocks(vectors / group_size, outer - 2),
         Schedule::TiledMap { .. } => in_blocks(in_blocks(vectors, outer - 1), outer - 2),

@@ -2,13 +2,14 @@
 //!
 //! - `choice`: the decisions about one kernel.
 //! - `access`: how a nest's operands lie in memory, and the vectors that they allow.
-//! - `tiles`, `cpu`, `gpu`, `bins`: the heuristics that make a choice.
+//! - `tiles`, `cpu`, `gpu`, `bins`, `fourier`: the heuristics that make a choice.
 //! - `launch`: from a choice to a kernel's spec and geometry.
 
 mod access;
 mod bins;
 mod choice;
 mod cpu;
+mod fourier;
 mod gpu;
 mod launch;
 mod tiles;
@@ -73,6 +74,11 @@ pub(super) fn schedule(
 /// aggregates of a split is not the first, and is not split again.
 fn choose(mut nest: LoopNest, profile: &Profile, is_first_kernel: bool) -> (LoopNest, Choice) {
     nest.simplify();
+    if let Some(dtype) = nest.transformed() {
+        let choice = fourier::choose(&nest, dtype, profile);
+        nest.push_outer(1, 0);
+        return (nest, choice);
+    }
     if is_first_kernel {
         nest.unroll_short_row(MAX_COST);
     }

@@ -1,5 +1,6 @@
 //! A back end that fails on demand, and what the layers above make of that.
 
+use crate::backend::DeviceAddress;
 use crate::backend::library::Job;
 use crate::backend::{Block, Fault, Outcome, Program, Session, Stream, Transfer, UsmPointer};
 use crate::prelude::*;
@@ -110,9 +111,13 @@ impl Stream for Faulty<Box<dyn Stream>> {
         if self.1.queue()? { unsafe { self.0.launch(code, args, n, size) } } else { Ok(()) }
     }
 
-    unsafe fn run_library(&self, job: &Job) -> Outcome {
+    fn workspace(&self, job: &Job) -> Outcome<usize> {
+        self.0.workspace(job)
+    }
+
+    unsafe fn run_library(&self, job: &Job, workspace: DeviceAddress) -> Outcome {
         // SAFETY: the caller's promise.
-        if self.1.queue()? { unsafe { self.0.run_library(job) } } else { Ok(()) }
+        if self.1.queue()? { unsafe { self.0.run_library(job, workspace) } } else { Ok(()) }
     }
 
     fn wait(&self) -> Outcome {

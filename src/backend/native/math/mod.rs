@@ -6,8 +6,8 @@
 //! special values of C99 Annex F. `FMA` says whether the calling code is compiled with fused
 //! multiply-add.
 //!
-//! Most functions are a range reduction, a fitted polynomial and a reconstruction. Read `tables`
-//! (the coefficients) and `real` (the shared steps) first, then `exp`, `log`, `trig` and `root`,
+//! Most functions are a range reduction, a fitted polynomial and a reconstruction. The coefficients
+//! are in `usm_kernels`. Read `real` (the shared steps) first, then `exp`, `log`, `trig` and `root`,
 //! then `pow` and `erf`. A file imports only from those before it.
 
 mod erf;
@@ -16,7 +16,6 @@ mod log;
 mod pow;
 mod real;
 mod root;
-mod tables;
 #[cfg(test)]
 mod tests;
 mod trig;

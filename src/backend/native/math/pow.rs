@@ -4,7 +4,7 @@
 use super::exp::{saturate, scale};
 use super::log::with_special_cases;
 use super::real::{Real, select};
-use super::tables::{POW_F32_EXP2, POW_F32_LN, POW_F64_LN, TWO_THIRDS, Tables};
+use usm_kernels::coefficients::{POW_F32_EXP2, POW_F32_LN, POW_F64_LN, TWO_THIRDS, Tables};
 
 #[inline(always)]
 pub(super) fn pow<T: Real, const FMA: bool>(x: T, y: T) -> T {

@@ -7,7 +7,7 @@ use std::ops::{BitAnd, BitOr, BitXor, Shl, Shr};
 
 use num_traits::{Float, FloatConst, WrappingAdd, WrappingSub};
 
-use super::tables::Tables;
+use usm_kernels::coefficients::Tables;
 
 pub(super) trait Real: Float + FloatConst + Tables {
     type Bits: Copy

@@ -1,7 +1,7 @@
 //! Trigonometric functions and their inverses.
 
 use super::real::{Real, select};
-use super::tables::HALF_PI_SHORT_PIECES;
+use usm_kernels::coefficients::HALF_PI_SHORT_PIECES;
 
 /// Whether `x` is too large for Cody-Waite reduction. The fallback, `libm`, uses Payne-Hanek.
 #[inline(always)]

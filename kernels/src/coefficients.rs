@@ -4,7 +4,7 @@
 #![allow(clippy::approx_constant)]
 
 /// The tables that each type has at its own precision.
-pub(super) trait Tables: Sized + 'static {
+pub trait Tables: Sized + 'static {
     /// `ln(2)` in two pieces; the first times any exponent is exact.
     const LN_2_PIECES: &[Self];
     /// `log10(2)` in two pieces; the first times any exponent is exact.
@@ -285,18 +285,18 @@ impl Tables for f64 {
 }
 
 /// `π/2` in pieces; all but the last times a 20-bit integer are exact.
-pub(super) const HALF_PI_SHORT_PIECES: &[f64] =
+pub const HALF_PI_SHORT_PIECES: &[f64] =
     &[1.5707963267341256e+00, 6.077100506303966e-11, 2.0222662487111665e-21, 8.4784276603689e-32];
 
 /// `2/3` in two pieces.
-pub(super) const TWO_THIRDS: &[f64] = &[6.666666666666666e-01, 3.700743415417188e-17];
+pub const TWO_THIRDS: &[f64] = &[6.666666666666666e-01, 3.700743415417188e-17];
 
 /// `ln((1 + s) / (1 - s)) = 2s + s^3 P(s²)` for `|s| <= 0.1716`.
-pub(super) const POW_F32_LN: &[f64] =
+pub const POW_F32_LN: &[f64] =
     &[6.666666564715565e-01, 4.00003348785285e-01, 2.8537324167544614e-01, 2.3581925729734574e-01];
 
 /// `2^x = 1 + x P(x)` for `|x| <= 1/2`.
-pub(super) const POW_F32_EXP2: &[f64] = &[
+pub const POW_F32_EXP2: &[f64] = &[
     6.931471807046035e-01,
     2.4022651066624634e-01,
     5.550410365771812e-02,
@@ -307,7 +307,7 @@ pub(super) const POW_F32_EXP2: &[f64] = &[
 ];
 
 /// `ln((1 + s) / (1 - s)) = 2s + 2s^3/3 + s^5 P(s²)` for `|s| <= 0.1716`.
-pub(super) const POW_F64_LN: &[f64] = &[
+pub const POW_F64_LN: &[f64] = &[
     4.0000000000002256e-01,
     2.8571428570099644e-01,
     2.222222251991512e-01,
@@ -315,4 +315,28 @@ pub(super) const POW_F64_LN: &[f64] = &[
     1.5386757396612313e-01,
     1.325681480475133e-01,
     1.3196369835268482e-01,
+];
+
+/// The bits of `2/π`, from its whole part on.
+pub const TWO_OVER_PI: &[u64] = &[
+    0x0000000000000000,
+    0xa2f9836e4e441529,
+    0xfc2757d1f534ddc0,
+    0xdb6295993c439041,
+    0xfe5163abdebbc561,
+    0xb7246e3a424dd2e0,
+    0x06492eea09d1921c,
+    0xfe1deb1cb129a73e,
+    0xe88235f52ebb4484,
+    0xe99c7026b45f7e41,
+    0x3991d639835339f4,
+    0x9c845f8bbdf9283b,
+    0x1ff897ffde05980f,
+    0xef2f118b5a0a6d1f,
+    0x6d367ecf27cb09b7,
+    0x4f463f669e5fea2d,
+    0x7527bac7ebe5f17b,
+    0x3d0739f78a5292ea,
+    0x6bfb5fb11f8d5d08,
+    0x56033046fc7b6bab,
 ];
