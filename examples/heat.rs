@@ -1,8 +1,11 @@
 //! Spreads heat through a square plate with cold edges, and draws it. Each step is one kernel.
 //!
 //! Usage: heat [SIDE] [PICTURE.png]
+#[path = "common/picture.rs"]
+mod picture;
+
 use indicatif::ProgressIterator;
-use std::{error::Error, f32::consts::PI, fs::File, io::BufWriter};
+use std::{error::Error, f32::consts::PI};
 use usm_ndarray::prelude::*;
 
 /// Diffusivity times the time step, in cells. Past 0.25 the scheme is unstable.
@@ -47,15 +50,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     println!("theory gives {expected:.5}");
     assert!((decay - expected).abs() < 1e-4);
 
-    // From black through red and yellow to white. The cast saturates.
+    // From black through red and yellow to white.
     let onsets = UsmArray::from_slice(&[0f32, 1.0, 2.0], &queue)?;
     let warmth = (&plate / plate.max()).insert_axis(Axis(2));
-    let pixels = (255.0 * (3.0 * warmth - &onsets)).cast::<u8>().to_vec()?;
-    let mut png = png::Encoder::new(BufWriter::new(File::create(&picture)?), side as _, side as _);
-    png.set_color(png::ColorType::Rgb);
-    let mut writer = png.write_header()?;
-    writer.write_image_data(&pixels)?;
-    writer.finish()?;
-    println!("wrote {picture}");
-    Ok(())
+    picture::write(&picture, 3.0 * warmth - &onsets)
 }

@@ -1,7 +1,10 @@
 //! Draws the Mandelbrot set with a loop of our own, which broadcasts and fuses like an operator.
 //!
 //! Usage: mandelbrot [SIDE] [PICTURE.png]
-use std::{error::Error, fs::File, io::BufWriter};
+#[path = "common/picture.rs"]
+mod picture;
+
+use std::error::Error;
 use usm_ndarray::{kernel::device_fn, prelude::*};
 
 const LIMIT: u32 = 500;
@@ -38,13 +41,6 @@ fn main() -> Result<(), Box<dyn Error>> {
     // The set is black, and around it each colour is a wave of its own phase.
     let phases = UsmArray::from_slice(&[3.0f32, 3.5, 4.0], &queue)?;
     let times = times.slice(s![.., .., NewAxis]);
-    let colour = 127.5 + 127.5 * (0.6 * times.cast::<f32>().sqrt() - 0.8 + &phases).cos();
-    let pixels = times.less(LIMIT).if_else(colour.cast::<u8>(), 0).to_vec()?;
-    let mut png = png::Encoder::new(BufWriter::new(File::create(&picture)?), side as _, side as _);
-    png.set_color(png::ColorType::Rgb);
-    let mut writer = png.write_header()?;
-    writer.write_image_data(&pixels)?;
-    writer.finish()?;
-    println!("wrote {picture}");
-    Ok(())
+    let colour = 0.5 + 0.5 * (0.6 * times.cast::<f32>().sqrt() - 0.8 + &phases).cos();
+    picture::write(&picture, times.less(LIMIT).if_else(colour, 0.0))
 }

@@ -7,6 +7,7 @@ RUNTIMES=$PWD/.runtimes
 INTEL_ICD=$RUNTIMES/intel/lib/libintelocl.so
 POCL_ICD=/etc/OpenCL/vendors/pocl.icd
 POCL7_ICD=$RUNTIMES/pocl7/etc/OpenCL/vendors
+LAVAPIPE=$RUNTIMES/lavapipe
 
 # Installs those of the Debian packages that are missing, through sudo if not run as root.
 need_packages() {
@@ -77,14 +78,28 @@ need_pocl() {
     need_packages ocl-icd-libopencl1 pocl-opencl-icd
 }
 
-# A conda environment holds its own path, so it cannot be made elsewhere and moved.
-need_pocl7() {
-    need_packages ocl-icd-libopencl1
-    compgen -G "$RUNTIMES/pocl7/conda-meta/pocl-7.1-*.json" >/dev/null && return
+# fetch_conda FOLDER PACKAGE=VERSION...: a conda environment holds its own path, so it cannot be made
+# elsewhere and moved.
+fetch_conda() {
+    local folder=$RUNTIMES/$1
+    compgen -G "$folder/conda-meta/${2/=/-}-*.json" >/dev/null && return
     if ! command -v micromamba >/dev/null; then
-        echo "PoCL 7.1 comes from conda-forge: install micromamba first" >&2
+        echo "$2 comes from conda-forge: install micromamba first" >&2
         return 1
     fi
-    rm -rf "$RUNTIMES/pocl7"
-    micromamba create --yes --quiet --prefix "$RUNTIMES/pocl7" --channel conda-forge pocl=7.1
+    rm -rf "$folder"
+    micromamba create --yes --quiet --prefix "$folder" --channel conda-forge "${@:2}"
+}
+
+need_pocl7() {
+    need_packages ocl-icd-libopencl1
+    fetch_conda pocl7 pocl=7.1
+}
+
+# Debian's lavapipe is too old. `loader` has the two libraries that are looked up by name, so that
+# the environment's others stay off the library path.
+need_lavapipe() {
+    fetch_conda lavapipe mesa-lavapipe=26.2.3 vulkan-validation-layers libvulkan-loader
+    mkdir -p "$LAVAPIPE/loader"
+    ln -sf ../lib/libvulkan.so.1 ../lib/libVkLayer_khronos_validation.so "$LAVAPIPE/loader"
 }

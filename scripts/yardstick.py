@@ -18,6 +18,7 @@ ROOT = Path(__file__).resolve().parent.parent
 PEERS = {
     "yardstick": ROOT / "benches" / "yardstick" / "peers.py",
     "programs": ROOT / "benches" / "programs" / "programs.py",
+    "science": ROOT / "benches" / "programs" / "science.py",
 }
 Times = dict[str, float]
 
@@ -29,17 +30,9 @@ def time_ours(
     binary: str | None, group: str, names: list[str]
 ) -> tuple[list[str], Times]:
     """The lines that the benchmark printed, and the median time of each row of a group in ms."""
-    command = (
-        [binary, "--bench"]
-        if binary
-        else [
-            "cargo",
-            "bench",
-            "--bench",
-            group if group in PEERS else "yardstick",
-            "--",
-        ]
-    )
+    whole = group in ("programs", "science")
+    bench = ["programs", "--features=fft,linalg"] if whole else ["yardstick"]
+    command = [binary, "--bench"] if binary else ["cargo", "bench", "--bench", *bench, "--"]
     pattern = f"^{group}/({'|'.join(names)})($|\\.)" if names else f"^{group}/"
     with tempfile.TemporaryDirectory() as home:
         environment = {**os.environ, "CRITERION_HOME": home}
@@ -175,6 +168,7 @@ def main() -> None:
     parser.add_argument(
         "--programs", action="store_true", help="time the whole programs instead"
     )
+    parser.add_argument("--science", action="store_true", help="time transforms and factorisations instead")
     parser.add_argument("--binary", help="a benchmark that is built already")
     parser.add_argument("--chart", type=Path, default=ROOT / "target" / "yardstick.svg")
     args = parser.parse_args()
@@ -182,11 +176,13 @@ def main() -> None:
     if args.cliffs:
         print(cliffs(args.binary, args.workloads))
         return
-    group = "programs" if args.programs else "yardstick"
+    group = "programs" if args.programs else "science" if args.science else "yardstick"
     lines, ours = time_ours(args.binary, group, args.workloads)
     device = lines[0].removeprefix("on ")
     if args.peers is not None:
         names = [name for name in args.peers.split(",") if name]
+    elif args.science:
+        names = ["cupy", "torch:gpu", "jax.jit:gpu"] if ":gpu:" in device else ["scipy"]
     elif ":gpu:" in device:
         where = ":gpu" if args.programs else ""
         names = ["cupy", f"torch{where}", f"torch.compile{where}", "jax.jit:gpu"]

@@ -67,6 +67,10 @@ pub mod prelude {
 #[doc = include_str!("../README.md")]
 struct Readme;
 
+#[cfg(doctest)]
+#[doc = include_str!("../docs/science.md")]
+struct Science;
+
 #[cfg(all(doctest, feature = "npz"))]
 #[doc = include_str!("../docs/guide.md")]
 struct Guide;

@@ -1,11 +1,13 @@
 //! Whole programs, written as a user would write them, on the default device. Most are of the kinds
-//! in NPBench. `scripts/yardstick.py --programs` runs them beside other libraries.
+//! in NPBench. `scripts/yardstick.py --programs` runs them beside other libraries, and `--science`
+//! the transforms and factorisations.
 //!
 //! Each first has its result checked against NumPy's at the sizes for a CPU.
 
 mod algebra;
 mod harness;
 mod points;
+mod science;
 mod stencils;
 
 use criterion::{Criterion, SamplingMode};
@@ -37,6 +39,23 @@ const PROGRAMS: &[(&str, Make, f64)] = &[
     ("knn", points::knn, 5.917999301e4),
 ];
 
+/// Likewise, with the checksums of `science.py scipy`.
+const SCIENCE: &[(&str, Make, f64)] = &[
+    ("fft_1d", science::fft_1d, 1.242972336e10),
+    ("fft_prime", science::fft_prime, 1.945977458e8),
+    ("fft_batched", science::fft_batched, 1.942531249e8),
+    ("fft_2d", science::fft_2d, 1.242794523e10),
+    ("fft_3d", science::fft_3d, 4.394615380e9),
+    ("rfft_2d", science::rfft_2d, 4.397410147e9),
+    ("spectral_filter", science::spectral_filter, 2.458126687e6),
+    ("solve", science::solve, 4.038994672e2),
+    ("cholesky", science::cholesky, 4.985159385e5),
+    ("qr", science::qr, 6.155754757e5),
+    ("eigh", science::eigh, 4.579774364e5),
+    ("svd", science::svd, 2.413576483e5),
+    ("small_solves", science::small_solves, 1.784797650e5),
+];
+
 /// Prints the time of the first run and its checksum, and then checks the small size.
 fn prepare<'a>((name, make, expected): (&str, Make, f64), bench: &'a Bench) -> Result<Program<'a>> {
     let run = make(bench)?;
@@ -61,17 +80,19 @@ fn main() -> Result<()> {
     let queue = Queue::new()?;
     println!("on {}", queue.device());
     let bench = Bench { is_large: queue.device().device_type() == DeviceType::Gpu, queue };
-    let mut group = criterion.benchmark_group("programs");
-    for &program in PROGRAMS {
-        let ready = OnceCell::new();
-        group.sampling_mode(SamplingMode::Flat).bench_function(program.0, |bencher| {
-            let run = ready.get_or_init(|| prepare(program, &bench).unwrap());
-            bencher.iter(|| run().and_then(|_result| bench.queue.wait()).unwrap());
-        });
-        drop(ready);
-        bench.queue.trim()?;
+    for (name, programs) in [("programs", PROGRAMS), ("science", SCIENCE)] {
+        let mut group = criterion.benchmark_group(name);
+        for &program in programs {
+            let ready = OnceCell::new();
+            group.sampling_mode(SamplingMode::Flat).bench_function(program.0, |bencher| {
+                let run = ready.get_or_init(|| prepare(program, &bench).unwrap());
+                bencher.iter(|| run().and_then(|_result| bench.queue.wait()).unwrap());
+            });
+            drop(ready);
+            bench.queue.trim()?;
+        }
+        group.finish();
     }
-    group.finish();
     criterion.final_summary();
     Ok(())
 }

@@ -5,12 +5,7 @@ Usage: programs.py numpy|numba|cupy|jax.jit[:gpu]|torch[:gpu]|torch.compile[:gpu
 It prints a line of JSON for each program, and exits with 3 if the library is not installed.
 """
 
-import gc
 import importlib
-import json
-import statistics
-import sys
-import time
 from collections.abc import Callable
 from typing import Any
 
@@ -25,7 +20,6 @@ from libraries import (
     bincount,
     cast,
     centred32,
-    checksum,
     copy,
     f32,
     f64,
@@ -33,25 +27,14 @@ from libraries import (
     loop,
     noise,
     put,
-    release,
     s_,
     size,
     smallest,
     step,
-    wait,
-    whole,
     xp,
     zeros,
 )
-
-# A function that runs a program, and then its inputs, which it does not change.
-Setup = tuple[Any, ...]
-PROGRAMS: dict[str, Callable[[], Setup]] = {}
-
-
-def program(f: Callable[[], Setup]) -> Callable[[], Setup]:
-    PROGRAMS[f.__name__] = f
-    return f
+from timing import Setup, program, report
 
 
 def softmax(x: Array) -> Any:
@@ -452,26 +435,4 @@ def knn() -> Setup:
     )
 
 
-LOOPS = importlib.import_module("loops").LOOPS if PEER == "numba" else {}
-
-
-def measure(name: str) -> dict[str, float]:
-    """The median time of three warm runs, and the checksum."""
-    run, *inputs = PROGRAMS[name]()
-    run = LOOPS.get(name, run)
-    wait(inputs)
-    run, times = whole(run, inputs), []
-    for _ in range(4):
-        result = None
-        start = time.perf_counter()
-        result = wait(run(*inputs))
-        times.append(1e3 * (time.perf_counter() - start))
-    return {"ms": statistics.median(times[1:]), "checksum": checksum(result)}
-
-
-for workload in sys.argv[2:] or PROGRAMS:
-    if LOOPS and workload not in LOOPS:
-        continue
-    gc.collect()
-    release()
-    print(json.dumps({"workload": workload, **measure(workload)}), flush=True)
+report(importlib.import_module("loops").LOOPS if PEER == "numba" else {})

@@ -117,8 +117,8 @@ fn bins(op: &'static str, x: &Graph, division: Division) -> Result<(Output, Grap
     // Arithmetic is off by less than a bin, unless the bins are nearly as fine as the type.
     let bin = if is_even && count < 1 << 20 && !x.dtype()?.is_half() {
         let guess = ((x - &low) / (&high - &low) * count as f64).cast(index).max(0).min(count - 1);
-        // SAFETY: the guess is clamped to the bins, which have one more edge.
         let edge = |at: Graph| {
+            // SAFETY: the guess is clamped to the bins, which have one more edge.
             x.and_then(|node| Ok(unsafe { edges.gather(op, &node.shape, &[(0, at)], None) }))
         };
         &guess - x.lt(edge(guess.clone())).cast(index) + x.ge(edge(&guess + 1)).cast(index)

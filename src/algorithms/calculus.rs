@@ -25,10 +25,9 @@ pub(crate) fn interp(x: &Graph, xs: &Graph, ys: &Graph) -> Result<Graph> {
     let is_sorted = xs.part(0, 0..len - 1).le(xs.part(0, 1..len));
     let below = search(op, &xs, x, Op::LessEqual)?;
     let [(x0, y0), (x1, y1)] = [below.max(1) - 1, below.min(len - 1)].map(|at| {
-        // SAFETY: the count is from 0 to the length, and is clamped to the vector.
         let read = |table: &Graph| {
-            table
-                .and_then(|_| Ok(unsafe { table.gather(op, x.shape()?, &[(0, at.clone())], None) }))
+            // SAFETY: the count is from 0 to the length, and is clamped to the vector.
+            x.and_then(|x| Ok(unsafe { table.gather(op, &x.shape, &[(0, at.clone())], None) }))
         };
         (read(&xs).cast(dtype.accumulator()), read(&ys).cast(dtype.accumulator()))
     });

@@ -312,9 +312,9 @@ impl Device {
         self.profile().f64
     }
 
-    /// Whether its `f32` arithmetic keeps subnormal numbers, those below 2^-126. OpenCL lets a
-    /// driver flush them to zero, as Mesa's rusticl does. `bf16` is computed in `f32`, and follows
-    /// it.
+    /// Whether its `f32` arithmetic keeps subnormal numbers, those below 2^-126. A driver may
+    /// flush them to zero, as Mesa's rusticl and most for Vulkan do. `bf16` is computed in `f32`,
+    /// and follows it.
     ///
     /// ```
     /// let device = usm_ndarray::Device::from_filter("native")?;

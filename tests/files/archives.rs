@@ -29,7 +29,7 @@ fn an_archive_gets_its_name_only_when_it_is_finished() {
         writer.add_array("b", &a)?;
         assert_says(writer.add_array("b", &a), &["\"b\"", "twice"]);
         assert_says(writer.add_array(&"b".repeat(70_000), &a), &["longer"]);
-        writer.add_array("données/a", &a.slice(s![1..]))?;
+        writer.add_array("données/a", a.slice(s![1..]))?;
         assert_eq!(fs::read(&path).unwrap(), b"old");
         writer.finish()?;
 

@@ -37,8 +37,9 @@ fn it_says_why_a_device_or_the_default_is_missing() {
     let (status, json) = run(&["--json"], &[("USM_PROFILE", "a\"b"), ("USM_DEVICE", "native")]);
     let report: Value = serde_json::from_str(&json).unwrap();
     assert!(status == 1 && report["default"].is_null(), "{json}");
-    let native = report["problems"].as_array().unwrap().last().unwrap();
-    assert!(native["what"].as_str().unwrap().starts_with("native:cpu:0"));
+    let mut problems = report["problems"].as_array().unwrap().iter();
+    let native =
+        problems.find(|it| it["what"].as_str().unwrap().starts_with("native:cpu:0")).unwrap();
     assert!(native["reason"].as_str().unwrap().contains(r#"USM_PROFILE holds "a\"b""#));
 
     let (status, text) = run(&[], &[("USM_DEVICE", "quantum")]);

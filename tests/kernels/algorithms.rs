@@ -154,7 +154,7 @@ fn group_sum<T: Numeric>(item: Item, tile: &mut Local<T, 64>, own: T) -> T {
 pub fn total<T: Numeric + Atomic>(item: Item, x: &UsmRef<T, Ix1>, out: &mut UsmRef<T, Ix0>) {
     let mut own = T::zero();
     for i in (item.global_id(0)..x.len()).step_by(item.global_size(0)) {
-        own = own + x[i];
+        own += x[i];
     }
     let sum = group_sum(item, &mut local(), own);
     if item.local_id(0) == 0 {

@@ -41,7 +41,7 @@ fn a_map_broadcasts_and_fuses_with_operators_and_reductions() {
 pub fn power<T: Numeric, const N: u32>(x: T) -> T {
     let mut product = T::one();
     for _ in 0..N {
-        product = product * x;
+        product *= x;
     }
     product
 }

@@ -2,6 +2,7 @@
 #![allow(dead_code, unused_imports, unused_macros, reason = "each program uses only a part")]
 
 pub mod samples;
+pub mod subnormals;
 
 use fastrand::Rng;
 use samples::Sample;
@@ -35,6 +36,7 @@ static DEVICES: LazyLock<Vec<Device>> = LazyLock::new(|| {
 fn on_each(open: impl Fn(&Device) -> Result<Queue>, body: impl Fn(&Queue) -> Result<()>) {
     for device in &*DEVICES {
         println!("on {device}");
+        subnormals::note(device);
         open(device).and_then(|queue| body(&queue)).unwrap_or_else(|error| panic!("{error}"));
     }
 }

@@ -80,6 +80,11 @@ macro_rules! floats {
                     2 => Self::from_bits(rng.$bits(..)),
                     _ => $from(rng.f64() * 2f64.powi(rng.i32(-4..8))),
                 };
+                // A few products and quotients of these stay normal, even in `f32`.
+                let is_modest = (1e-9..1e9).contains(&f64::from(size).abs()) || f64::from(size) == 0.0 || !size.is_finite();
+                if !is_modest && super::subnormals::are_flushed(Self::name()) {
+                    return Self::any(rng);
+                }
                 if rng.bool() { size } else { -size }
             }
 

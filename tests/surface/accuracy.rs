@@ -71,7 +71,10 @@ fn sweep<T: Sample + Float>(count: usize, queue: &Queue) -> Result<Vec<(Case, f6
         assert_eq!(result.shape, [xs.len()], "{case}");
         for ((&x, &y), got) in xs.iter().zip(&ys).zip(result.parts()) {
             let error = format.error(got, exact(x, y), 0.0, case.floor);
-            if error > worst.0 {
+            let is_flushed = [exact(x, y), x, y][..=case.inputs.len()]
+                .iter()
+                .any(|&it| subnormals::is_flushed(dtype::<T>(), it));
+            if error > worst.0 && !is_flushed {
                 worst = (error, [x, y]);
             }
         }

@@ -106,7 +106,7 @@ fn element<T: Sample>(c: &Call<'_>) -> Results {
         "pad reflect" => return pad(Pad::Reflect),
         "pad symmetric" => return pad(Pad::Symmetric),
         "pad wrap" => return pad(Pad::Wrap),
-        "from_diag" => return arrays![UsmArray::from_diag(&c.vector::<T>(0))?],
+        "from_diag" => return arrays![UsmArray::from_diag(c.vector::<T>(0))?],
         "eye" => {
             let shape = (c.size(0), c.size(1)).set_f(c.seed % 2 == 1);
             return arrays![UsmArray::<T, _>::eye_with_offset(shape, c.signed(2), c.queue)?];

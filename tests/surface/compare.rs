@@ -1,6 +1,7 @@
 //! Measures how far results are from the right answers.
 
 use crate::fixture::{Case, Host};
+use crate::support::subnormals::is_flushed;
 use usm_ndarray::half::{bf16, f16};
 
 /// A residual counts in these fractions of a ULP. The least says that either sign is right.
@@ -84,6 +85,20 @@ fn errors(case: &Case, format: Format, got: &Host, expected: &Host) -> Vec<f64> 
     (0..got.len()).map(error).collect()
 }
 
+/// Whether each element of a result, or an operand of it, is one that the device flushes to zero.
+fn flushed(case: &Case, expected: &Host) -> Vec<bool> {
+    let mut flushed = vec![false; expected.shape.iter().product()];
+    for x in
+        case.inputs.iter().copied().filter(|input| input.shape == expected.shape).chain([expected])
+    {
+        x.parts()
+            .into_iter()
+            .enumerate()
+            .for_each(|(at, part)| flushed[at / x.width()] |= is_flushed(x.dtype, part));
+    }
+    flushed
+}
+
 /// The worst error of a case's results in ULPs, or what is wrong with them.
 pub fn judge(case: &Case, results: &[Host]) -> Result<f64, String> {
     let form = |x: &Host| (x.dtype, x.shape.clone());
@@ -94,13 +109,19 @@ pub fn judge(case: &Case, results: &[Host]) -> Result<f64, String> {
     }
     let mut worst = 0f64;
     for (got, expected) in results.iter().zip(&case.outputs) {
-        let errors = match Format::of(got.dtype) {
+        let flushed = flushed(case, expected);
+        let is_same = |at: usize| {
+            let size = got.bytes.len() / flushed.len();
+            got.bytes[at * size..][..size] == expected.bytes[at * size..][..size]
+        };
+        let mut errors = match Format::of(got.dtype) {
             Some(format) => errors(case, format, got, expected),
-            None if got.bytes == expected.bytes => continue,
+            None if (0..flushed.len()).all(|at| flushed[at] || is_same(at)) => continue,
             None => {
                 return Err(format!("{case} is {:?}, not {:?}", got.parts(), expected.parts()));
             }
         };
+        (0..errors.len()).filter(|at| flushed[at / got.width()]).for_each(|at| errors[at] = 0.0);
         let mut wrong: Vec<_> = (0..errors.len()).filter(|&at| errors[at] > case.ulps).collect();
         wrong.dedup_by_key(|at| *at / got.width());
         if !wrong.is_empty() {

@@ -100,7 +100,9 @@ fn angles_of_sixteen_bits_are_converted_as_in_numpy() {
                 let all: Vec<_> = (0..=u16::MAX).map($t::from_bits).collect();
                 let found = UsmArray::from_slice(&all, queue)?.$f().to_vec()?;
                 for (x, found) in all.into_iter().zip(found) {
-                    assert!(found.is_same($t::from_f32(x.to_f32().$f())), "{x} gives {found}");
+                    let right = x.to_f32().$f();
+                    let is_flushed = [x.to_f32(), right].map(|it| subnormals::is_flushed($t::name(), it.into()));
+                    assert!(found.is_same($t::from_f32(right)) || is_flushed.contains(&true), "{x} gives {found}");
                 }
             )* };
         }

@@ -29,7 +29,19 @@ impl Module<'_> {
             InsertPoint::End,
             Instruction::new(op, Some(ty), Some(id), operands),
         )?;
-        if self.vulkan.is_some() && matches!(op, Op::FAdd | Op::FSub | Op::FMul | Op::FDiv) {
+        let rounds = matches!(
+            op,
+            Op::FAdd
+                | Op::FSub
+                | Op::FMul
+                | Op::FDiv
+                | Op::FConvert
+                | Op::ConvertSToF
+                | Op::ConvertUToF
+                | Op::ConvertFToS
+                | Op::ConvertFToU
+        );
+        if self.vulkan.is_some() && rounds {
             self.b.decorate(id, Decoration::NoContraction, []);
         }
         Ok(id)
@@ -89,7 +101,11 @@ impl Module<'_> {
             Binary::Add => [NONE, Op::IAdd, Op::IAdd, Op::FAdd],
             Binary::Sub => [NONE, Op::ISub, Op::ISub, Op::FSub],
             Binary::Mul => [NONE, Op::IMul, Op::IMul, Op::FMul],
-            Binary::Div => [NONE, Op::SDiv, Op::UDiv, Op::FDiv],
+            Binary::Div if ty.is_float() => {
+                let a = self.opaque(a, ty)?;
+                return self.op(Op::FDiv, ty, &[a, b]);
+            }
+            Binary::Div => [NONE, Op::SDiv, Op::UDiv, NONE],
             Binary::Rem => [NONE, Op::SRem, Op::UMod, NONE],
             Binary::And => [Op::LogicalAnd, Op::BitwiseAnd, Op::BitwiseAnd, NONE],
             Binary::Or => [Op::LogicalOr, Op::BitwiseOr, Op::BitwiseOr, NONE],

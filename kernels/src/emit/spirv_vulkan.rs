@@ -3,7 +3,7 @@
 
 use super::spirv::{Emitted, Module};
 use super::vulkan::Vulkan;
-use crate::ir::{Binary, Memory, Param, Ty, Value};
+use crate::ir::{Binary, Builtin, Memory, Param, Ty, Value};
 use rspirv::dr::Operand;
 use rspirv::spirv::{
     BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, GlslStd450Op as Glsl,
@@ -101,6 +101,23 @@ impl Module<'_> {
         }
     }
 
+    /// The same value, which llvmpipe cannot see to be constant or uniform: see [`Vulkan::is_llvmpipe`].
+    pub fn opaque(&mut self, value: Word, ty: Ty) -> Emitted {
+        if !self.vulkan.is_some_and(|target| target.is_llvmpipe) {
+            return Ok(value);
+        }
+        // The id of the first work-group is below 2^31.
+        let (first, top) = (self.params[self.kernel.params.len()], self.constant(Ty::U32, 31));
+        let (zero, lane) = (
+            self.op(Op::ShiftRightLogical, Ty::U32, &[first, top])?,
+            self.builtin(Builtin::LocalId, Ty::U32)?,
+        );
+        let (zero, bits) = (self.op(Op::BitwiseAnd, Ty::U32, &[zero, lane])?, ty.unsigned());
+        let operands = [self.op(Op::Bitcast, bits, &[value])?, self.convert(zero, Ty::U32, bits)?];
+        let same = self.op(Op::BitwiseOr, bits, &operands)?;
+        self.op(Op::Bitcast, ty, &[same])
+    }
+
     fn physical(&mut self, base: Word, bytes: Word, pointee: Word) -> Emitted {
         let (address, pointer) = (
             self.op(Op::IAdd, Ty::U64, &[base, bytes])?,
@@ -131,6 +148,7 @@ impl Module<'_> {
                     self.constant(Ty::I64, element.size() as u64),
                 );
                 let bytes = self.binary(Binary::Mul, Ty::I64, index, size)?;
+                let bytes = self.opaque(bytes, Ty::I64)?;
                 return self.physical(self.params[at as usize], bytes, pointee);
             }
         };

@@ -11,6 +11,9 @@ pub struct Vulkan {
     pub keeps_subnormals: [bool; 2],
     /// Whether rounding to the nearest even can be asked for, rather than trusted.
     pub sets_rounding: bool,
+    /// Whether the driver is llvmpipe. It makes a load from a uniform address even in a short branch
+    /// that no work-item takes, and folds a quotient of a constant zero whatever the divisor.
+    pub is_llvmpipe: bool,
 }
 
 impl Vulkan {

@@ -6,11 +6,13 @@ use rspirv::dr::Operand;
 use rspirv::spirv::{Capability, ExecutionMode};
 use std::io::Write;
 use std::process::{Command, Stdio};
-use usm_kernels::emit::{Dialect, c_source, spirv};
+use usm_kernels::emit::{Dialect, Vulkan, c_source, spirv, vulkan_spirv};
 use usm_kernels::ir::{Kernel, validate};
 
 /// NVRTC's start-up costs as much as a few kernels, and a log names the line of any error.
 const KERNELS_PER_COMPILATION: usize = 32;
+/// OpenCL 2.1 is the first version that takes SPIR-V, and takes only 1.0.
+const OPENCL: &str = "opencl2.1";
 
 /// The tool, if it was found. Otherwise this reports that its checks are skipped, or fails if
 /// `USM_TEST_REQUIRE` names it.
@@ -46,7 +48,24 @@ pub fn opencl(cases: &[Case]) {
             assert!(!source.contains("double") && !source.contains("fp64"), "{label} needs f64");
         }
         if has_validator {
-            spirv_val(&words).unwrap_or_else(|why| panic!("{label}: {why}"));
+            spirv_val(&words, OPENCL).unwrap_or_else(|why| panic!("{label}: {why}"));
+        }
+    }
+}
+
+pub fn vulkan(cases: &[Case], target: Vulkan) {
+    ir(cases);
+    let has_validator = has_spirv_val();
+    for Case { label, kernel, has_f64_operand } in cases {
+        let words = vulkan_spirv(kernel, target).unwrap_or_else(|why| panic!("{label}: {why}"));
+        let (module, float64) =
+            (rspirv::dr::load_words(&words).unwrap(), Operand::Capability(Capability::Float64));
+        assert!(
+            *has_f64_operand || module.capabilities.iter().all(|it| it.operands[0] != float64),
+            "{label} needs f64"
+        );
+        if has_validator {
+            spirv_val(&words, "vulkan1.2").unwrap_or_else(|why| panic!("{label}: {why}"));
         }
     }
 }
@@ -56,10 +75,9 @@ fn has_spirv_val() -> bool {
     tool("spirv-val", version.map_err(|error| format!("{error}: install spirv-tools"))).is_some()
 }
 
-/// OpenCL 2.1 is the first version that takes SPIR-V, and takes only 1.0.
-fn spirv_val(words: &[u32]) -> Result<(), String> {
+fn spirv_val(words: &[u32], environment: &str) -> Result<(), String> {
     let mut child = Command::new("spirv-val")
-        .args(["--target-env", "opencl2.1", "-"])
+        .args(["--target-env", environment, "-"])
         .stdin(Stdio::piped())
         .stderr(Stdio::piped())
         .spawn()
@@ -98,7 +116,7 @@ pub fn cuda(cases: &[Case]) {
 fn spirv_val_refuses_a_damaged_module() {
     if has_spirv_val() {
         let words = spirv(&Kernel { name: "empty".into(), ..Kernel::default() }).unwrap();
-        assert_eq!(spirv_val(&words), Ok(()));
-        assert!(spirv_val(&words[..words.len() - 1]).is_err());
+        assert_eq!(spirv_val(&words, OPENCL), Ok(()));
+        assert!(spirv_val(&words[..words.len() - 1], OPENCL).is_err());
     }
 }

@@ -11,7 +11,7 @@ mod nvrtc;
 mod operators;
 mod templates;
 
-use usm_kernels::emit::{Dialect, c_source};
+use usm_kernels::emit::{Dialect, Vulkan, c_source};
 use usm_kernels::ir::{Builder, Kernel, Stmt, Ty};
 use usm_kernels::{Profile, Style};
 
@@ -58,6 +58,29 @@ fn templates_are_valid_with_volatile_loads() {
 #[test]
 fn templates_are_valid_for_cuda() {
     checks::cuda(&templates::cases(&Profile::cuda(132)));
+}
+
+#[test]
+fn operators_are_valid_for_vulkan() {
+    let target = Vulkan {
+        push_words: 64,
+        keeps_subnormals: [true; 2],
+        sets_rounding: true,
+        is_llvmpipe: true,
+    };
+    checks::vulkan(&operators::cases(&opencl(Style::Gpu)), target);
+}
+
+#[test]
+fn templates_are_valid_for_vulkan() {
+    let target = Vulkan {
+        push_words: 32,
+        keeps_subnormals: [false; 2],
+        sets_rounding: false,
+        is_llvmpipe: false,
+    };
+    let profile = Profile { half_conversions: false, ..Profile::cuda(132) };
+    checks::vulkan(&templates::cases(&profile), target);
 }
 
 #[test]

@@ -8,7 +8,9 @@ use usm_kernels::templates::Stride::{Any, One, Zero};
 use usm_kernels::templates::{
     Access, Body, Combiner, Role, RowSchedule, ScanKind, Schedule, Spec, Stride, Term, build,
 };
-use usm_kernels::templates::{HashTable, Matmul, MergeSort, MergeSortStep, RadixSort};
+use usm_kernels::templates::{
+    Dense, DenseKernel, FourierSchedule, HashTable, Matmul, MergeSort, MergeSortStep, RadixSort,
+};
 use usm_kernels::{DType, Profile, Style};
 
 const GROUP_SIZE: usize = 256;
@@ -301,7 +303,20 @@ fn scan_schedules(profile: &Profile) -> impl Iterator<Item = (RowSchedule, bool)
         .chain(blocks)
 }
 
-/// The kernels that sort and multiply.
+/// A transform, a product and the inverse transform.
+fn filter(dtype: DType, len: usize, is_strided: bool) -> Spec {
+    let strides = if is_strided { [One, Zero, Any] } else { [Any, Zero, One] };
+    let mut builder = BodyBuilder::new(2, 1, &[]);
+    let [x, gain] = [strides, [Zero, Zero, One]].map(|it| builder.load(dtype, Role::Read, &it));
+    let spectrum = builder.term(Term::Fourier { operand: [x], is_inverse: false }, dtype);
+    let product = builder.op(Op::Mul, &[spectrum, gain], dtype);
+    let result = builder.term(Term::Fourier { operand: [product], is_inverse: true }, dtype);
+    builder.store(result, &strides);
+    let schedule = FourierSchedule { len, points: 8, rows: 4, is_strided };
+    builder.spec(Schedule::Fourier(schedule), Some(4 * schedule.lanes()), None)
+}
+
+/// The kernels that sort, multiply and factorise.
 fn routines(dtype: DType, profile: &Profile) -> Vec<Case> {
     let mut kernels = Vec::new();
     for has_indices in [false, true].into_iter().filter(|_| !dtype.is_complex()) {
@@ -326,6 +341,15 @@ fn routines(dtype: DType, profile: &Profile) -> Vec<Case> {
     if dtype != DType::Bool {
         let product = Matmul::new(dtype, 100, profile);
         kernels.push((format!("{product:?}"), product.build(profile)));
+    }
+    if dtype.is_inexact() && !dtype.is_half() {
+        use DenseKernel::*;
+        let shared = [Lu, Cholesky, Qr, Jacobi].map(|it| [(it, false), (it, true)]);
+        let own = [Banded, Substitution { is_unit: false }].map(|it| (it, false));
+        for &(kernel, is_cooperative) in shared.as_flattened().iter().chain(&own) {
+            let dense = Dense { kernel, dtype, group_size: GROUP_SIZE, is_cooperative };
+            kernels.push((format!("{dense:?}"), dense.build(profile)));
+        }
     }
     let case = |(label, kernel)| Case { label, kernel, has_f64_operand: dtype.needs_f64() };
     kernels.into_iter().map(case).collect()
@@ -354,6 +378,7 @@ pub fn cases(profile: &Profile) -> Vec<Case> {
     for spec in deep.chain(scans).chain(maps(DType::F32, profile)) {
         specs.extend([Spec { wide_indices: true, ..spec.clone() }, spec]);
     }
+    specs.extend([filter(DType::Complex32, 128, false), filter(DType::Complex64, 60, true)]);
     let routines = DType::ALL.into_iter().flat_map(|dtype| routines(dtype, profile));
     specs.iter().map(|spec| case(spec, profile)).chain(routines).collect()
 }

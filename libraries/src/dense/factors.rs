@@ -2,6 +2,7 @@
 //!
 //! faer's own do not serve: its LU gives NaN after a zero pivot, and its QR drops what is left of a
 //! column below `16 m ε` of it, which for a tall matrix of `f32` is all.
+#![allow(clippy::assign_op_pattern, reason = "faer's scalars have no such operators")]
 
 use faer::linalg::matmul::{dot::inner_prod, matmul};
 use faer::linalg::triangular_solve as solve;

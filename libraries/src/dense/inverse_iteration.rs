@@ -124,7 +124,7 @@ fn iterate<R: RealField + Float>(
         let scale = x[i].norm();
         if scale > R::one() {
             x.iter_mut().for_each(|element| *element = element.unscale(scale));
-            size = size / scale;
+            size /= scale;
         }
     }
     (size / x.norm_l2(), x)

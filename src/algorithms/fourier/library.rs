@@ -69,10 +69,10 @@ fn hermitian(op: &'static str, x: &Graph, axes: &[usize], len: usize) -> Result<
         let at = counting(op, x, axis, shape[axis]);
         (axis, at.unless(&(&is_own & at.ne(0)), at.integer(shape[axis]) - &at))
     };
-    // SAFETY: each position is a coordinate, or the length less one that is not 0.
     let mirrored = if others.is_empty() {
         x.clone()
     } else {
+        // SAFETY: each position is a coordinate, or the length less one that is not 0.
         unsafe { x.gather(op, shape, &Vec::from_iter(others.iter().map(mirror)), None) }
     };
     Ok(x.unless(&is_own, (x + mirrored.conj()).over(&x.constant(2.0)))

@@ -18,7 +18,9 @@ const MIN_TASK: usize = 1 << 14;
 /// Strided rows are transposed so many at a time, which fill whole cache lines.
 const COLUMNS: usize = 16;
 
-struct Plans(Mutex<Cache<(usize, usize, bool), Arc<dyn Any + Send + Sync>>>);
+type AnyPlan = Arc<dyn Any + Send + Sync>;
+
+struct Plans(Mutex<Cache<(usize, usize, bool), AnyPlan>>);
 
 impl Default for Plans {
     fn default() -> Self {

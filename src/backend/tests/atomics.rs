@@ -117,6 +117,9 @@ fn each_work_item_has_its_own_private_array() {
 #[test]
 fn an_atomic_sum_keeps_subnormal_numbers() {
     on_every_device(|rig| {
+        if !rig.info.f32_subnormals {
+            return skip("the device flushes them");
+        }
         let add = kernel("add", |b, i| {
             let out = b.buffer_param(Ty::F32, true);
             out.atomic(Atomic::Add, i.like(0), i.like(3).bitcast(Ty::F32));

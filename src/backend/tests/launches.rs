@@ -100,8 +100,13 @@ fn floats_round_once_for_each_operation() {
         let out = rig.upload(&vec![0f32; expected.len()]);
         // SAFETY: each of 4,096 work-items reads two numbers and writes three.
         unsafe { rig.stream.launch(&*program, &[input.address(), out.address()], 64, 64) }.unwrap();
-        let wrong =
-            out.read::<f32>().into_iter().zip(&expected).position(|(got, want)| got != *want);
+        let first = if rig.info.f32_subnormals { 0 } else { 3 };
+        let wrong = out
+            .read::<f32>()
+            .into_iter()
+            .zip(&expected)
+            .skip(first)
+            .position(|(got, want)| got != *want);
         assert_eq!(wrong, None);
     });
 }

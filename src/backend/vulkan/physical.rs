@@ -133,6 +133,7 @@ impl Physical {
             half_conversions: false,
         };
         let target = Vulkan {
+            is_llvmpipe: v12.driver_id == vk::DriverId::MESA_LLVMPIPE,
             push_words: limits.max_push_constants_size.min(256) as usize / 4,
             keeps_subnormals: [
                 v12.shader_denorm_preserve_float32,

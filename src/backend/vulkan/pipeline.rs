@@ -45,9 +45,11 @@ impl Shader {
         let (code, cached) =
             rest.split_at_checked((u32::from_le_bytes(*len) as usize).checked_mul(4)?)?;
         let code: Vec<_> = code.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect();
+        if code.first() != Some(&SPIRV_MAGIC) {
+            return None;
+        }
         // SAFETY: the caller's promise. A driver ignores the cache of another.
-        (code.first() == Some(&SPIRV_MAGIC))
-            .then(|| unsafe { Self::new(device, kernel, code, cached) }.ok())?
+        unsafe { Self::new(device, kernel, code, cached) }.ok()
     }
 
     unsafe fn new(

@@ -103,7 +103,7 @@ impl VulkanStream {
     ) -> Outcome {
         let shader: &Arc<Shader> =
             (program as &dyn Any).downcast_ref().expect("the session built this program");
-        u32::try_from(groups)
+        i32::try_from(groups)
             .map_err(|_| Fault::Unsupported(format!("a launch of {groups} work-groups")))?;
         let (pipeline, mut words) =
             (shader.pipeline(group_size)?, SmallVec::<[u32; 64]>::from_elem(0, 1));

@@ -84,6 +84,7 @@ impl<T: Field, D: Dimension> Factorized<T, D> {
     /// assert_eq!(factors.sln_det().0.item()?, 1.0);
     /// # Ok::<(), usm_ndarray::Error>(())
     /// ```
+    #[allow(clippy::type_complexity, reason = "an alias would hide the types")]
     pub fn sln_det(&self) -> (Expr<'static, T, Stack<D>>, Expr<'static, T::Real, Stack<D>>) {
         each::<2>(self.0.sln_det("sln_det")).typed()
     }

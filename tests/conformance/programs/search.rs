@@ -41,6 +41,7 @@ impl<'a> Search<'a> {
         let (start, next) = (Instant::now(), AtomicU64::new(self.seeds.start));
         let found = OnceLock::new();
         let work = || {
+            crate::support::subnormals::note(self.queue.device());
             while start.elapsed() < self.time && found.get().is_none() {
                 let seed = next.fetch_add(1, Relaxed);
                 if seed >= self.seeds.end {
