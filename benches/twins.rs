@@ -229,7 +229,7 @@ const LOOPS: &[Row] = &[
         let x = c.random::<f32, _>(c.len / 10)?;
         let host = x.to_vec()?;
         let twin =
-            || Ok(drop(std::hint::black_box(Vec::from_iter(host.iter().map(|&x| settle(x))))));
+            || done(Ok(std::hint::black_box(Vec::from_iter(host.iter().map(|&x| settle(x))))));
         c.compare(&|| done(settle::map(&x).eval()), &twin)
     }),
     ("10,000 small updates, replayed", "the plain loop", |c| {

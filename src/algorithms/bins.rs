@@ -1,8 +1,9 @@
 //! Sums of values by bin, with the same bits in every run and no sort.
 //!
 //! A CPU adds in order, into a fixed number of private copies of the bins. A GPU adds by integer
-//! atomics, with floats in [`fixed_point`], or by a segmented scan if the positions are sorted.
+//! atomics, with floats in [`fixed_point`], or by segments if the positions are sorted.
 
+use super::searching::search;
 use super::sorting::Direction;
 use crate::backend::UsmKind;
 use crate::element::Scalar;
@@ -24,6 +25,8 @@ const MIN_PER_COPY: usize = 32 << 10;
 
 /// With fewer values, finding out whether their positions are sorted takes longer than it saves.
 const MIN_SEGMENTED: usize = 1 << 20;
+/// Padded rows may have so many times as many terms as there are values.
+const MAX_PADDING: usize = 3;
 
 /// A bin along an axis for each point of a shape.
 pub(super) struct Bins<'a> {
@@ -218,12 +221,7 @@ impl<'a> Bins<'a> {
                 word(1).predicate(Op::IsFinite).binary(Op::BitAnd, &word(1).cast(DType::Bool));
             each = counts.if_else(&each.binary(Op::Add, &word(1)), &each);
         }
-        let mut sums = Graph::reduce(Reducer::Sum, [each.clone()], 1, false);
-        if dtype.is_float() {
-            let is_negative =
-                Graph::reduce(Reducer::Min, [each.predicate(Op::IsSignNegative)], 1, false);
-            sums = is_negative.if_else(&sums.binary(Op::CopySign, &sums.constant(-1.0)), &sums);
-        }
+        let sums = signed_sum(&each, 0)?;
         Ok(Graph::from(plan::evaluate_one(&sums, None)?).reshape(op, &self.sums))
     }
 
@@ -240,7 +238,38 @@ impl<'a> Bins<'a> {
         }))
     }
 
-    /// The sums by a segmented scan, if the positions are sorted and the bins are not in local
+    /// For a sorted vector of positions, the sums of rows that are all padded to the longest, as in
+    /// ELLPACK's sparse format, unless that is mostly padding.
+    fn padded(&self, values: &Graph) -> Result<Option<Graph>> {
+        let Self { op, axis, shape, positions, .. } = *self;
+        let (len, bins) = (shape[axis], self.sums[axis]);
+        if positions.node()?.len() != len || bins > len / 2 {
+            return Ok(None);
+        }
+        let keys = positions.flatten(op).cast(index_dtype(bins + 1));
+        let bounds =
+            plan::materialize(&search(op, &keys, &keys.coordinate(op, &[bins + 1], 0), Op::Less)?)?;
+        let (starts, ends) = (bounds.part(0, 0..bins), bounds.part(0, 1..bins + 1));
+        let longest =
+            plan::read_index(&Graph::reduce(Reducer::Max, [&ends - &starts], 1, false))? as usize;
+        if longest.saturating_mul(bins) > MAX_PADDING * len {
+            return Ok(None);
+        }
+        let mut rows = self.sums.clone();
+        rows.insert(axis + 1, longest);
+        let [starts, ends] =
+            [starts, ends].map(|x| (axis + 1..rows.len()).fold(x, |x, _| x.insert_axis(1)));
+        let place = keys.coordinate(op, &[longest], 0).cast(starts.dtype()?);
+        let place = (axis + 2..rows.len()).fold(place, |x, _| x.insert_axis(1));
+        let at = &starts + place.min(&ends - &starts - 1);
+        let values = values.broadcast(op, shape).insert_axis(axis + 1);
+        // SAFETY: it is at most a row's last position, which for an empty row is before its start.
+        let terms = unsafe { values.gather(op, &rows, &[(axis, at.max(0))], None) };
+        let sums = signed_sum(&terms.unless(&place.ge(ends - starts), -0.0), axis + 1)?;
+        Ok(Some(plan::evaluate_one(&sums, Some(UsmKind::Device))?.into()))
+    }
+
+    /// The sums by segments, if the positions are sorted and the bins are not in local
     /// memory. Atomics would then contend in global memory.
     fn segmented(&self, values: &Graph) -> Result<Option<Graph>> {
         let Self { op, axis, shape, positions, .. } = *self;
@@ -258,6 +287,9 @@ impl<'a> Bins<'a> {
             == 0
         {
             return Ok(None);
+        }
+        if let Some(sums) = self.padded(values)? {
+            return Ok(Some(sums));
         }
         let at = positions.coordinate(op, positions.shape()?, axis);
         let is_end = at.compare(Op::Equal, &at.integer(shape[axis] - 1));
@@ -292,4 +324,15 @@ impl<'a> Bins<'a> {
         }?;
         Ok(Some(sums.into()))
     }
+}
+
+/// The sums along an axis. One of negative zeros alone is -0.
+fn signed_sum(terms: &Graph, axis: usize) -> Result<Graph> {
+    let sums = Graph::reduce(Reducer::Sum, [terms.clone()], 1 << axis, false);
+    if !terms.dtype()?.is_float() {
+        return Ok(sums);
+    }
+    let is_negative =
+        Graph::reduce(Reducer::Min, [terms.predicate(Op::IsSignNegative)], 1 << axis, false);
+    Ok(is_negative.if_else(&sums.binary(Op::CopySign, &sums.constant(-1.0)), &sums))
 }

@@ -74,7 +74,7 @@ fn availability() -> String {
 
 impl Device {
     /// Every usable device: those of CUDA, then those of OpenCL, then the built-in engine, which
-    /// is always there.
+    /// is always there, then those of Vulkan.
     ///
     /// ```
     /// # use usm_ndarray::Device;

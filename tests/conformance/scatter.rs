@@ -109,8 +109,11 @@ fn each_bin_keeps_its_own_accuracy_and_its_own_special_values() {
 fn weighted_counts_are_accurate_and_repeat_their_bits() {
     on_every_device(|queue| {
         let rng = &mut Rng::with_seed(3);
-        for (len, bins, is_sorted) in [(200_000, 50, false), ((1 << 20) + 77, 20_000, true)] {
-            let mut at: Vec<i32> = (0..len).map(|_| rng.i32(0..bins) / 2 * 2).collect();
+        let many = (1 << 20) + 77;
+        for (len, bins, step, is_sorted) in
+            [(200_000, 50, 2, false), (many, 20_000, 2, true), (many, 20_000, 8, true)]
+        {
+            let mut at: Vec<i32> = (0..len).map(|_| rng.i32(0..bins) / step * step).collect();
             if is_sorted {
                 at.sort_unstable();
             }
@@ -134,6 +137,25 @@ fn weighted_counts_are_accurate_and_repeat_their_bits() {
             assert_eq!(sums()?, first);
             assert_eq!(at.bincount(bins as usize)?.to_vec()?, counts);
         }
+        Ok(())
+    });
+}
+
+#[test]
+fn sorted_positions_add_whole_slices_and_leave_other_bins_alone() {
+    on_every_device(|queue| {
+        let (len, bins) = (200_000, 9000);
+        let at = Vec::from_iter(
+            (0..len).map(|i| i * bins / len / 5 * 5 + 1 + i * bins / len % 5 * 4 / 5),
+        );
+        let values = usm_ndarray::ndarray::Array3::from_shape_fn((2, len, 3), |(i, j, k)| {
+            ((i + j * k) % 7) as f32 - 2.0
+        });
+        let mut expected = usm_ndarray::ndarray::Array3::from_elem((2, bins, 3), -0f32);
+        let mut ours = UsmArray::from_ndarray(&expected, queue)?;
+        values.indexed_iter().for_each(|((i, j, k), x)| expected[(i, at[j], k)] += x);
+        ours.scatter_add(Axis(1), &at[..], UsmArray::from_ndarray(&values, queue)?)?;
+        assert_same(&ours.to_ndarray()?, &expected, "the sums");
         Ok(())
     });
 }

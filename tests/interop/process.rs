@@ -123,7 +123,8 @@ pub fn a_forked_child_gets_errors(default: &Queue) -> Result<()> {
 
 #[test]
 fn a_forked_child_gets_errors_from_a_driver_and_can_exit() {
-    if is_rerun_with(&[]) {
+    // The exit handler of Vulkan's validation layer hangs in a forked child.
+    if is_rerun_with(&[("VK_INSTANCE_LAYERS", "")]) {
         on_every_device(|queue| match queue.device().backend() {
             Backend::Native => {
                 use_many_threads(queue)?;

@@ -124,7 +124,10 @@ impl Writer<'_> {
                 }
             });
             self.text += if has_erf { CUDA_ERF } else { "" };
-            let bounds = kernel.group_size.map(|size| format!("__launch_bounds__({size}) "));
+            let groups =
+                kernel.resident_groups.map(|count| format!(", {count}")).unwrap_or_default();
+            let bounds =
+                kernel.group_size.map(|size| format!("__launch_bounds__({size}{groups}) "));
             format!("extern \"C\" __global__ void {}", bounds.unwrap_or_default())
         } else {
             self.line("#pragma OPENCL FP_CONTRACT OFF");

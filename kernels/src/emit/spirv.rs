@@ -72,6 +72,8 @@ pub(super) struct Module<'k> {
     /// The variables at module scope.
     pub globals: Vec<Word>,
     builtins: Vec<(Builtin, Word)>,
+    /// The variable of the id within a sub-group, once it is declared.
+    pub lane: Option<Word>,
     constants: HashMap<(Word, u64), Word>,
     capabilities: Vec<Capability>,
 }
@@ -110,6 +112,7 @@ impl<'k> Module<'k> {
             locals: Vec::new(),
             privates: Vec::new(),
             builtins: Vec::new(),
+            lane: None,
             constants: HashMap::default(),
             capabilities,
         }

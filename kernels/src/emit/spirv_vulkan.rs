@@ -3,7 +3,7 @@
 
 use super::spirv::{Emitted, Module};
 use super::vulkan::Vulkan;
-use crate::ir::{Binary, Builtin, Memory, Param, Ty, Value};
+use crate::ir::{Binary, Memory, Param, Ty, Value};
 use rspirv::dr::Operand;
 use rspirv::spirv::{
     BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, GlslStd450Op as Glsl,
@@ -108,10 +108,17 @@ impl Module<'_> {
         }
         // The id of the first work-group is below 2^31.
         let (first, top) = (self.params[self.kernel.params.len()], self.constant(Ty::U32, 31));
-        let (zero, lane) = (
-            self.op(Op::ShiftRightLogical, Ty::U32, &[first, top])?,
-            self.builtin(Builtin::LocalId, Ty::U32)?,
-        );
+        let (zero, word) =
+            (self.op(Op::ShiftRightLogical, Ty::U32, &[first, top])?, self.ty(Ty::U32));
+        // Unlike the local id, the lane is not known to be 0 in a work-group of one.
+        let lane = self.lane.unwrap_or_else(|| {
+            let (lane, name) =
+                (self.global(word, StorageClass::Input), BuiltIn::SubgroupLocalInvocationId);
+            self.require(Capability::GroupNonUniform);
+            self.b.decorate(lane, Decoration::BuiltIn, [Operand::BuiltIn(name)]);
+            *self.lane.insert(lane)
+        });
+        let lane = self.op(Op::Load, Ty::U32, &[lane])?;
         let (zero, bits) = (self.op(Op::BitwiseAnd, Ty::U32, &[zero, lane])?, ty.unsigned());
         let operands = [self.op(Op::Bitcast, bits, &[value])?, self.convert(zero, Ty::U32, bits)?];
         let same = self.op(Op::BitwiseOr, bits, &operands)?;

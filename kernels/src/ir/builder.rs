@@ -67,6 +67,11 @@ impl Builder {
         Ref::map(self.state.borrow(), |state| &state.kernel)
     }
 
+    /// Sets [`Kernel::resident_groups`].
+    pub fn keep_resident(&self, groups: usize) {
+        self.kernel_mut().resident_groups = Some(groups);
+    }
+
     pub(super) fn kernel_mut(&self) -> RefMut<'_, Kernel> {
         RefMut::map(self.state.borrow_mut(), |state| &mut state.kernel)
     }

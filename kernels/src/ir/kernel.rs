@@ -215,6 +215,8 @@ pub struct Kernel {
     pub params: Vec<Param>,
     /// The size of every work-group, if the kernel is written for one size.
     pub group_size: Option<usize>,
+    /// How many work-groups a multiprocessor should have the registers for, even if some values spill.
+    pub resident_groups: Option<usize>,
     /// The type of each [`Value`].
     pub values: Vec<Ty>,
     /// The type of each [`Var`].

@@ -38,6 +38,10 @@ impl Body {
 pub(super) fn look_back(cx: &KernelContext<'_>, unroll: usize) {
     let (body, subgroup, tile_id) =
         (&cx.spec.body, CooperativeGroup::subgroup(cx), dynamic_tile_id(cx));
+    if body.scans() {
+        // Others must run while one waits. A scan's rare branch would take the registers for that.
+        cx.b.keep_resident(std::env::var("USM_X").map_or(2, |it| it.parse().unwrap()));
+    }
     let (axis, own_phase) = (body.outer - 1, tile_id % body.phases());
     let index = tile_id / body.phases() - own_phase * cx.size(Size::PhaseDelay);
     cx.b.when(index.ge(0) & index.lt(cx.vectors_in(&(0..body.outer))), || {

@@ -212,6 +212,10 @@ int cublasSetStream_v2(long *handle, long stream) { *handle = stream; return 0; 
 int cublasSetMathMode(long *handle, int mode) { return 0; }
 int cublasSsyrk_v2() { abort(); }
 int cublasDsyrk_v2() { abort(); }
+int cublasStrsm_v2() { abort(); }
+int cublasDtrsm_v2() { abort(); }
+int cublasCtrsm_v2() { abort(); }
+int cublasZtrsm_v2() { abort(); }
 int cublasGemmStridedBatchedEx(long *handle, int a_op, int b_op, int m, int n, int k, void *alpha,
                                void *a, int a_type, int a_pitch, long long a_stride,
                                void *b, int b_type, int b_pitch, long long b_stride, void *beta,
