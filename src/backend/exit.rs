@@ -38,6 +38,8 @@ struct State {
 
 /// A forked child inherits the handler, but must not wait for its parent's threads and streams.
 static STATE: ProcessLocal<State> = ProcessLocal::new();
+/// See `skip_handlers_in_child`.
+static HANGS_IN_CHILD: AtomicBool = AtomicBool::new(false);
 
 thread_local! {
     /// Whether this thread may call the drivers: it is within a [`Call`], or is the one that exits.
@@ -104,6 +106,30 @@ pub(super) fn finish_at_exit(stream: Weak<dyn Finish>) {
 pub(super) fn register_handler() {
     STATE.get().is_registered.store(true, Ordering::Relaxed);
     atexit(close_drivers);
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    if HANGS_IN_CHILD.load(Ordering::Relaxed) {
+        unsafe extern "C" {
+            safe fn on_exit(handler: extern "C" fn(c_int, usize), argument: usize) -> c_int;
+        }
+        extern "C" fn end_child(status: c_int, parent: usize) {
+            if std::process::id() as usize != parent {
+                // SAFETY: null means every stream, and the process is ending anyway.
+                unsafe {
+                    libc::fflush(std::ptr::null_mut());
+                    libc::_exit(status);
+                }
+            }
+        }
+        on_exit(end_child, std::process::id() as usize);
+    }
+}
+
+/// For a driver whose clean-up waits for threads that a forked child does not have. Such a child
+/// then ends before the exit handlers that it inherited.
+#[cfg(feature = "vulkan")]
+pub(super) fn skip_handlers_in_child() {
+    HANGS_IN_CHILD.store(true, Ordering::Relaxed);
+    register_handler();
 }
 
 extern "C" fn close_drivers() {

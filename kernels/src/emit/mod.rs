@@ -10,6 +10,7 @@ mod common;
 mod library;
 mod spirv;
 mod spirv_atomic;
+mod spirv_opaque;
 mod spirv_value;
 mod spirv_vulkan;
 mod vectorizer;

@@ -74,6 +74,8 @@ pub(super) struct Module<'k> {
     builtins: Vec<(Builtin, Word)>,
     /// The variable of the id within a sub-group, once it is declared.
     pub lane: Option<Word>,
+    /// Whether the value that is being written decides if a loop goes on.
+    pub is_loop_condition: bool,
     constants: HashMap<(Word, u64), Word>,
     capabilities: Vec<Capability>,
 }
@@ -113,6 +115,7 @@ impl<'k> Module<'k> {
             privates: Vec::new(),
             builtins: Vec::new(),
             lane: None,
+            is_loop_condition: false,
             constants: HashMap::default(),
             capabilities,
         }
@@ -340,11 +343,17 @@ impl<'k> Module<'k> {
     /// Ends a loop's header, with the declaration that Vulkan needs, and starts the block of its test.
     pub fn declare_loop(&mut self, [test, again, after]: [Word; 3]) -> Emitted<()> {
         if self.vulkan.is_some() {
-            let operands = vec![
+            let mut operands = vec![
                 Operand::IdRef(after),
                 Operand::IdRef(again),
                 Operand::LoopControl(spirv::LoopControl::NONE),
             ];
+            if std::env::var("USM_U").is_ok() {
+                operands[2] = Operand::LoopControl(
+                    spirv::LoopControl::PARTIAL_COUNT | spirv::LoopControl::UNROLL,
+                );
+                operands.push(Operand::LiteralBit32(4));
+            }
             self.instruction(spirv::Op::LoopMerge, operands)?;
             self.b.branch(test)?;
             self.b.begin_block(Some(test))?;
@@ -467,7 +476,11 @@ impl<'k> Module<'k> {
                     let pointer = self.b.access_chain(pointer, None, self.locals[0], [first])?;
                     self.b.load(ty, None, pointer, Some(MemoryAccess::VOLATILE), [])?;
                 }
-                self.block(test)?;
+                for stmt in test {
+                    self.is_loop_condition = matches!(stmt, Stmt::Let(value, _) if value == cond);
+                    self.stmt(stmt)?;
+                }
+                self.is_loop_condition = false;
                 self.b.branch_conditional(self.id(*cond), inside, after, [])?;
                 if self.vulkan.is_some() {
                     self.arm(inside, body, again)?;

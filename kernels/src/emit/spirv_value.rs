@@ -82,6 +82,10 @@ impl Module<'_> {
                 Some(function) if ty.is_float() => self.call(function, ty, &ids),
                 _ => self.binary(op, ty, ids[0], ids[1]),
             },
+            Rvalue::Compare(op @ (Compare::Lt | Compare::Le), a, _) if !self.is_loop_condition => {
+                let first = self.opaque(ids[0], self.kernel.ty(a))?;
+                self.compare(op, self.kernel.ty(a), first, ids[1])
+            }
             Rvalue::Compare(op, a, _) => self.compare(op, self.kernel.ty(a), ids[0], ids[1]),
             Rvalue::Fma(..) => self.call(library::FMA, ty, &ids),
             Rvalue::Select(..) => self.op(Op::Select, ty, &ids),
@@ -102,7 +106,7 @@ impl Module<'_> {
             Binary::Sub => [NONE, Op::ISub, Op::ISub, Op::FSub],
             Binary::Mul => [NONE, Op::IMul, Op::IMul, Op::FMul],
             Binary::Div if ty.is_float() => {
-                let a = self.opaque(a, ty)?;
+                let a = self.varying(a, ty)?;
                 return self.op(Op::FDiv, ty, &[a, b]);
             }
             Binary::Div => [NONE, Op::SDiv, Op::UDiv, NONE],
@@ -114,6 +118,7 @@ impl Module<'_> {
             Binary::Shr => [NONE, Op::ShiftRightArithmetic, Op::ShiftRightLogical, NONE],
             Binary::MulHigh => return self.call(library::MUL_HIGH, ty, &[a, b]),
             Binary::Min | Binary::Max => {
+                let (a, b) = (self.opaque(a, ty)?, self.opaque(b, ty)?);
                 let (low, high) = if op == Binary::Min { (a, b) } else { (b, a) };
                 let mut keep = self.compare(Compare::Lt, ty, low, high)?;
                 if ty.is_float() {

@@ -101,30 +101,6 @@ impl Module<'_> {
         }
     }
 
-    /// The same value, which llvmpipe cannot see to be constant or uniform: see [`Vulkan::is_llvmpipe`].
-    pub fn opaque(&mut self, value: Word, ty: Ty) -> Emitted {
-        if !self.vulkan.is_some_and(|target| target.is_llvmpipe) {
-            return Ok(value);
-        }
-        // The id of the first work-group is below 2^31.
-        let (first, top) = (self.params[self.kernel.params.len()], self.constant(Ty::U32, 31));
-        let (zero, word) =
-            (self.op(Op::ShiftRightLogical, Ty::U32, &[first, top])?, self.ty(Ty::U32));
-        // Unlike the local id, the lane is not known to be 0 in a work-group of one.
-        let lane = self.lane.unwrap_or_else(|| {
-            let (lane, name) =
-                (self.global(word, StorageClass::Input), BuiltIn::SubgroupLocalInvocationId);
-            self.require(Capability::GroupNonUniform);
-            self.b.decorate(lane, Decoration::BuiltIn, [Operand::BuiltIn(name)]);
-            *self.lane.insert(lane)
-        });
-        let lane = self.op(Op::Load, Ty::U32, &[lane])?;
-        let (zero, bits) = (self.op(Op::BitwiseAnd, Ty::U32, &[zero, lane])?, ty.unsigned());
-        let operands = [self.op(Op::Bitcast, bits, &[value])?, self.convert(zero, Ty::U32, bits)?];
-        let same = self.op(Op::BitwiseOr, bits, &operands)?;
-        self.op(Op::Bitcast, ty, &[same])
-    }
-
     fn physical(&mut self, base: Word, bytes: Word, pointee: Word) -> Emitted {
         let (address, pointer) = (
             self.op(Op::IAdd, Ty::U64, &[base, bytes])?,
@@ -155,7 +131,7 @@ impl Module<'_> {
                     self.constant(Ty::I64, element.size() as u64),
                 );
                 let bytes = self.binary(Binary::Mul, Ty::I64, index, size)?;
-                let bytes = self.opaque(bytes, Ty::I64)?;
+                let bytes = self.varying(bytes, Ty::I64)?;
                 return self.physical(self.params[at as usize], bytes, pointee);
             }
         };

@@ -14,6 +14,9 @@ pub struct Vulkan {
     /// Whether the driver is llvmpipe. It makes a load from a uniform address even in a short branch
     /// that no work-item takes, and folds a quotient of a constant zero whatever the divisor.
     pub is_llvmpipe: bool,
+    /// Whether the driver is NVIDIA's. Its assembler can drop a negation that feeds a minimum or a
+    /// maximum of integers, which it also makes of a comparison and a selection.
+    pub is_nvidia: bool,
 }
 
 impl Vulkan {

@@ -62,7 +62,7 @@ pub fn tanh(x: Val<'_>) -> Val<'_> {
     let (r, power) = (k.mul_add(-0.5 * LN_2, a), x.power_of_two(bits));
     let (t, below, above) =
         ((r * r).polynomial(&table!(x, TANH)).mul_add(r * r * r, r), power - 1, power + 1);
-    (above.mul_add(t, below) / below.mul_add(t, above)).flipped(x.sign_bit())
+    above.mul_add(t, below).over(below.mul_add(t, above)).flipped(x.sign_bit())
 }
 
 /// `2t / (1 + t²)` of a rational function `t`.
@@ -70,7 +70,7 @@ pub fn erf(x: Val<'_>) -> Val<'_> {
     let a = x.abs().min(x.pick(4.0, 6.0));
     let (p, q) = ((a * a).polynomial(&table!(x, ERF_P)) * a, (a * a).polynomial(&table!(x, ERF_Q)));
     let gap = p.mul_add(-0.5, q);
-    (p * q / gap.mul_add(gap, p * q)).flipped(x.sign_bit())
+    (p * q).over(gap.mul_add(gap, p * q)).flipped(x.sign_bit())
 }
 
 pub fn erfc(x: Val<'_>) -> Val<'_> {

@@ -85,6 +85,16 @@ impl<'b> Val<'b> {
         )
     }
 
+    /// The quotient to within an ULP, for a divisor far from overflow and underflow.
+    pub(super) fn over(self, divisor: Self) -> Self {
+        if self.ty() == Ty::F64 {
+            return self / divisor;
+        }
+        let reciprocal = self.like(1) / divisor;
+        let quotient = self * reciprocal;
+        (-divisor).mul_add(quotient, self).mul_add(reciprocal, quotient)
+    }
+
     /// This value, or where `is_rare` one that takes more work.
     pub(super) fn or_rarely(self, is_rare: Self, other: impl FnOnce() -> Self) -> Self {
         let value = self.builder().var(self);

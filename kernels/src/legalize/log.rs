@@ -6,7 +6,7 @@ use std::f64::consts::{LN_2, LOG2_E, LOG10_E};
 
 /// `(s, c)` with `ln(1 + f) = f + s c`, for `1 + f` between `sqrt(1/2)` and `sqrt(2)`.
 fn series(f: Val<'_>) -> (Val<'_>, Val<'_>) {
-    let s = f / (f + 2);
+    let s = f.over(f + 2);
     (s, (s * s).polynomial(&table!(f, LN)).mul_add(s * s, -f))
 }
 

@@ -13,11 +13,13 @@ mod pow;
 mod rounding;
 mod trig;
 
-use crate::ir::{Binary, Kernel, Rvalue, Ty, Unary, Val, rewrite};
+use crate::ir::{Binary, Compare, Kernel, Rvalue, Ty, Unary, Val, rewrite};
 
 /// The same kernel, with no primitive that Vulkan lacks or leaves loose.
 pub fn legalize(kernel: &Kernel) -> Kernel {
-    rewrite(&rewrite(kernel, elementary), arithmetic)
+    [elementary, arithmetic, with_moderate_quotients, widened]
+        .into_iter()
+        .fold(kernel.clone(), |kernel, pass| rewrite(&kernel, pass))
 }
 
 fn elementary<'b>(rvalue: Rvalue, x: &[Val<'b>]) -> Option<Val<'b>> {
@@ -29,13 +31,7 @@ fn elementary<'b>(rvalue: Rvalue, x: &[Val<'b>]) -> Option<Val<'b>> {
             Unary::ExpM1 => exp::exp_m1(x[0]),
             Unary::Sinh => exp::hyperbolic(x[0]).0,
             Unary::Cosh => exp::hyperbolic(x[0]).1,
-            Unary::Tanh => exp::tanh(x[0]),
-            Unary::Erf => exp::erf(x[0]),
             Unary::Erfc => exp::erfc(x[0]),
-            Unary::Ln => log::ln(x[0]),
-            Unary::Log2 => log::log2(x[0]),
-            Unary::Log10 => log::log10(x[0]),
-            Unary::Ln1p => log::ln_1p(x[0]),
             Unary::Asinh => log::asinh(x[0]),
             Unary::Acosh => log::acosh(x[0]),
             Unary::Atanh => log::atanh(x[0]),
@@ -69,4 +65,37 @@ fn arithmetic<'b>(rvalue: Rvalue, x: &[Val<'b>]) -> Option<Val<'b>> {
         }
         _ => return None,
     })
+}
+
+/// These come after [`arithmetic`], since their divisions need none of its care.
+fn with_moderate_quotients<'b>(rvalue: Rvalue, x: &[Val<'b>]) -> Option<Val<'b>> {
+    let Rvalue::Unary(op, _) = rvalue else { return None };
+    Some(match op {
+        Unary::Tanh => exp::tanh(x[0]),
+        Unary::Erf => exp::erf(x[0]),
+        Unary::Ln => log::ln(x[0]),
+        Unary::Log2 => log::log2(x[0]),
+        Unary::Log10 => log::log10(x[0]),
+        Unary::Ln1p => log::ln_1p(x[0]),
+        _ => return None,
+    })
+}
+
+/// Arithmetic on integers of 8 and 16 bits, in 32. NVIDIA's driver does not always wrap its own.
+fn widened<'b>(rvalue: Rvalue, x: &[Val<'b>]) -> Option<Val<'b>> {
+    let ty = x.first().map(|it| it.ty()).filter(|ty| ty.is_int() && ty.size() < 4)?;
+    let wide = |at: usize| x[at].convert(if ty.is_signed() { Ty::I32 } else { Ty::U32 });
+    let result = match rvalue {
+        Rvalue::Compare(Compare::Lt, ..) => return Some(wide(0).lt(wide(1))),
+        Rvalue::Compare(Compare::Le, ..) => return Some(wide(0).le(wide(1))),
+        Rvalue::Unary(Unary::Neg, _) => -wide(0),
+        Rvalue::Binary(Binary::Add, ..) => wide(0) + wide(1),
+        Rvalue::Binary(Binary::Sub, ..) => wide(0) - wide(1),
+        Rvalue::Binary(Binary::Mul, ..) => wide(0) * wide(1),
+        Rvalue::Binary(Binary::Div, ..) => wide(0) / wide(1),
+        Rvalue::Binary(Binary::Min, ..) => wide(0).min(wide(1)),
+        Rvalue::Binary(Binary::Max, ..) => wide(0).max(wide(1)),
+        _ => return None,
+    };
+    Some(result.convert(ty))
 }

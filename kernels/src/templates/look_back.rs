@@ -40,7 +40,7 @@ pub(super) fn look_back(cx: &KernelContext<'_>, unroll: usize) {
         (&cx.spec.body, CooperativeGroup::subgroup(cx), dynamic_tile_id(cx));
     if body.scans() {
         // Others must run while one waits. A scan's rare branch would take the registers for that.
-        cx.b.keep_resident(std::env::var("USM_X").map_or(2, |it| it.parse().unwrap()));
+        cx.b.keep_resident(2);
     }
     let (axis, own_phase) = (body.outer - 1, tile_id % body.phases());
     let index = tile_id / body.phases() - own_phase * cx.size(Size::PhaseDelay);

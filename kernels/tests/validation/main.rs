@@ -67,6 +67,7 @@ fn operators_are_valid_for_vulkan() {
         keeps_subnormals: [true; 2],
         sets_rounding: true,
         is_llvmpipe: true,
+        is_nvidia: false,
     };
     checks::vulkan(&operators::cases(&opencl(Style::Gpu)), target);
 }
@@ -78,6 +79,7 @@ fn templates_are_valid_for_vulkan() {
         keeps_subnormals: [false; 2],
         sets_rounding: false,
         is_llvmpipe: false,
+        is_nvidia: true,
     };
     let profile = Profile { half_conversions: false, ..Profile::cuda(132) };
     checks::vulkan(&templates::cases(&profile), target);

@@ -7,7 +7,7 @@ use super::nvrtc::toolkit::Component;
 use crate::backend::library::Transform;
 use crate::backend::{DeviceAddress, Fault, Outcome, exit};
 use parking_lot::Mutex;
-use quick_cache::unsync::Cache;
+use std::collections::VecDeque;
 use std::ffi::{c_int, c_longlong, c_uint, c_void};
 use std::ptr::null_mut;
 
@@ -87,14 +87,9 @@ struct Plan {
     workspace: usize,
 }
 
-/// A stream's plans.
-pub(super) struct Plans(Mutex<Cache<Transform, Plan>>);
-
-impl Default for Plans {
-    fn default() -> Self {
-        Self(Mutex::new(Cache::new(MAX_PLANS)))
-    }
-}
+/// A stream's plans, from the one that was used last.
+#[derive(Default)]
+pub(super) struct Plans(Mutex<VecDeque<(Transform, Plan)>>);
 
 impl Plans {
     /// The bytes of a job's workspace. Given its addresses and that workspace, it also queues the job.
@@ -113,9 +108,12 @@ impl Plans {
             (self.0.lock(), Transform { is_inverse: job.is_inverse && job.is_real, ..*job });
         // SAFETY: the caller's promise. The context is current within the call, and the plan is locked.
         context.in_library(|| unsafe {
-            let plan = plans
-                .get_or_insert_with(&key, || Plan::new(api, (context, stream), job))?
-                .expect("a plan has no weight");
+            let known = plans.iter().position(|it| it.0 == key).and_then(|at| plans.remove(at));
+            let plan =
+                known.map_or_else(|| Plan::new(api, (context, stream), job), |it| Ok(it.1))?;
+            plans.truncate(MAX_PLANS - 1);
+            plans.push_front((key, plan));
+            let plan = &plans[0].1;
             if let Some([source, result, workspace]) =
                 addresses.map(|all| all.map(DeviceAddress::as_unified))
             {

@@ -6,9 +6,12 @@ use super::pipeline::Shader;
 use crate::backend::{Outcome, UsmKind, UsmPointer};
 use ash::vk::{self, AccessFlags as Access, PipelineStageFlags as Stage};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 /// The host memory that a batch has for copies, and for arguments that are no push constants.
 pub(super) const STAGING_BYTES: usize = 4 << 20;
+/// A wait polls for so long before it sleeps, since waking takes tens of microseconds.
+const MAX_SPIN: Duration = Duration::from_millis(5);
 
 pub(super) struct Batch {
     device: &'static Logical,
@@ -184,22 +187,36 @@ impl Batch {
         }
     }
 
-    /// Whether a batch that was submitted is done, after a wait if that is asked for. If so it is reset.
-    pub fn retire(&mut self, waits: bool) -> Outcome<bool> {
-        let api = &self.device.api;
-        // SAFETY: the handles are live, and nothing is reset before its work is done.
+    /// Whether a batch that was submitted is done, after a wait if that is asked for.
+    pub fn is_done(&mut self, waits: bool) -> Outcome<bool> {
+        let (api, start) = (&self.device.api, Instant::now());
+        // SAFETY: the fence is live.
         unsafe {
-            match api.wait_for_fences(&[self.fence], true, if waits { u64::MAX } else { 0 }) {
-                Err(vk::Result::TIMEOUT) => return Ok(false),
-                waited => waited.map_err(failed("vkWaitForFences"))?,
+            while !api.get_fence_status(self.fence).map_err(failed("vkGetFenceStatus"))? {
+                if !waits {
+                    return Ok(false);
+                } else if self.device.is_cpu || start.elapsed() > MAX_SPIN {
+                    api.wait_for_fences(&[self.fence], true, u64::MAX)
+                        .map_err(failed("vkWaitForFences"))?;
+                }
+                std::hint::spin_loop();
             }
-            api.reset_fences(&[self.fence]).map_err(failed("vkResetFences"))?;
-            api.reset_command_pool(self.pool, vk::CommandPoolResetFlags::empty())
-                .map_err(failed("vkResetCommandPool"))?;
         }
         self.shaders.clear();
-        (self.len, self.staged) = (0, 0);
         Ok(true)
+    }
+
+    /// # Safety
+    /// It was submitted, and is done.
+    pub unsafe fn reset(&mut self) -> Outcome {
+        let api = &self.device.api;
+        (self.len, self.staged) = (0, 0);
+        // SAFETY: the caller's promise.
+        unsafe {
+            api.reset_fences(&[self.fence]).map_err(failed("vkResetFences"))?;
+            api.reset_command_pool(self.pool, vk::CommandPoolResetFlags::empty())
+                .map_err(failed("vkResetCommandPool"))
+        }
     }
 }
 

@@ -1,7 +1,7 @@
 //! An open device with its one queue, and the errors of its calls. It is never destroyed.
 
 use super::physical::Physical;
-use crate::backend::{Fault, Outcome, exit};
+use crate::backend::{DeviceType, Fault, Outcome, exit};
 use ash::vk;
 use parking_lot::Mutex;
 use usm_kernels::emit::Vulkan;
@@ -13,6 +13,7 @@ pub(super) struct Logical {
     pub layout: vk::PipelineLayout,
     pub target: Vulkan,
     pub family: u32,
+    pub is_cpu: bool,
     pub max_groups: usize,
     pub max_group_size: usize,
     pub max_allocation_bytes: usize,
@@ -81,6 +82,7 @@ impl Logical {
             target,
             family,
             max_groups,
+            is_cpu: physical.info.device_type == DeviceType::Cpu,
             max_group_size,
             max_allocation_bytes,
             memory,

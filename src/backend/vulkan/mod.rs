@@ -58,6 +58,9 @@ pub(super) fn platforms() -> Result<Vec<Arc<dyn Platform>>, String> {
     let mut devices: Vec<_> =
         handles.into_iter().map(|handle| Physical::new(instance, handle)).collect();
     devices.sort_by_key(|it| (it.info.device_type != DeviceType::Gpu, it.info.shares_host_memory));
+    if devices.iter().any(|it| it.target.is_nvidia) {
+        super::exit::skip_handlers_in_child();
+    }
     if devices.is_empty() {
         return Err(format!("no Vulkan driver has a device: {ADVICE}"));
     }

@@ -67,8 +67,11 @@ impl Physical {
         }
         let (f10, is) = (features.features, |flag: vk::Bool32| flag != vk::FALSE);
 
-        let family =
-            families.iter().position(|it| it.queue_flags.contains(vk::QueueFlags::COMPUTE));
+        let can = |at: usize, what| families[at].queue_flags.contains(what);
+        // A family that does not draw leaves the display to the one that does.
+        let family = (0..families.len())
+            .filter(|&at| can(at, vk::QueueFlags::COMPUTE))
+            .min_by_key(|&at| can(at, vk::QueueFlags::GRAPHICS) && std::env::var("USM_Q").is_err());
         let needs = [
             (
                 "Vulkan 1.2",
@@ -133,6 +136,7 @@ impl Physical {
             half_conversions: false,
         };
         let target = Vulkan {
+            is_nvidia: v12.driver_id == vk::DriverId::NVIDIA_PROPRIETARY,
             is_llvmpipe: v12.driver_id == vk::DriverId::MESA_LLVMPIPE,
             push_words: limits.max_push_constants_size.min(256) as usize / 4,
             keeps_subnormals: [

@@ -26,6 +26,8 @@ struct Batches {
     /// The last of them takes the next command.
     idle: Vec<Batch>,
     submitted: VecDeque<Batch>,
+    /// Those that are done. They are reset after the next submit, while the device has work.
+    done: Vec<Batch>,
     /// The first failure of work that was queued, which every later call repeats.
     failure: Option<Fault>,
 }
@@ -50,6 +52,9 @@ impl Batches {
         }
         if self.idle.is_empty() {
             self.retire(MAX_SUBMITTED - 1)?;
+            if self.done.len() + self.submitted.len() > 1 {
+                self.recycle()?;
+            }
         }
         if self.idle.is_empty() {
             self.idle.push(Batch::new(self.device)?);
@@ -61,19 +66,31 @@ impl Batches {
         self.failure.clone().map_or(Ok(()), Err)?;
         let Some(batch) = self.idle.pop_if(|batch| batch.len > 0) else { return Ok(()) };
         // SAFETY: it has commands, and was idle.
-        self.queued(unsafe { batch.submit() }).map(|()| self.submitted.push_back(batch))
+        self.queued(unsafe { batch.submit() })?;
+        self.submitted.push_back(batch);
+        self.recycle()
     }
 
-    /// Takes back the batches that are done, and waits until at most `left` are not. No batch is open.
+    /// No batch is open.
+    fn recycle(&mut self) -> Outcome {
+        while let Some(mut batch) = self.done.pop() {
+            // SAFETY: it is done.
+            self.queued(unsafe { batch.reset() })?;
+            self.idle.push(batch);
+        }
+        Ok(())
+    }
+
+    /// Takes back the batches that are done, and waits until at most `left` are not.
     fn retire(&mut self, left: usize) -> Outcome {
         while let waits = self.submitted.len() > left
             && let Some(oldest) = self.submitted.front_mut()
         {
-            let is_done = oldest.retire(waits);
+            let is_done = oldest.is_done(waits);
             if !self.queued(is_done)? {
                 break;
             }
-            self.idle.extend(self.submitted.pop_front());
+            self.done.extend(self.submitted.pop_front());
         }
         Ok(())
     }
@@ -85,8 +102,14 @@ impl Batches {
 
 impl VulkanStream {
     pub fn new(device: &'static Logical, heap: Arc<Mutex<Heap>>) -> Arc<Self> {
-        let batches =
-            Batches { device, idle: Vec::new(), submitted: VecDeque::new(), failure: None }.into();
+        let batches = Batches {
+            device,
+            idle: Vec::new(),
+            submitted: VecDeque::new(),
+            done: Vec::new(),
+            failure: None,
+        }
+        .into();
         let stream = Arc::new(Self { heap, batches });
         exit::finish_at_exit(Arc::<Self>::downgrade(&stream));
         stream
