@@ -102,12 +102,20 @@ pub struct Series {
 def main() -> None:
     parts = [HEADER]
     for name, meaning, f, low, high in SINGLE:
-        parts.append(f"/// {meaning}.\npub const {name}: Series = {series(f, low, high)};\n")
+        parts.append(
+            f"/// {meaning}.\npub const {name}: Series = {series(f, low, high)};\n"
+        )
     for name, meaning, g, low, high in PAIRS:
         both = ", ".join(series(partial(g, n), low, high) for n in (0, 1))
         parts.append(f"/// {meaning}.\npub const {name}: [Series; 2] = [{both}];\n")
-    wrap = partial(textwrap.fill, width=100, subsequent_indent="    ", break_on_hyphens=False)
-    lines = "\n".join(parts).replace("\npub const", "\n#[rustfmt::skip]\npub const").splitlines()
+    wrap = partial(
+        textwrap.fill, width=100, subsequent_indent="    ", break_on_hyphens=False
+    )
+    lines = (
+        "\n".join(parts)
+        .replace("\npub const", "\n#[rustfmt::skip]\npub const")
+        .splitlines()
+    )
     OUTPUT.write_text("".join(wrap(line) + "\n" for line in lines))
 
 

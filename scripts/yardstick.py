@@ -32,7 +32,9 @@ def time_ours(
     """The lines that the benchmark printed, and the median time of each row of a group in ms."""
     whole = group in ("programs", "science")
     bench = ["programs", "--features=fft,linalg"] if whole else ["yardstick"]
-    command = [binary, "--bench"] if binary else ["cargo", "bench", "--bench", *bench, "--"]
+    command = (
+        [binary, "--bench"] if binary else ["cargo", "bench", "--bench", *bench, "--"]
+    )
     pattern = f"^{group}/({'|'.join(names)})($|\\.)" if names else f"^{group}/"
     with tempfile.TemporaryDirectory() as home:
         environment = {**os.environ, "CRITERION_HOME": home}
@@ -168,7 +170,11 @@ def main() -> None:
     parser.add_argument(
         "--programs", action="store_true", help="time the whole programs instead"
     )
-    parser.add_argument("--science", action="store_true", help="time transforms and factorisations instead")
+    parser.add_argument(
+        "--science",
+        action="store_true",
+        help="time transforms and factorisations instead",
+    )
     parser.add_argument("--binary", help="a benchmark that is built already")
     parser.add_argument("--chart", type=Path, default=ROOT / "target" / "yardstick.svg")
     args = parser.parse_args()

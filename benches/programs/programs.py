@@ -6,8 +6,9 @@ It prints a line of JSON for each program, and exits with 3 if the library is no
 """
 
 import importlib
-from collections.abc import Callable
 from typing import Any
+
+from timing import Setup, program, report
 
 from libraries import (
     JAX,
@@ -34,7 +35,6 @@ from libraries import (
     xp,
     zeros,
 )
-from timing import Setup, program, report
 
 
 def softmax(x: Array) -> Any:

@@ -4,8 +4,9 @@ import importlib
 from collections.abc import Callable
 from typing import Any
 
-from libraries import PEER, Array, arange, cast, centred32, noise, size, xp
 from timing import Setup, program, report
+
+from libraries import PEER, Array, arange, cast, centred32, noise, size, xp
 
 fft: Any = importlib.import_module("scipy.fft") if PEER == "scipy" else xp.fft
 THREADS = {"workers": -1} if PEER == "scipy" else {}

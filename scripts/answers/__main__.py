@@ -21,5 +21,7 @@ fixture = Fixture()
 for module in (elementwise, complexes, arrays):
     module.add_cases(fixture)
 size = (TESTS / "surface/answers.bin").write_bytes(fixture.encode())
-np.savez_compressed(TESTS / "science/answers.npz", allow_pickle=False, **science.arrays())
+np.savez_compressed(
+    TESTS / "science/answers.npz", allow_pickle=False, **science.arrays()
+)
 print(f"{len(fixture.cases)} cases in {size} bytes, from NumPy {np.__version__}")

@@ -17,7 +17,11 @@ SPECIAL: dict[str, Any] = {
     "lgamma": special.gammaln,
     "digamma": special.digamma,
     "erfinv": special.erfinv,
-    **{f"bessel_{kind}{n}": getattr(special, f"{kind}{n}") for kind in "jyik" for n in (0, 1)},
+    **{
+        f"bessel_{kind}{n}": getattr(special, f"{kind}{n}")
+        for kind in "jyik"
+        for n in (0, 1)
+    },
 }
 EINSUMS = [
     "ijk,kl->jil",
@@ -40,7 +44,9 @@ def operands() -> dict[str, Array]:
     holes[holes > 0.8] = np.nan
     holes[2] = np.nan
     ends = [0, 1, -1, 2, -3, 0.5, np.inf, np.nan]
-    wide = np.concatenate([np.geomspace(1e-6, 80, 150), -np.geomspace(1e-3, 30.3, 40), ends])
+    wide = np.concatenate(
+        [np.geomspace(1e-6, 80, 150), -np.geomspace(1e-3, 30.3, 40), ends]
+    )
     near_one = 1 - 2.0 ** -np.arange(1, 24)
     return {
         "cube": draw("cube", 3, 10, 7),
@@ -97,7 +103,9 @@ def statistics(x: dict[str, Array]) -> dict[str, Array]:
         "histogram": np.histogram(long, 16, (-2, 2))[0],
         "histogram_edges": np.histogram(long, 7)[1],
         "histogram_uneven": np.histogram(long, x["knots"], weights=weights)[0],
-        "histogram2d": np.histogram2d(long, weights, (4, 8), ((-1, 1), (0, 2)))[0].astype("i8"),
+        "histogram2d": np.histogram2d(long, weights, (4, 8), ((-1, 1), (0, 2)))[
+            0
+        ].astype("i8"),
         "digitize": np.digitize(cube, x["knots"]),
         "digitize_falling": np.digitize(x["ties"], [2, 0, -1], right=True),
         "scatter_min": least,
@@ -122,12 +130,22 @@ def signals(x: dict[str, Array]) -> dict[str, Array]:
                 filtered = getattr(ndimage, name)(image, x[size], mode=mode, cval=2)
                 answers[f"{name}_{size}_{mode}"] = filtered
             for mode in EXTENTS[: 3 if size == "small" else 2]:
-                answers[f"{name}_{size}_{mode}"] = getattr(signal, name)(image, x[size], mode)
+                answers[f"{name}_{size}_{mode}"] = getattr(signal, name)(
+                    image, x[size], mode
+                )
     for number, subscripts in enumerate(EINSUMS):
         terms = subscripts.split("->")[0].split(",")
-        names = {"ijk": "cube", "...k": "cube", "kl": "tall", "lm": "wide", "i": "knots"}
+        names = {
+            "ijk": "cube",
+            "...k": "cube",
+            "kl": "tall",
+            "lm": "wide",
+            "i": "knots",
+        }
         names |= {"j": "heights", "ii": "square", "mm": "square"}
-        answers[f"einsum{number}"] = np.einsum(subscripts, *(x[names[term]] for term in terms))
+        answers[f"einsum{number}"] = np.einsum(
+            subscripts, *(x[names[term]] for term in terms)
+        )
     return answers
 
 
@@ -142,7 +160,9 @@ def promotions() -> Array:
 
 def arrays() -> dict[str, Array]:
     x = operands()
-    functions = {n: f(x["levels" if n == "erfinv" else "arguments"]) for n, f in SPECIAL.items()}
+    functions = {
+        n: f(x["levels" if n == "erfinv" else "arguments"]) for n, f in SPECIAL.items()
+    }
     # SciPy has NaN for these limits.
     for kind, limit in [("j", 0), ("y", 0), ("i", np.inf)]:
         for order in (0, 1):

@@ -3,7 +3,6 @@
 //! A CPU adds in order, into a fixed number of private copies of the bins. A GPU adds by integer
 //! atomics, with floats in [`fixed_point`], or by segments if the positions are sorted.
 
-use super::searching::search;
 use super::sorting::Direction;
 use crate::backend::UsmKind;
 use crate::element::Scalar;
@@ -246,9 +245,20 @@ impl<'a> Bins<'a> {
         if positions.node()?.len() != len || bins > len / 2 {
             return Ok(None);
         }
-        let keys = positions.flatten(op).cast(index_dtype(bins + 1));
-        let bounds =
-            plan::materialize(&search(op, &keys, &keys.coordinate(op, &[bins + 1], 0), Op::Less)?)?;
+        // Each bin ends where the last one up to it that has a value does.
+        let (keys, dtype) = (positions.flatten(op), index_dtype(len + 1));
+        let mut ends = self.filled(&[bins + 1], Scalar::integer(dtype, 0))?;
+        let operands = [
+            keys.cast(index_dtype(bins + 1)) + 1,
+            keys.coordinate(op, &[len], 0).cast(dtype) + 1,
+            is_last(op, &keys, 0)?,
+        ];
+        // SAFETY: the positions are below `bins` and sorted, and only the last of each is written.
+        unsafe { plan::scatter(op, ends.target(), (0, Combiner::Unique, 1), &[len], operands) }?;
+        let bounds = Graph::from(plan::evaluate_one(
+            &Graph::scan(op, Reducer::Max, [ends.into()], 0),
+            None,
+        )?);
         let (starts, ends) = (bounds.part(0, 0..bins), bounds.part(0, 1..bins + 1));
         let longest =
             plan::read_index(&Graph::reduce(Reducer::Max, [&ends - &starts], 1, false))? as usize;
@@ -291,18 +301,7 @@ impl<'a> Bins<'a> {
         if let Some(sums) = self.padded(values)? {
             return Ok(Some(sums));
         }
-        let at = positions.coordinate(op, positions.shape()?, axis);
-        let is_end = at.compare(Op::Equal, &at.integer(shape[axis] - 1));
-        // SAFETY: the next position is taken only where there is one.
-        let next = unsafe {
-            positions.gather_along(
-                op,
-                axis,
-                &is_end.if_else(&at, &at.binary(Op::Add, &at.integer(1))),
-                None,
-            )
-        };
-        let is_last = is_end.binary(Op::BitOr, &positions.compare(Op::NotEqual, &next));
+        let is_last = is_last(op, positions, axis)?;
         let keys = positions.cast(index_dtype(self.sums[axis]));
         let running = Graph::scan(
             op,
@@ -335,4 +334,13 @@ fn signed_sum(terms: &Graph, axis: usize) -> Result<Graph> {
     let is_negative =
         Graph::reduce(Reducer::Min, [terms.predicate(Op::IsSignNegative)], 1 << axis, false);
     Ok(is_negative.if_else(&sums.binary(Op::CopySign, &sums.constant(-1.0)), &sums))
+}
+
+/// Whether each key is the last of a run of equal ones along an axis.
+fn is_last(op: &'static str, keys: &Graph, axis: usize) -> Result<Graph> {
+    let at = keys.coordinate(op, keys.shape()?, axis);
+    let is_end = at.eq(keys.shape()?[axis] - 1);
+    // SAFETY: the next key is taken only where there is one.
+    let next = unsafe { keys.gather_along(op, axis, &is_end.if_else(&at, &(&at + 1)), None) };
+    Ok(is_end | keys.ne(next))
 }

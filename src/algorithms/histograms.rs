@@ -56,8 +56,13 @@ fn weighted(op: &'static str, x: &Graph, weights: &Graph, min_len: usize) -> Res
         Ok(if weights.shape()?.is_empty() { weights.clone() } else { each.flatten(op) })
     });
     let ((bins, len), zero) = (bins(op, x, min_len)?, Scalar::nearest(weights.node()?.dtype, 0.0));
-    let mut output =
-        plan::evaluate_one(&Graph::fill(op, [bins.clone(), weights.clone()], &[len], zero), None)?;
+    // Any check of the weights runs when they are added, unless there are none.
+    let space = Graph::located(Graph::space_of(op, &[&bins, &weights])?);
+    let unread = (bins.node()?.len() == 0).then(|| weights.clone());
+    let mut output = plan::evaluate_one(
+        &Graph::fill(op, [space].into_iter().chain(unread), &[len], zero),
+        None,
+    )?;
     // SAFETY: there is a bin for each number up to the greatest.
     unsafe { Updates::new(op, output.target(), 0, &bins, &weights) }?.add()?;
     Ok(output)

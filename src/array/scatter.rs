@@ -8,7 +8,7 @@ use crate::element::{Element, Numeric, Ordered};
 use crate::error::Error;
 use crate::error::Result;
 use crate::expr::operand::graph;
-use crate::expr::{Indices, Operand, RightOperand, indices};
+use crate::expr::{Indices, Operand, RightOperand, positions};
 use crate::graph::Graph;
 use ndarray::{Axis, Dimension};
 
@@ -217,6 +217,6 @@ impl<T: Element, D: Dimension> UsmRef<T, D> {
         at: impl Indices<'a, K>,
         values: impl RightOperand<'a, T>,
     ) -> [Graph; 2] {
-        [indices::graph(at, &self.expr().graph), graph(values)]
+        [positions::graph(at, &self.expr().graph), graph(values)]
     }
 }

@@ -10,11 +10,11 @@ mod create;
 pub(crate) mod elementwise;
 mod examples;
 pub(crate) mod fourier;
-pub(crate) mod indices;
 mod iterators;
 pub(crate) mod linalg;
 pub(crate) mod operand;
 pub(crate) mod operators;
+pub(crate) mod positions;
 pub(crate) mod products;
 mod random;
 pub(crate) mod rearrange;
@@ -30,9 +30,9 @@ pub(crate) use constant::{Borrowing, borrowing};
 pub use constant::{Constant, literal};
 pub use create::{concatenate, einsum, indices, meshgrid, scalar, stack};
 pub use fourier::{fftfreq, rfftfreq};
-pub use indices::{Indices, SelectDim};
 pub use linalg::kept::Factorized;
 pub use operand::{Max, Operand, Operands, RightOperand};
+pub use positions::{Indices, SelectDim};
 pub use products::DotDim;
 pub use random::Rng;
 
@@ -263,7 +263,7 @@ macro_rules! untyped {
         $crate::expr::operand::graph($arg)
     };
     (Indices $arg:ident, $like:ident) => {
-        $crate::expr::indices::graph($arg, $like)
+        $crate::expr::positions::graph($arg, $like)
     };
     (Number $arg:ident, $like:ident) => {
         $crate::element::Scalar::new($arg)

@@ -193,7 +193,7 @@ impl<'a, T: Element, D: Dimension> Expr<'a, T, D> {
         axis: Axis,
         indices: X,
     ) -> Expr<'a, T, <X::Dim as SelectDim>::Output<D>> {
-        let indices = super::indices::graph(indices, &self.graph);
+        let indices = super::positions::graph(indices, &self.graph);
         // SAFETY: the caller guarantees that every index is in range.
         Expr::new(unsafe { selection::select_unchecked(&self.graph, axis.index(), &indices) })
     }

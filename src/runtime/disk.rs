@@ -24,7 +24,7 @@ const SLACK: u64 = 8;
 
 /// Part of every key. It is raised when a back end's build options change, which no other part
 /// shows.
-const REVISION: u32 = 1;
+const REVISION: u32 = 2;
 
 const ENTRY: &str = "usmkernel";
 const PARTIAL: &str = "usmpartial";

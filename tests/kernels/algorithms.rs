@@ -162,6 +162,26 @@ pub fn total<T: Numeric + Atomic>(item: Item, x: &UsmRef<T, Ix1>, out: &mut UsmR
     }
 }
 
+#[kernel]
+#[allow(clippy::neg_multiply, reason = "an optimiser finds the negation")]
+fn negate_across_a_barrier(item: Item, x: &mut UsmRef<f32, Ix1>, by: f32) {
+    let i = item.global_id(0);
+    let (first, second) = (-x[i] / by, (x[i] * -1.0).exp2());
+    item.barrier();
+    x[i] = first + second;
+}
+
+#[test]
+fn a_negated_value_stays_its_work_items_own_across_a_barrier() {
+    on_every_device(|queue| {
+        let mut x = UsmArray::range(-8f32, 8.0, 1.0, queue)?;
+        negate_across_a_barrier::launch(NdRange::new(16, 16), &mut x, 4.0)?;
+        let expected = (-8..8).map(|n| -n as f32 / 4.0 + 2f32.powi(-n));
+        assert!(x.to_vec()?.into_iter().zip(expected).all(|(x, y)| (x - y).abs() < 1e-3), "{x}");
+        Ok(())
+    });
+}
+
 #[test]
 fn work_groups_reduce_through_local_memory() {
     on_every_device(|queue| {

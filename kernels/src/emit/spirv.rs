@@ -343,17 +343,11 @@ impl<'k> Module<'k> {
     /// Ends a loop's header, with the declaration that Vulkan needs, and starts the block of its test.
     pub fn declare_loop(&mut self, [test, again, after]: [Word; 3]) -> Emitted<()> {
         if self.vulkan.is_some() {
-            let mut operands = vec![
+            let operands = vec![
                 Operand::IdRef(after),
                 Operand::IdRef(again),
                 Operand::LoopControl(spirv::LoopControl::NONE),
             ];
-            if std::env::var("USM_U").is_ok() {
-                operands[2] = Operand::LoopControl(
-                    spirv::LoopControl::PARTIAL_COUNT | spirv::LoopControl::UNROLL,
-                );
-                operands.push(Operand::LiteralBit32(4));
-            }
             self.instruction(spirv::Op::LoopMerge, operands)?;
             self.b.branch(test)?;
             self.b.begin_block(Some(test))?;

@@ -14,10 +14,11 @@ impl Module<'_> {
 
     /// The same integer, whose origin [NVIDIA's driver](super::Vulkan::is_nvidia) cannot see.
     pub fn opaque(&mut self, value: Word, ty: Ty) -> Emitted {
-        if !(ty.is_int() && ty.size() == 4 && self.vulkan.is_some_and(|target| target.is_nvidia)) {
+        if !(ty.is_int() && ty.size() >= 4 && self.vulkan.is_some_and(|target| target.is_nvidia)) {
             return Ok(value);
         }
         let zero = self.opaque_zero()?;
+        let zero = self.convert(zero, Ty::I32, ty)?;
         self.op(Op::BitwiseXor, ty, &[value, zero])
     }
 

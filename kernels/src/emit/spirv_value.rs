@@ -82,7 +82,9 @@ impl Module<'_> {
                 Some(function) if ty.is_float() => self.call(function, ty, &ids),
                 _ => self.binary(op, ty, ids[0], ids[1]),
             },
-            Rvalue::Compare(op @ (Compare::Lt | Compare::Le), a, _) if !self.is_loop_condition => {
+            Rvalue::Compare(op @ (Compare::Lt | Compare::Le), a, _)
+                if !self.is_loop_condition && self.kernel.ty(a).size() == 4 =>
+            {
                 let first = self.opaque(ids[0], self.kernel.ty(a))?;
                 self.compare(op, self.kernel.ty(a), first, ids[1])
             }
@@ -152,6 +154,9 @@ impl Module<'_> {
             by_type(from, [NONE, Op::ConvertSToF, Op::ConvertUToF, NONE])
         } else if from.size() == to.size() {
             return Ok(value);
+        } else if to.size() < from.size().min(4) {
+            let value = self.opaque(value, from)?;
+            return self.op(Op::UConvert, to, &[value]);
         } else {
             by_type(from, [NONE, Op::SConvert, Op::UConvert, NONE])
         };

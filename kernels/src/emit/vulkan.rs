@@ -15,7 +15,8 @@ pub struct Vulkan {
     /// that no work-item takes, and folds a quotient of a constant zero whatever the divisor.
     pub is_llvmpipe: bool,
     /// Whether the driver is NVIDIA's. Its assembler can drop a negation that feeds a minimum or a
-    /// maximum of integers, which it also makes of a comparison and a selection.
+    /// maximum of integers, which it also makes of a comparison and a selection. And it can fail to
+    /// wrap a result that is narrowed.
     pub is_nvidia: bool,
 }
 

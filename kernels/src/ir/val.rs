@@ -275,3 +275,14 @@ impl Builder {
         self.define(ty, Rvalue::Param(self.param(Param::Scalar(ty))))
     }
 }
+
+impl Val<'_> {
+    /// The high half of the product of two `u64`s.
+    pub fn mul_high(self, other: Self) -> Self {
+        let [[a, b], [c, d]] = [self, other].map(|x| {
+            [x.convert(Ty::U32), (x >> 32).convert(Ty::U32)].map(|word| word.convert(Ty::U64))
+        });
+        let middle = b * c + ((a * c) >> 32);
+        b * d + (middle >> 32) + ((a * d + (middle & u32::MAX)) >> 32)
+    }
+}

@@ -5,19 +5,24 @@
 //! those of the built-in engine, on the same coefficients, and meet OpenCL's bounds.
 //!
 //! `float` has the shared steps. Then come `rounding`, `exp`, `log`, `trig` and `pow`.
+//! `division` and `negation` avoid faults of drivers.
 
+mod division;
 mod exp;
 mod float;
 mod log;
+mod negation;
 mod pow;
 mod rounding;
 mod trig;
+
+pub use negation::hide_negations;
 
 use crate::ir::{Binary, Compare, Kernel, Rvalue, Ty, Unary, Val, rewrite};
 
 /// The same kernel, with no primitive that Vulkan lacks or leaves loose.
 pub fn legalize(kernel: &Kernel) -> Kernel {
-    [elementary, arithmetic, with_moderate_quotients, widened]
+    [elementary, arithmetic, with_moderate_quotients, long_division, widened]
         .into_iter()
         .fold(kernel.clone(), |kernel, pass| rewrite(&kernel, pass))
 }
@@ -79,6 +84,16 @@ fn with_moderate_quotients<'b>(rvalue: Rvalue, x: &[Val<'b>]) -> Option<Val<'b>>
         Unary::Ln1p => log::ln_1p(x[0]),
         _ => return None,
     })
+}
+
+/// A constant divisor is left to the driver, which multiplies instead.
+fn long_division<'b>(rvalue: Rvalue, x: &[Val<'b>]) -> Option<Val<'b>> {
+    x.get(1).filter(|it| matches!(it.ty(), Ty::I64 | Ty::U64) && it.constant().is_none())?;
+    match rvalue {
+        Rvalue::Binary(Binary::Div, ..) => Some(division::quotient(x[0], x[1])),
+        Rvalue::Binary(Binary::Rem, ..) => Some(x[0] - division::quotient(x[0], x[1]) * x[1]),
+        _ => None,
+    }
 }
 
 /// Arithmetic on integers of 8 and 16 bits, in 32. NVIDIA's driver does not always wrap its own.

@@ -3,7 +3,6 @@
 use super::float::table;
 use crate::coefficients::TWO_OVER_PI;
 use crate::ir::{Ty, Val};
-use crate::ops::random::mul_high;
 use std::f64::consts::{FRAC_2_PI, FRAC_PI_2, FRAC_PI_4, PI};
 
 /// Up to here, Cody and Waite's reduction is exact enough.
@@ -23,9 +22,9 @@ fn reduce_far(a: Val<'_>) -> (Val<'_>, Val<'_>) {
     let word = |at: usize| words.load((first >> 6).convert(Ty::I32) + at);
     let [high, middle, low] =
         [0, 1, 2].map(|at| word(at) << (first & 63) | word(at + 1) >> 1 >> (!first & 63));
-    let second = significand * middle + mul_high(significand, low);
+    let second = significand * middle + significand.mul_high(low);
     let top = significand * high
-        + mul_high(significand, middle)
+        + significand.mul_high(middle)
         + second.lt(significand * middle).convert(Ty::U64);
     // The fraction is taken from the nearer whole number.
     let is_above = (top >> 61) & 1;

@@ -26,10 +26,3 @@ pub fn philox<'b>(low: Val<'b>, high: Val<'b>, key: Val<'b>) -> [Val<'b>; 2] {
     }
     [wide(a) | wide(b) << 32, wide(c) | wide(d) << 32]
 }
-
-/// The high half of the product of two `u64`s.
-pub fn mul_high<'b>(x: Val<'b>, y: Val<'b>) -> Val<'b> {
-    let ([a, b], [c, d]) = (words(x).map(wide), words(y).map(wide));
-    let middle = b * c + ((a * c) >> 32);
-    b * d + (middle >> 32) + ((a * d + (middle & u32::MAX)) >> 32)
-}

@@ -281,5 +281,5 @@ operators! {
     // The two halves of one Philox output. Common-subexpression elimination shares their rounds.
     PhiloxLow "random" 48 U64 -> Same |low, high, key| random::philox(low, high, key)[0];
     PhiloxHigh "random" 48 U64 -> Same |low, high, key| random::philox(low, high, key)[1];
-    MulHigh "mul_high" 10 U64 -> Same |x, y| random::mul_high(x, y);
+    MulHigh "mul_high" 10 U64 -> Same |x, y| x.mul_high(y);
 }

@@ -1,6 +1,7 @@
 //! The complex transform along one axis, with no normalisation, for any length.
 
-use super::{counting, library, resized};
+use super::axes::{counting, resized};
+use super::library;
 use crate::element::Scalar;
 use crate::error::{Error, Result};
 use crate::graph::Graph;

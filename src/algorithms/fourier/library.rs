@@ -1,6 +1,6 @@
 //! Fourier transforms by a back end's library.
 
-use super::counting;
+use super::axes::counting;
 use crate::backend::library::{Job, Transform};
 use crate::error::Result;
 use crate::graph::{Buffer, Graph, Signature};

@@ -4,6 +4,7 @@
 //! `library` hands one to a back end. The normalisation comes first, where it fuses with the copy
 //! that a library needs anyway.
 
+mod axes;
 mod complex;
 mod library;
 mod options;
@@ -11,13 +12,12 @@ mod options;
 pub use options::{FftAxes, Norm};
 
 use super::joining::stack;
-use super::rearrangement::{Pad, pad, roll};
-use super::selection::vector_along;
-use crate::element::Scalar;
+use super::rearrangement::roll;
 use crate::error::{Error, Result};
 use crate::graph::Graph;
 use crate::layout::{Reindex, Shape, shape};
 use crate::runtime::MemorySpace;
+use axes::{counting, resized};
 use complex::roots;
 use ndarray::{Axis, Slice};
 use usm_kernels::DType;
@@ -81,20 +81,6 @@ pub(crate) fn transform(
                 Ok,
             ),
     }
-}
-
-/// Cut or padded with zeros at the end of each axis.
-fn resized(x: &Graph, to: &[usize]) -> Result<Graph> {
-    let old = x.shape()?;
-    let cut = (0..to.len()).fold(x.clone(), |x, axis| x.part(axis, 0..old[axis].min(to[axis])));
-    let widths: Vec<_> =
-        old.iter().zip(to).map(|(old, new)| (0, new.saturating_sub(*old))).collect();
-    pad(&cut, &widths, Pad::Constant(Scalar::nearest(x.dtype()?, 0.0)))
-}
-
-/// The numbers below `len`, along an axis of `x`.
-fn counting(op: &'static str, x: &Graph, axis: usize, len: usize) -> Graph {
-    vector_along(op, x, axis, &x.coordinate(op, &[len + 1], 0).part(0, 0..len))
 }
 
 fn times_i(z: &Graph) -> Graph {

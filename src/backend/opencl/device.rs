@@ -21,6 +21,9 @@ pub(super) struct Device {
     /// PoCL from 7 on saves registers by repeating a load after a barrier, when the memory may
     /// hold something else. It leaves volatile loads alone.
     pub rematerialises_loads: bool,
+    /// Intel's runtime for CPUs takes a negated float as the same in all work-items, and so keeps only
+    /// the last one's across a barrier.
+    pub loses_negations: bool,
     /// Whether a kernel must run on one queue at a time: see `launch_lock`.
     pub needs_launch_lock: bool,
     /// Whether it is a GPU under Intel's own driver. That allocates past `max_allocation_bytes` on
@@ -224,6 +227,7 @@ pub(super) fn describe(id: Id, platform: &str, has_usm: bool) -> (Device, Device
         takes_spirv: ask.takes_spirv(),
         rounds_correctly: ask.has(CL_DEVICE_SINGLE_FP_CONFIG, CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT),
         rematerialises_loads: ask.is_pocl(|major| major >= 7),
+        loses_negations: device_type == DeviceType::Cpu && platform.starts_with("Intel"),
         needs_launch_lock: ask.is_pocl(|major| major < 7),
         is_intel_gpu: device_type == DeviceType::Gpu && platform.starts_with("Intel"),
         max_allocation_bytes: ask.size(CL_DEVICE_MAX_MEM_ALLOC_SIZE),

@@ -45,6 +45,10 @@ impl Compiled {
     ) -> Outcome<Self> {
         let guarded = (device.rematerialises_loads && has_barrier(kernel))
             .then(|| Kernel { volatile_loads: true, ..kernel.clone() });
+        let guarded = guarded.or_else(|| {
+            (device.loses_negations && has_barrier(kernel))
+                .then(|| usm_kernels::legalize::hide_negations(kernel))
+        });
         let kernel = guarded.as_ref().unwrap_or(kernel);
         let owner = context.raw();
         let raw = if device.takes_spirv {

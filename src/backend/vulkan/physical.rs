@@ -71,7 +71,7 @@ impl Physical {
         // A family that does not draw leaves the display to the one that does.
         let family = (0..families.len())
             .filter(|&at| can(at, vk::QueueFlags::COMPUTE))
-            .min_by_key(|&at| can(at, vk::QueueFlags::GRAPHICS) && std::env::var("USM_Q").is_err());
+            .min_by_key(|&at| can(at, vk::QueueFlags::GRAPHICS));
         let needs = [
             (
                 "Vulkan 1.2",
