@@ -72,6 +72,8 @@ pub(super) struct Module<'k> {
     /// The variables at module scope.
     pub globals: Vec<Word>,
     builtins: Vec<(Builtin, Word)>,
+    /// For Vulkan, the id of the dispatch's first work-group.
+    pub first_group: Word,
     /// The variable of the id within a sub-group, once it is declared.
     pub lane: Option<Word>,
     /// Whether the value that is being written decides if a loop goes on.
@@ -114,6 +116,7 @@ impl<'k> Module<'k> {
             locals: Vec::new(),
             privates: Vec::new(),
             builtins: Vec::new(),
+            first_group: 0,
             lane: None,
             is_loop_condition: false,
             constants: HashMap::default(),
@@ -277,7 +280,7 @@ impl<'k> Module<'k> {
         let all = self.b.load(triple, None, variable, None, [])?;
         let mut first = self.b.composite_extract(size, None, all, [0])?;
         if self.vulkan.is_some() && builtin == Builtin::GroupId {
-            first = self.b.i_add(size, None, first, self.params[self.kernel.params.len()])?;
+            first = self.b.i_add(size, None, first, self.first_group)?;
         }
         self.convert(first, own, ty)
     }

@@ -8,7 +8,7 @@ use rspirv::spirv::{BuiltIn, Capability, Decoration, Op, StorageClass, Word};
 impl Module<'_> {
     /// The top bit of the first work-group's id, which is never set.
     fn opaque_zero(&mut self) -> Emitted {
-        let (first, top) = (self.params[self.kernel.params.len()], self.constant(Ty::U32, 31));
+        let (first, top) = (self.first_group, self.constant(Ty::U32, 31));
         self.op(Op::ShiftRightLogical, Ty::U32, &[first, top])
     }
 

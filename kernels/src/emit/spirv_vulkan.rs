@@ -11,8 +11,7 @@ use rspirv::spirv::{
 use rspirv::spirv::{MemoryAccess, MemorySemantics, Op, Scope, StorageClass, Word};
 
 impl Module<'_> {
-    /// Declares the push constants, and reads each argument. The last of `params` is then the id of
-    /// the first work-group.
+    /// Declares the push constants, and reads each argument.
     pub fn read_arguments(&mut self, target: Vulkan) -> Emitted<()> {
         let (kernel, total) = (self.kernel, 1 + Vulkan::argument_words(self.kernel).sum::<usize>());
         let (pushed, word) = (target.pushed(total), self.ty(Ty::U32));
@@ -46,6 +45,7 @@ impl Module<'_> {
                 )?);
             }
         }
+        self.first_group = words[0];
         let mut next = 1;
         for (param, len) in kernel.params.iter().zip(Vulkan::argument_words(kernel)) {
             let ty = if let Param::Scalar(ty) = *param { ty } else { Ty::U64 };
@@ -58,7 +58,6 @@ impl Module<'_> {
             self.params.push(value);
             next += len;
         }
-        self.params.push(words[0]);
         Ok(())
     }
 
