@@ -82,7 +82,7 @@ macro_rules! floats {
                 };
                 // A few products and quotients of these stay normal, even in `f32`.
                 let is_modest = (1e-9..1e9).contains(&f64::from(size).abs()) || f64::from(size) == 0.0 || !size.is_finite();
-                if !is_modest && super::subnormals::are_flushed(Self::name()) {
+                if !is_modest && super::subnormals::are_flushed("f32") {
                     return Self::any(rng);
                 }
                 if rng.bool() { size } else { -size }
