@@ -2,7 +2,7 @@
 //!
 //! A [`UsmArray`] holds strided data in device, shared or host memory. Ordinary operators build an
 //! [`Expr`], which is fused into kernels and run where the data lives: through CUDA, as SPIR-V on
-//! OpenCL, or on a built-in SIMD engine that needs no driver.
+//! OpenCL and Vulkan, or on a built-in SIMD engine that needs no driver.
 //!
 //! ```
 //! use usm_ndarray::{ndarray::array, prelude::*};
