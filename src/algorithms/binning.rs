@@ -2,8 +2,8 @@
 
 use super::checks::require;
 use super::creation::from_host;
+use super::histograms::{flat_weights, sums_by_bin};
 use super::reductions::reduce;
-use super::scatter::Updates;
 use super::searching::search;
 use crate::element::Scalar;
 use crate::error::{Error, Result};
@@ -22,7 +22,7 @@ pub(crate) enum Division {
 }
 
 /// Whether a vector never falls.
-fn ascends(vector: &Graph) -> Graph {
+pub(super) fn ascends(vector: &Graph) -> Graph {
     vector.and_then(|node| {
         Ok(vector
             .part(0, 0..node.len().max(1) - 1)
@@ -148,19 +148,9 @@ pub(crate) fn histogram<const N: usize>(
         cell = cell * edges.array.layout.len() + bin.cast(DType::I64);
         all.push(edges);
     }
-    let each = weights.broadcast(op, &points);
-    let weights = each.and_then(|_| {
-        Ok(if weights.shape()?.is_empty() { weights.clone() } else { each.flatten(op) })
-    });
-    let zeros = Graph::fill(
-        op,
-        [cell.clone(), weights.clone()],
-        &[shape::count(&sizes)],
-        Scalar::nearest(weights.dtype()?, 0.0),
-    );
-    let mut sums = plan::evaluate_one(&zeros, None)?;
+    let weights = flat_weights(op, &weights, &points);
     // SAFETY: each bin is clamped to the cells along its axis, and is elementwise in stored data.
-    unsafe { Updates::new(op, sums.target(), 0, &cell, &weights) }?.add()?;
+    let sums = unsafe { sums_by_bin(op, &cell, shape::count(&sizes), &weights) }?;
     let inside = sizes
         .iter()
         .enumerate()

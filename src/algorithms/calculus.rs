@@ -1,5 +1,6 @@
 //! Interpolation, derivatives and integrals of sampled functions, with NumPy's formulas.
 
+use super::binning::ascends;
 use super::checks::require;
 use super::reductions::reduce;
 use super::searching::search;
@@ -22,7 +23,7 @@ pub(crate) fn interp(x: &Graph, xs: &Graph, ys: &Graph) -> Result<Graph> {
         ));
     };
     let (xs, ys) = (xs.stored(op), ys.stored(op));
-    let is_sorted = xs.part(0, 0..len - 1).le(xs.part(0, 1..len));
+    let is_sorted = ascends(&xs);
     let below = search(op, &xs, x, Op::LessEqual)?;
     let [(x0, y0), (x1, y1)] = [below.max(1) - 1, below.min(len - 1)].map(|at| {
         let read = |table: &Graph| {

@@ -51,20 +51,39 @@ pub(crate) fn bincount_weighted(x: &Graph, weights: &Graph, min_len: usize) -> R
 }
 
 fn weighted(op: &'static str, x: &Graph, weights: &Graph, min_len: usize) -> Result<Output> {
-    let (x, each) = (&x.on_queue_of(op, weights), weights.broadcast(op, x.shape()?));
-    let weights = each.and_then(|_| {
-        Ok(if weights.shape()?.is_empty() { weights.clone() } else { each.flatten(op) })
-    });
-    let ((bins, len), zero) = (bins(op, x, min_len)?, Scalar::nearest(weights.node()?.dtype, 0.0));
-    // Any check of the weights runs when they are added, unless there are none.
-    let space = Graph::located(Graph::space_of(op, &[&bins, &weights])?);
-    let unread = (bins.node()?.len() == 0).then(|| weights.clone());
-    let mut output = plan::evaluate_one(
-        &Graph::fill(op, [space].into_iter().chain(unread), &[len], zero),
-        None,
-    )?;
+    let weights_in_order = flat_weights(op, weights, x.shape()?);
+    let (bins, len) = bins(op, &x.on_queue_of(op, weights), min_len)?;
     // SAFETY: there is a bin for each number up to the greatest.
-    unsafe { Updates::new(op, output.target(), 0, &bins, &weights) }?.add()?;
+    unsafe { sums_by_bin(op, &bins, len, &weights_in_order) }
+}
+
+/// A weight for each point of a shape as a vector, or the one scalar.
+pub(super) fn flat_weights(op: &'static str, weights: &Graph, points: &[usize]) -> Graph {
+    let each = weights.broadcast(op, points);
+    each.and_then(|_| {
+        Ok(if weights.shape()?.is_empty() { weights.clone() } else { each.flatten(op) })
+    })
+}
+
+/// The sum of the [`flat_weights`] in each of `len` bins.
+///
+/// # Safety
+/// The bins are a vector of integers below `len`.
+pub(super) unsafe fn sums_by_bin(
+    op: &'static str,
+    bins: &Graph,
+    len: usize,
+    weights: &Graph,
+) -> Result<Output> {
+    let zero = Scalar::nearest(weights.dtype()?, 0.0);
+    // Any check of the operands runs when they are added, unless there are none.
+    let like = match bins.node()?.len() {
+        0 => vec![bins.clone(), weights.clone()],
+        _ => vec![Graph::located(Graph::space_of(op, &[bins, weights])?)],
+    };
+    let mut output = plan::evaluate_one(&Graph::fill(op, like, &[len], zero), None)?;
+    // SAFETY: the caller's promise.
+    unsafe { Updates::new(op, output.target(), 0, bins, weights) }?.add()?;
     Ok(output)
 }
 
