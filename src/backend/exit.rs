@@ -124,9 +124,10 @@ pub(super) fn register_handler() {
     }
 }
 
-/// For a driver whose clean-up waits for threads that a forked child does not have. Such a child
-/// then ends before the exit handlers that it inherited.
-#[cfg(feature = "vulkan")]
+/// For a driver whose clean-up waits for threads that a forked child does not have: NVIDIA's Vulkan
+/// always, and Intel's OpenCL if work was queued. Such a child then ends before the exit handlers
+/// that it inherited.
+#[cfg(any(feature = "opencl", feature = "vulkan"))]
 pub(super) fn skip_handlers_in_child() {
     HANGS_IN_CHILD.store(true, Ordering::Relaxed);
     register_handler();

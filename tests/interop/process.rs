@@ -98,7 +98,8 @@ pub fn a_forked_child_gets_errors(default: &Queue) -> Result<()> {
     let queue = own_queue(default.device())?;
     let mut a = UsmArray::<i32, _>::zeros(1 << 20, (&queue, UsmKind::Shared))?;
     let tensor = a.to_owned()?.into_dlpack(DlpackOptions::new())?;
-    (0..10).try_for_each(|_| a.update(|a| a + 1))?;
+    // Enough to be still running at the fork.
+    (0..200).try_for_each(|_| a.update(|a| a + 1))?;
     let mut inherited = Some((a, tensor, queue));
     in_forked_child(|| {
         let (mut a, tensor, queue) = inherited.take().unwrap();

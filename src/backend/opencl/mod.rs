@@ -47,6 +47,7 @@ pub(super) fn platforms() -> Result<Vec<Arc<dyn Platform>>, String> {
         let advice = advice::install(false);
         return Err(format!("no OpenCL driver other than NVIDIA's has a device: {advice}"));
     }
+    super::exit::skip_handlers_in_child();
     Ok(found)
 }
 
