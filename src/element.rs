@@ -158,6 +158,13 @@ impl Scalar {
     /// Its value, which is a `T`.
     pub fn get<T: Element>(self) -> T {
         assert_eq!(self.dtype, dtype::<T>());
+        let bytes = self.to_bytes();
+        // SAFETY: any bytes are a value of any element type but `bool`, whose byte is 0 or 1.
+        unsafe { bytes.as_ptr().cast::<T>().read_unaligned() }
+    }
+
+    /// As it lies in memory, and then zeros.
+    pub fn to_bytes(self) -> [u8; 16] {
         let (size, mut bytes) = (self.dtype.storage().size(), [0; 16]);
         let at = if cfg!(target_endian = "big") { 8 - size } else { 0 };
         for (part, bytes) in self.parts.iter().zip(bytes.chunks_mut(size)) {
@@ -166,8 +173,7 @@ impl Scalar {
         if self.dtype == DType::Bool {
             bytes[0] = u8::from(bytes[0] != 0);
         }
-        // SAFETY: any bytes are a value of any element type but `bool`, whose byte is 0 or 1.
-        unsafe { bytes.as_ptr().cast::<T>().read_unaligned() }
+        bytes
     }
 
     /// An integer, which wraps.

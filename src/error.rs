@@ -188,6 +188,10 @@ pub enum Error {
     #[non_exhaustive]
     UnusableDevice { device: String, reason: String },
 
+    /// An interpreter's [hook](crate::dynamic::Hooks) ended the work early. No array has changed.
+    #[error("the work was interrupted")]
+    Interrupted,
+
     /// A driver refused to compile a kernel. The queue is still usable.
     #[error("cannot compile kernel {kernel} for {device}: {log}")]
     #[non_exhaustive]

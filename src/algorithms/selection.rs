@@ -119,6 +119,26 @@ pub(crate) fn select(x: &Graph, axis: usize, indices: &Graph) -> Graph {
     picked("select", x, axis, indices, true)
 }
 
+/// The elements at indices along each of the first axes. The indices broadcast together.
+pub(crate) fn select_points(x: &Graph, indices: &[Graph]) -> Result<Graph> {
+    let (op, own) = ("select_points", x.shape()?);
+    shape::len_of(op, own, indices.len().saturating_sub(1))?;
+    let points =
+        indices.iter().try_fold(Shape::new(), |all, it| shape::broadcast(op, &all, it.shape()?))?;
+    let (rest, mut positions) = (&own[indices.len()..], Vec::new());
+    for (axis, index) in indices.iter().enumerate() {
+        let lifted: Shape =
+            [1].iter().chain(index.shape()?).chain(rest.iter().map(|_| &1)).copied().collect();
+        let Indices { positions: inside, check } =
+            Indices::new(op, &index.on_queue_of(op, x).reshape(op, &lifted), axis, own[axis])?;
+        positions.push((axis, check.map_or(inside.clone(), |check| inside.after(op, check))));
+    }
+    // SAFETY: the positions are inside their axes unless one is empty, and then its check fails.
+    // The other axes are the last of the result.
+    let result = unsafe { x.gather(op, &[&[1], &points[..], rest].concat(), &positions, None) };
+    Ok(result.reshape(op, &[&points[..], rest].concat()))
+}
+
 fn picked(op: &'static str, x: &Graph, axis: usize, indices: &Graph, is_checked: bool) -> Graph {
     x.and_then(|node| {
         let (own, after) = (indices.shape()?, node.shape.len().saturating_sub(axis + 1));

@@ -68,7 +68,7 @@ impl<T: Element, D: Dimension> UsmRef<T, D> {
     /// ```
     #[doc(alias = "__dlpack_device__")]
     pub fn dlpack_device(&self) -> (i32, i32) {
-        DlpackTensor::device_of(&self.raw.region)
+        DlpackTensor::device_in(&self.raw.region.space())
     }
 }
 

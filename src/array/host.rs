@@ -18,7 +18,7 @@ use usm_kernels::DType;
 pub(super) const CHUNK: usize = 4 << 20;
 
 /// Calls `f` with the array, or with a copy on the device if it is not contiguous in this order.
-pub(super) fn with_contiguous<R>(
+pub(crate) fn with_contiguous<R>(
     raw: &Strided,
     order: Order,
     f: impl FnOnce(&Strided) -> Result<R>,

@@ -32,7 +32,7 @@ mod scatter;
 mod slicing;
 mod spaced;
 mod types;
-mod usm_interface;
+pub(crate) mod usm_interface;
 mod views;
 
 pub use bins::Bins;

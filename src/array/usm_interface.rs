@@ -15,7 +15,7 @@ pub(super) fn wanted<T: Element, D: Dimension>(op: &'static str, is_writable: bo
 }
 
 /// Refuses another library's `bool`s unless all are 0 or 1. Normalising them would change its data.
-pub(super) fn check_bools(op: &'static str, raw: &Strided) -> Result<()> {
+pub(crate) fn check_bools(op: &'static str, raw: &Strided) -> Result<()> {
     if raw.dtype != DType::Bool || raw.layout.is_empty() {
         return Ok(());
     }

@@ -11,6 +11,8 @@ pub(crate) enum Fault {
     /// usable.
     #[cfg_attr(not(all(feature = "cuda", feature = "opencl")), allow(dead_code))]
     Refused(String),
+    /// The caller asked for the work to end early. The stream is still usable.
+    Interrupted,
     /// Anything else, with the call that failed and the driver's message.
     #[cfg_attr(not(all(feature = "cuda", feature = "opencl")), allow(dead_code))]
     Driver(String),

@@ -19,6 +19,7 @@ pub(crate) mod fork;
 mod guard;
 pub(crate) mod host;
 mod info;
+pub(crate) mod interrupt;
 mod kind;
 pub(crate) mod library;
 mod native;

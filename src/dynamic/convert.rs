@@ -1,5 +1,6 @@
 //! Between the dynamic types and the typed ones, and printing.
 
+use super::batch::{self, Part};
 use super::dtype::with_type;
 use super::{DType, DynArray, DynExpr};
 use crate::array::{UsmArray, UsmView, host};
@@ -75,22 +76,30 @@ impl DynArray {
     /// [`Error::ElementType`] or [`Error::Rank`] if it has another. Otherwise a [device
     /// error](Error#device-errors).
     pub fn into_typed<T: Element, D: Dimension>(self) -> Result<UsmArray<T, D>> {
-        expect::<T, D>("into_typed", self.storage.dtype, self.shape())?;
-        self.storage.force()?;
-        let own = if self.is_writable {
-            self.storage.into_block(&self.layout)
-        } else {
-            Err(self.storage)
+        expect::<T, D>("into_typed", self.dtype, self.shape())?;
+        self.read(|_| Ok(()))?;
+        let own = match self.is_writable {
+            true => {
+                let _batch = batch::lock();
+                self.storage.into_block(&self.layout, self.dtype)
+            }
+            false => Err(self.storage),
         };
-        own.or_else(|shared| shared.read(&self.layout, |array| host::copy(array, &shared.space)))
-            .map(UsmArray::from_output)
+        let (layout, dtype) = (&self.layout, self.dtype);
+        let copy = |storage| {
+            batch::lock().read(Part { storage: &storage, layout, dtype }, |array| {
+                host::copy(array, &array.region.space())
+            })
+        };
+        own.or_else(copy).map(UsmArray::from_output)
     }
 }
 
 /// As a typed array prints.
 impl fmt::Display for DynArray {
+    #[inline]
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let shown = self.storage.read(&self.layout, |array| {
+        let shown = self.read(|array| {
             Ok(with_type!(self.dtype(), T => UsmView::<T, IxDyn>::new(array.clone()).fmt(f)))
         });
         shown.unwrap_or_else(|error| write!(f, "<{error}>"))
@@ -99,6 +108,7 @@ impl fmt::Display for DynArray {
 
 /// The elements as for `Display`, then the dtype and the shape.
 impl fmt::Debug for DynArray {
+    #[inline]
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, f)?;
         write!(f, ", dtype={}, shape={:?}", self.dtype(), self.shape())
@@ -107,6 +117,7 @@ impl fmt::Debug for DynArray {
 
 /// Computes it, and prints it as an array. An error is shown in place of the elements.
 impl fmt::Display for DynExpr {
+    #[inline]
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.eval() {
             Ok(array) => array.fmt(f),
@@ -116,6 +127,7 @@ impl fmt::Display for DynExpr {
 }
 
 impl fmt::Debug for DynExpr {
+    #[inline]
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         Expr::<(), ()>::new(self.graph()).fmt(f)
     }

@@ -2,10 +2,9 @@
 //! functions that create or join expressions.
 
 use super::dtype::Family;
-use super::storage::Storage;
 use super::types::{Source, promoted};
-use super::{DType, DynArray, DynExpr, Value};
-use crate::algorithms::{convolution, joining, products};
+use super::{DType, DynArray, DynExpr, Value, batch};
+use crate::algorithms::{convolution, joining, products, selection};
 use crate::error::Result;
 use crate::expr::Typed;
 use crate::graph::Graph;
@@ -14,6 +13,12 @@ use crate::runtime::{MemorySpace, Placement};
 #[cfg(doc)]
 use crate::{error::Error, expr::Expr};
 use ndarray::Axis;
+
+#[inline]
+fn deferred(batch: &batch::Batch, graph: &Graph) -> Result<DynArray> {
+    let (layout, dtype) = (graph.node()?.layout(), graph.dtype()?);
+    Ok(DynArray { storage: batch.defer(graph.clone())?, layout, dtype, is_writable: true })
+}
 
 impl DynExpr {
     /// `value` all over a shape. It takes no memory.
@@ -208,12 +213,62 @@ impl DynExpr {
     /// Those of [`eval`](Self::eval). A [device error](Error#device-errors) may come only when the
     /// array is used.
     pub fn defer(&self) -> Result<DynArray> {
-        let graph = self.graph();
-        Ok(DynArray {
-            storage: Storage::deferred(&graph)?,
-            layout: graph.node()?.layout(),
-            is_writable: true,
-        })
+        let (batch, graph) = (batch::lock(), self.graph());
+        let array = deferred(&batch, &graph)?;
+        batch.settle(&array.storage, &graph).map(|()| array)
+    }
+
+    /// Defers expressions that share their work, such as the factors of a matrix. Even those that
+    /// must be computed at once are then computed together.
+    ///
+    /// ```
+    /// # use usm_ndarray::{dynamic::*, prelude::*};
+    /// let a = DynArray::from(UsmArray::from_slice(&[1, 2], &Queue::new()?)?);
+    /// assert_eq!(DynExpr::defer_all(&[&a + 1, &a * 3])?[1].to_string(), "[3, 6]");
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Those of [`defer`](Self::defer).
+    pub fn defer_all(all: &[Self]) -> Result<Vec<DynArray>> {
+        let (batch, graphs) = (batch::lock(), Vec::from_iter(all.iter().map(Self::graph)));
+        let arrays =
+            graphs.iter().map(|graph| deferred(&batch, graph)).collect::<Result<Vec<_>>>()?;
+        arrays
+            .iter()
+            .zip(&graphs)
+            .try_for_each(|(array, graph)| batch.settle(&array.storage, graph))?;
+        Ok(arrays)
+    }
+
+    /// Whether two expressions are seen at a glance to have the same value: they apply the same
+    /// operators to the same elements. `false` says nothing.
+    ///
+    /// ```
+    /// # use usm_ndarray::{dynamic::*, prelude::*};
+    /// # let queue = Queue::new()?;
+    /// let a = DynArray::from(UsmArray::from_slice(&[1, 2], &queue)?);
+    /// assert!((&a + 1).is_same(&(&a + 1)));
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    pub fn is_same(&self, other: &Self) -> bool {
+        self.graph().is_same(&other.graph())
+    }
+
+    /// NumPy's `x[i, j]`: the indices broadcast together, and take the place of the first axes.
+    ///
+    /// ```
+    /// # use usm_ndarray::{dynamic::*, prelude::*};
+    /// # let queue = Queue::new()?;
+    /// let a = DynArray::from(UsmArray::from_slice(&[1, 2], &queue)?);
+    /// let matrix = DynExpr::stack(Axis(0), [a.expr(), &a * 10]);
+    /// assert_eq!(matrix.select_points([&a - 1, 2 - &a]).to_string(), "[2, 10]");
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    pub fn select_points(&self, indices: impl IntoIterator<Item: Into<Self>>) -> Self {
+        let indices: Vec<_> =
+            indices.into_iter().map(|it| selection::as_indices(&it.into().graph())).collect();
+        Graph::from(selection::select_points(&self.graph(), &indices)).typed()
     }
 
     /// Computes its one element, and waits for it.

@@ -39,8 +39,7 @@ impl DynArray {
     /// Those of [`UsmRef::write_npy`](crate::UsmRef::write_npy).
     #[doc(alias = "save")]
     pub fn write_npy(&self, path: impl AsRef<Path>) -> Result<()> {
-        self.storage
-            .read(&self.layout, |array| write(ErrorContext::new("write_npy", path.as_ref()), array))
+        self.read(|array| write(ErrorContext::new("write_npy", path.as_ref()), array))
     }
 }
 
@@ -75,6 +74,6 @@ impl NpzWriter {
     /// # Errors
     /// Those of [`add_array`](Self::add_array).
     pub fn add_dynamic(&mut self, name: &str, array: &DynArray) -> Result<()> {
-        array.storage.read(&array.layout, |array| self.add(name, array))
+        array.read(|array| self.add(name, array))
     }
 }

@@ -69,7 +69,7 @@ macro_rules! argument {
     (get Operand $arg:ident, $op:ident $dtype:ident $x:ident) => { $arg.converted($op, &$dtype) };
     (get Other $arg:ident, $op:ident $dtype:ident $x:ident) => {{
         let own: DynExpr = $arg.into();
-        own.converted($op, &common_type($op, &[Family::Numeric], [&own].into_iter()))
+        own.converted($op, &common_type($op, &[Family::Numeric], &[&own]))
     }};
     (get Mask $arg:ident, $op:ident $dtype:ident $x:ident) => { $arg.into().mask($op) };
     (get Indices $arg:ident, $op:ident $dtype:ident $x:ident) => { selection::as_indices(&$arg.into().graph()) };
@@ -108,13 +108,15 @@ macro_rules! dynamic_methods {
             #[doc = $summary]
             ///
             #[doc = concat!("See [`Expr::", stringify!($name), "`] for an example.", $footer)]
+            // Only the programs that call it then compile it.
+            #[inline]
             pub fn $name(&self $(, $arg: argument!(type $type $(, $kind)?))*) -> or_expression!($($dynamic)?) {
                 let op = stringify!($name);
                 $($(argument!(bind $kind $arg);)?)*
                 let mut operands = SmallVec::<[Cow<'_, DynExpr>; 3]>::new();
                 operands.push(Cow::Borrowed(self));
                 $($(argument!(add $kind $arg, operands);)?)*
-                let dtype = common_type(op, families!($($bound)*), operands.iter().map(|it| &**it));
+                let dtype = common_type(op, families!($($bound)*), &SmallVec::<[_; 3]>::from_iter(operands.iter().map(|it| &**it)));
                 let $this = &self.converted(op, &dtype);
                 $($(let $arg = argument!(get $kind $arg, op dtype $this);)?)*
                 Typed::typed($body)

@@ -21,19 +21,28 @@
 //! ```
 
 mod array;
+mod batch;
+mod chunking;
 mod convert;
 mod dtype;
+mod exchange;
 mod expr;
 mod factors;
 mod files;
+mod hooks;
+mod host;
 mod methods;
 mod operators;
 mod storage;
 mod types;
 mod value;
+mod views;
 mod writes;
 
+pub use batch::{compute_deferred, exclusively, synchronize};
 pub use dtype::DType;
+pub use exchange::{Loan, RawParts};
 pub use factors::DynFactorized;
+pub use hooks::Hooks;
 pub use types::{DynArray, DynExpr};
 pub use value::Value;

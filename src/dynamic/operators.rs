@@ -11,7 +11,7 @@ use num_complex::Complex;
 use usm_kernels::ops::Op;
 
 fn apply<const N: usize>(op: Op, family: Family, operands: [DynExpr; N]) -> DynExpr {
-    let dtype = common_type(op.name(), &[family], operands.iter());
+    let dtype = common_type(op.name(), &[family], &operands.each_ref());
     Graph::apply(op, operands.each_ref().map(|operand| operand.converted(op.name(), &dtype)))
         .typed()
 }

@@ -1,5 +1,6 @@
 //! The two types, and how an expression is made from the operands of a method.
 
+use super::batch::{self, Part};
 use super::dtype::{Family, Kind, promote};
 use super::storage::Storage;
 use super::value::Value;
@@ -8,6 +9,7 @@ use crate::expr::Typed;
 use crate::graph::Graph;
 use crate::layout::Layout;
 use crate::plan::Output;
+use crate::runtime::Strided;
 use std::sync::Arc;
 use usm_kernels::DType;
 
@@ -18,7 +20,9 @@ use usm_kernels::DType;
 #[derive(Clone)]
 pub struct DynArray {
     pub(super) storage: Arc<Storage>,
+    /// It counts elements of `dtype`, which need not be the type of the storage.
     pub(super) layout: Layout,
+    pub(super) dtype: DType,
     /// If it is, the layout reaches no element twice.
     pub(super) is_writable: bool,
 }
@@ -38,6 +42,17 @@ pub(super) enum Source {
     Weak(Value),
 }
 
+impl DynArray {
+    pub(super) fn part(&self) -> Part<'_> {
+        Part { storage: &self.storage, layout: &self.layout, dtype: self.dtype }
+    }
+
+    /// Calls `f` with its elements in memory.
+    pub(super) fn read<R>(&self, f: impl FnOnce(&Strided) -> Result<R>) -> Result<R> {
+        batch::lock().read(self.part(), f)
+    }
+}
+
 impl Typed<DynExpr> for Graph {
     fn typed(self) -> DynExpr {
         DynExpr(Source::Graph(self))
@@ -47,7 +62,8 @@ impl Typed<DynExpr> for Graph {
 impl Typed<DynArray> for Output {
     fn typed(self) -> DynArray {
         DynArray {
-            storage: Storage::stored(&self.array, self.block),
+            storage: Storage::stored(&self.array, self.block, None),
+            dtype: self.array.dtype,
             layout: self.array.layout,
             is_writable: true,
         }
@@ -61,13 +77,13 @@ impl Typed<[DynArray; 4]> for [Output; 4] {
 }
 
 /// The type that some operands are promoted to, and then converted to for a method's families.
-pub(super) fn common_type<'e>(
+pub(super) fn common_type(
     op: &'static str,
     families: &[Family],
-    operands: impl Iterator<Item = &'e DynExpr> + Clone,
+    operands: &[&DynExpr],
 ) -> Result<DType> {
     let (mut strong, mut weak, mut float) = (None, Kind::Bool, DType::F64);
-    for operand in operands.clone() {
+    for operand in operands {
         match &operand.0 {
             Source::Weak(value) => weak = weak.max(value.kind()),
             Source::Graph(graph) => {
@@ -88,7 +104,7 @@ pub(super) fn common_type<'e>(
         family.admit(dtype, float).ok_or_else(|| Error::wrong_type(op, dtype))
     };
     let dtype = families.iter().try_fold(promoted, admit)?;
-    operands.clone().try_for_each(|it| {
+    operands.iter().try_for_each(|it| {
         if let Source::Weak(value) = it.0 { value.to_scalar(op, dtype).map(drop) } else { Ok(()) }
     })?;
     Ok(dtype)
@@ -110,9 +126,7 @@ impl DynExpr {
     pub(super) fn graph(&self) -> Graph {
         match &self.0 {
             Source::Graph(graph) => graph.clone(),
-            Source::Weak(_) => {
-                self.converted("scalar", &common_type("scalar", &[], [self].into_iter()))
-            }
+            Source::Weak(_) => self.converted("scalar", &common_type("scalar", &[], &[self])),
         }
     }
 
@@ -136,6 +150,6 @@ pub(super) fn promoted(
     operands: impl IntoIterator<Item: Into<DynExpr>>,
 ) -> Vec<Graph> {
     let operands: Vec<DynExpr> = operands.into_iter().map(Into::into).collect();
-    let dtype = common_type(op, families, operands.iter());
+    let dtype = common_type(op, families, &Vec::from_iter(&operands));
     operands.iter().map(|operand| operand.converted(op, &dtype)).collect()
 }

@@ -1,6 +1,6 @@
 //! Numbers that have a kind but no element type.
 
-use super::dtype::Kind;
+use super::dtype::{self, Kind};
 use crate::element::Scalar;
 use crate::error::{Error, Result};
 use num_complex::Complex;
@@ -17,6 +17,41 @@ pub enum Value {
 }
 
 impl Value {
+    /// The value that an element of this type would have after it was assigned.
+    ///
+    /// ```
+    /// # use usm_ndarray::dynamic::*;
+    /// assert_eq!(Value::Float(2.7).cast(DType::U8)?, Value::Integer(2));
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`Error::InvalidArgument`] for an integer that is out of an integer type's range.
+    pub fn cast(self, dtype: dtype::DType) -> Result<Self> {
+        self.to_scalar("cast", dtype.raw()).map(Self::of)
+    }
+
+    /// The element whose bytes come first. See [`write_bytes`](Self::write_bytes) for an example.
+    pub fn from_bytes(bytes: &[u8], dtype: dtype::DType) -> Self {
+        Self::of(Scalar::from_bytes(dtype.raw(), &bytes[..dtype.size().min(bytes.len())]))
+    }
+
+    /// Appends the bytes of the element that [`cast`](Self::cast) gives.
+    ///
+    /// ```
+    /// # use usm_ndarray::dynamic::*;
+    /// let mut bytes = Vec::new();
+    /// Value::Integer(3).write_bytes(DType::F16, &mut bytes)?;
+    /// assert_eq!(Value::from_bytes(&bytes, DType::F16), Value::Float(3.0));
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// The same as that method's.
+    pub fn write_bytes(self, dtype: dtype::DType, bytes: &mut Vec<u8>) -> Result<()> {
+        self.to_scalar("cast", dtype.raw()).map(|it| bytes.extend(&it.to_bytes()[..dtype.size()]))
+    }
+
     pub(super) fn kind(self) -> Kind {
         match self {
             Self::Bool(_) => Kind::Bool,

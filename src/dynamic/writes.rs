@@ -1,5 +1,6 @@
 //! Writing into a dynamic array. Values are converted to its type as `cast` converts them.
 
+use super::batch;
 use super::dtype::Family;
 use super::{DynArray, DynExpr};
 use crate::algorithms::compaction;
@@ -21,13 +22,14 @@ macro_rules! scatters {
         /// # Errors
         /// The same as that method's, and those of [`assign`](Self::assign).
         pub fn $name(&self, axis: Axis, indices: impl Into<DynExpr>, values: impl Into<DynExpr>) -> Result<()> {
-            let (op, dtype) = (stringify!($name), self.storage.dtype);
+            let (op, dtype) = (stringify!($name), self.dtype);
             if Family::$family.admit(dtype, dtype) != Some(dtype) {
                 return Err(Error::wrong_type(op, dtype));
             }
             let operands = [as_indices(&indices.into().graph()), self.values(op, values)];
-            let operands = self.apart(op, operands)?;
-            self.write(op, |target| Updates::$updates(op, target, axis.index(), operands).and_then(|$it| $finish))
+            self.write(op, |target| {
+                Updates::$updates(op, target, axis.index(), apart(op, target, operands)?).and_then(|$it| $finish)
+            })
         }
     )* };
 }
@@ -51,6 +53,36 @@ impl DynArray {
         let value = self.values("assign", value);
         value.broadcast("assign", self.shape()).node()?;
         self.write("assign", |target| plan::assign("assign", target, &value))
+    }
+
+    /// As [`assign`](Self::assign), but the write is made at the next use of any dynamic array.
+    ///
+    /// Nothing but time shows the difference. If `value` reads a deferred array that has been dropped
+    /// by then, that is computed straight into this one.
+    ///
+    /// ```
+    /// # use usm_ndarray::{dynamic::*, prelude::*};
+    /// # let queue = Queue::new()?;
+    /// let a = DynArray::from(UsmArray::from_slice(&[1, 2], &queue)?);
+    /// let sum = (&a + &a).defer()?;
+    /// a.defer_assign(&sum)?;
+    /// drop(sum);
+    /// assert_eq!(a.to_string(), "[2, 4]"); // one kernel
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Those of [`assign`](Self::assign). A [device error](Error#device-errors) may come only when
+    /// this array is next used, and leaves it unchanged.
+    pub fn defer_assign(&self, value: impl Into<DynExpr>) -> Result<()> {
+        let (op, value) = ("assign", self.values("assign", value));
+        self.expect_writable(op)?;
+        if let Some((other, _)) = value.node()?.space().filter(|(other, _)| *other != self.queue())
+        {
+            return Err(Error::mixed_queues(op, self.queue(), other));
+        }
+        // SAFETY: a writable layout reaches no element twice.
+        unsafe { batch::lock().defer_write(self.part(), value.broadcast(op, self.shape())) }
     }
 
     scatters! {
@@ -77,24 +109,31 @@ impl DynArray {
     }
 
     fn values(&self, op: &'static str, values: impl Into<DynExpr>) -> Graph {
-        values.into().converted(op, &Ok(self.storage.dtype))
+        values.into().converted(op, &Ok(self.dtype))
     }
 
-    /// The same operands, of which those that read this array's memory are computed first.
-    fn apart(&self, op: &'static str, [first, second]: [Graph; 2]) -> Result<[Graph; 2]> {
-        self.storage.force()?;
-        let apart = |x: Graph| match self.storage.is_read_by(&x)? {
-            true => plan::evaluate_one(&x.copy(op, None), None).map(Graph::from),
-            false => Ok(x),
-        };
-        Ok([apart(first)?, apart(second)?])
+    fn expect_writable(&self, op: &'static str) -> Result<()> {
+        if self.is_writable { Ok(()) } else { Err(Error::invalid(op, "the array is read-only")) }
     }
 
-    fn write(&self, op: &'static str, f: impl FnOnce(Target<'_>) -> Result<()>) -> Result<()> {
-        if !self.is_writable {
-            return Err(Error::invalid(op, "the array is read-only"));
-        }
-        // SAFETY: a writable layout reaches no element twice.
-        unsafe { self.storage.write(&self.layout, f) }
+    pub(super) fn write(
+        &self,
+        op: &'static str,
+        f: impl FnOnce(Target<'_>) -> Result<()>,
+    ) -> Result<()> {
+        self.expect_writable(op)?;
+        let batch = batch::lock();
+        batch.prepare_write(&self.storage, None)?;
+        // SAFETY: a writable layout reaches no element twice, and the write has been prepared.
+        unsafe { batch::write(self.part(), self.layout.len() > 1, f) }
     }
+}
+
+/// The same operands, of which those that read the target's memory are computed first.
+fn apart(op: &'static str, target: Target<'_>, [first, second]: [Graph; 2]) -> Result<[Graph; 2]> {
+    let apart = |x: Graph| match plan::reads(x.node()?, target.array().span()) {
+        true => plan::evaluate_one(&x.copy(op, None), None).map(Graph::from),
+        false => Ok(x),
+    };
+    Ok([apart(first)?, apart(second)?])
 }

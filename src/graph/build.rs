@@ -12,14 +12,29 @@ use std::sync::atomic::AtomicU32;
 use usm_kernels::DType;
 use usm_kernels::ops::{Custom, Op};
 
+/// A pass over so many elements takes a few microseconds.
+const MAX_SMALL_LEN: usize = 1 << 12;
+
 /// An expression of any element type and rank, or the first error in building it.
 #[derive(Clone)]
 pub struct Graph(Result<Arc<Node>, Arc<Error>>);
 
 impl From<Result<Graph>> for Graph {
     fn from(result: Result<Graph>) -> Self {
-        result.unwrap_or_else(|error| Self(Err(Arc::new(error))))
+        result.unwrap_or_else(failed)
     }
+}
+
+#[cold]
+#[inline(never)]
+fn failed(error: Error) -> Graph {
+    Graph(Err(Arc::new(error)))
+}
+
+#[cold]
+#[inline(never)]
+fn cloned(error: &Arc<Error>) -> Error {
+    Error::clone(error)
 }
 
 /// Column-major if all of these nodes that have a memory order are.
@@ -47,8 +62,18 @@ pub(super) type Contiguity = (Option<Order>, bool);
 
 impl Graph {
     /// A new node, unless its inputs are on two queues.
-    #[inline(always)]
     pub(super) fn build(
+        what: (&'static str, Kind),
+        value: (DType, Shape),
+        inputs: Inputs,
+        contiguity: Contiguity,
+    ) -> Result<Self> {
+        Self::build_inline(what, value, inputs, contiguity)
+    }
+
+    /// [`Self::build`] for the commonest nodes, where moving its arguments would show.
+    #[inline(always)]
+    fn build_inline(
         (name, kind): (&'static str, Kind),
         (dtype, shape): (DType, Shape),
         mut inputs: Inputs,
@@ -71,6 +96,10 @@ impl Graph {
         let has_check = inputs.iter().any(|input| input.has_check)
             || matches!(&kind, Kind::Call(call) if call.results.is_empty());
         let order = order.filter(|_| shape.iter().filter(|&&len| len > 1).count() > 1);
+        let is_borrowed = matches!(&kind, Kind::Array(array, _) if array.region.is_borrowed)
+            || inputs.iter().any(|input| input.is_borrowed);
+        let is_large =
+            shape::count(&shape) > MAX_SMALL_LEN || inputs.iter().any(|input| input.is_large);
         let plans = AtomicU32::new(0);
         let node = Node {
             name,
@@ -83,6 +112,8 @@ impl Graph {
             is_dense,
             cost,
             has_check,
+            is_borrowed,
+            is_large,
             plans,
         };
         Ok(Self::from_node(Arc::new(node)))
@@ -93,7 +124,7 @@ impl Graph {
     }
 
     pub(crate) fn node(&self) -> Result<&Arc<Node>> {
-        self.0.as_ref().map_err(|error| Error::clone(error))
+        self.0.as_ref().map_err(cloned)
     }
 
     pub(crate) fn shape(&self) -> Result<&[usize]> {
@@ -171,7 +202,8 @@ impl Graph {
         let layout = &array.layout;
         let contiguity = (layout.memory_order(), layout.is_contiguous(Order::RowMajor));
         let value = (array.dtype, copied(&layout.shape));
-        Self::build(("array", Kind::Array(array, holder)), value, Inputs::new(), contiguity).into()
+        Self::build_inline(("array", Kind::Array(array, holder)), value, Inputs::new(), contiguity)
+            .into()
     }
 
     /// Reads a buffer of the plan that is being made.
@@ -213,6 +245,8 @@ impl Graph {
             is_dense: true,
             cost: 0,
             has_check: false,
+            is_borrowed: false,
+            is_large: false,
             plans: AtomicU32::new(0),
         }))
     }
@@ -298,20 +332,27 @@ impl Graph {
         dtype: Option<DType>,
         operands: impl IntoIterator<Item = Self>,
     ) -> Self {
-        Self::join(operands, |inputs| {
-            let mut shape = copied(&inputs[0].shape);
-            for input in &inputs[1..] {
-                if !input.shape.is_empty() && input.shape != shape {
-                    shape = shape::broadcast(name, &shape, &input.shape)?;
-                    shape::check(name, &shape, 1)?;
-                }
+        Self::join(operands, |inputs| Self::elementwise_node(name, kind, dtype, inputs))
+    }
+
+    fn elementwise_node(
+        name: &'static str,
+        kind: Kind,
+        dtype: Option<DType>,
+        inputs: Inputs,
+    ) -> Result<Self> {
+        let mut shape = copied(&inputs[0].shape);
+        for input in &inputs[1..] {
+            if !input.shape.is_empty() && input.shape != shape {
+                shape = shape::broadcast(name, &shape, &input.shape)?;
+                shape::check(name, &shape, 1)?;
             }
-            let len = shape::count(&shape);
-            let order = common_order(inputs.iter().filter(|input| input.len() == len));
-            let is_dense = inputs.iter().all(|x| x.len() == 1 || x.is_dense && x.shape == shape);
-            let dtype = dtype.unwrap_or(inputs[inputs.len() - 1].dtype);
-            Self::build((name, kind), (dtype, shape), inputs, (order, is_dense))
-        })
+        }
+        let len = shape::count(&shape);
+        let order = common_order(inputs.iter().filter(|input| input.len() == len));
+        let is_dense = inputs.iter().all(|x| x.len() == 1 || x.is_dense && x.shape == shape);
+        let dtype = dtype.unwrap_or(inputs[inputs.len() - 1].dtype);
+        Self::build_inline((name, kind), (dtype, shape), inputs, (order, is_dense))
     }
 
     /// An operator of one operand that keeps its type.

@@ -9,6 +9,7 @@
 //! - `views`, `reductions`, `indexing`, `calls`: the other nodes.
 //! - `operators`: shorthand for arithmetic.
 //! - `ranges`: bounds on the values of integers.
+//! - `rewrite`: what graphs have in common, and substitution.
 
 mod build;
 mod calls;
@@ -18,6 +19,7 @@ mod node;
 mod operators;
 mod ranges;
 mod reductions;
+mod rewrite;
 mod views;
 
 pub use build::Graph;

@@ -51,7 +51,7 @@ impl Buffer {
 }
 
 /// Where in an array each point of a node reads or writes.
-#[derive(Hash)]
+#[derive(Clone, Hash)]
 pub(crate) struct Indexing {
     /// From the node to the array, for the coordinates that are not computed.
     pub map: AxisMap,
@@ -60,7 +60,7 @@ pub(crate) struct Indexing {
 }
 
 /// Where and how a scatter writes.
-#[derive(Hash)]
+#[derive(Clone, Hash)]
 pub(crate) struct Scatter {
     pub indexing: Indexing,
     pub combiner: Combiner,
@@ -86,6 +86,7 @@ pub(crate) struct Call {
     pub results: Vec<Signature>,
 }
 
+#[derive(Clone)]
 pub(crate) enum Kind {
     /// Elements in memory.
     Array(Strided, Holder),
@@ -122,7 +123,7 @@ pub(crate) enum Kind {
     /// Its input, as the part of a concatenation that starts here along an axis.
     Piece { axis: usize, start: usize },
     /// Runs a routine on its inputs. It has no value itself.
-    Call(Box<Call>),
+    Call(Arc<Call>),
     /// This result of the call that is its input.
     Result(usize),
 }
@@ -146,6 +147,10 @@ pub(crate) struct Node {
     pub cost: u8,
     /// Whether evaluating it may find an error in the data, such as an index out of range.
     pub has_check: bool,
+    /// Whether it reads memory that another library may change once the current call returns.
+    pub is_borrowed: bool,
+    /// Whether it, or anything that it depends on, has many elements.
+    pub is_large: bool,
     /// How many plans have been made for graphs with this node. It changes no value.
     pub plans: AtomicU32,
 }
@@ -163,6 +168,15 @@ impl Node {
     /// How it lies in a new block.
     pub fn layout(&self) -> Layout {
         Layout::contiguous(&self.shape, self.order.unwrap_or(Order::RowMajor))
+    }
+
+    /// The node that has its bytes: the input of a view that only gives all of a row-major result
+    /// another shape, and otherwise itself.
+    pub fn unreshaped(self: &Arc<Self>) -> &Arc<Self> {
+        let is_reshape = matches!(self.kind, Kind::View(_))
+            && self.is_dense
+            && self.len() == self.inputs[0].len();
+        if is_reshape { &self.inputs[0] } else { self }
     }
 
     /// The queue that it runs on and the kind of memory of its result. Scalars alone have none.

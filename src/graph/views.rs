@@ -9,8 +9,12 @@ use ndarray::Order;
 impl Graph {
     /// The view that `select` picks, given the shape.
     pub(crate) fn view(&self, select: impl FnOnce(&[usize]) -> Result<Reindex>) -> Self {
+        self.reindexed(self.shape().and_then(select))
+    }
+
+    fn reindexed(&self, view: Result<Reindex>) -> Self {
         self.and_then(|node| {
-            let view = select(&node.shape)?;
+            let view = view?;
             let is_same = |link: &Link| (link.from, link.step) == (link.to, 1);
             if view.shape == node.shape
                 && view.map.links.iter().all(is_same)

@@ -162,7 +162,7 @@ impl Footprint {
 
 /// ndarray's rule, which its mutable views rely on: each stride exceeds the span of all the axes
 /// with smaller strides.
-fn may_overlap(layout: &Layout) -> bool {
+pub(crate) fn may_overlap(layout: &Layout) -> bool {
     let axes = layout.strides.iter().map(|stride| stride.unsigned_abs()).zip(&layout.shape);
     let mut axes: Vec<_> = axes.filter(|&(_, &len)| len > 1).collect();
     axes.sort_unstable();

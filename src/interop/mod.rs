@@ -22,4 +22,5 @@ pub use interface::UsmInterface;
 pub use npy::NpyHeader;
 
 pub(crate) use base::find_on_host;
-pub(crate) use footprint::{Footprint, ImportSpec};
+pub(crate) use dlpack::locate_foreign;
+pub(crate) use footprint::{Footprint, ImportSpec, may_overlap};

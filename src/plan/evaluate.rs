@@ -103,11 +103,7 @@ pub(crate) unsafe fn uninitialized(
 /// The node to store for a graph. It is a copy if the graph is an array or a view, or is among the
 /// `earlier` roots.
 pub(super) fn root(graph: &Graph, earlier: &[Arc<Node>]) -> Result<Arc<Node>> {
-    let mut node = graph.node()?;
-    // A view that only gives all of a row-major result another shape has that result's bytes.
-    if matches!(node.kind, Kind::View(_)) && node.is_dense && node.len() == node.inputs[0].len() {
-        node = &node.inputs[0];
-    }
+    let node = graph.node()?.unreshaped();
     let needs_copy = matches!(node.kind, Kind::Array(..) | Kind::View(_))
         || earlier.iter().any(|root| Arc::ptr_eq(root, node));
     if needs_copy { graph.copy("copy", None).node().cloned() } else { Ok(node.clone()) }

@@ -7,8 +7,8 @@ use super::routine::{Primitive, SlotAddress};
 use super::schedule::Launch;
 use super::steps::{Step, Steps};
 use crate::backend::library::Job;
-use crate::backend::{DeviceAddress, UsmKind};
-use crate::error::Result;
+use crate::backend::{DeviceAddress, UsmKind, interrupt};
+use crate::error::{Error, Result};
 use crate::graph::Kind;
 use crate::runtime::{Allocation, Argument, CacheKey, Cached, LaunchSize};
 use crate::runtime::{Queue, Submission, Verdict};
@@ -178,8 +178,13 @@ impl Plan {
             run.blocks[at] = Some(queue.allocate(node.len() * node.dtype.size(), kind)?);
         }
         queue.submission(order.is_borrowed, |submission| {
-            // SAFETY: the caller's promise.
-            stages.iter().try_for_each(|stage| unsafe { run.stage(stage, submission) })
+            stages.iter().enumerate().try_for_each(|(at, stage)| {
+                match at > 0 && interrupt::is_requested() {
+                    true => Err(Error::Interrupted),
+                    // SAFETY: the caller's promise.
+                    false => unsafe { run.stage(stage, submission) },
+                }
+            })
         })?;
         let mut blocks = SmallVec::new();
         results.filter_map(|at| run.blocks[at].take()).for_each(|block| blocks.push(block));

@@ -379,6 +379,7 @@ impl Device {
         match fault {
             Fault::Unsupported(what) => Error::Unsupported { device, what },
             Fault::Driver(detail) | Fault::Refused(detail) => Error::Driver { device, detail },
+            Fault::Interrupted => Error::Interrupted,
             Fault::OutOfMemory => Error::Driver { device, detail: "it is out of memory".into() },
         }
     }

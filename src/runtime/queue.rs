@@ -201,6 +201,11 @@ impl Queue {
         self.wait()
     }
 
+    /// Whether all its work is known to be done. It never waits.
+    pub(crate) fn is_idle(&self) -> bool {
+        self.0.stream.is_idle()
+    }
+
     /// The error of the work that failed, if any has.
     pub(crate) fn check(&self) -> Result<()> {
         self.0.stream.check().map_err(|fault| self.device().error(fault))?;

@@ -78,6 +78,7 @@ pub(super) struct Module<'k> {
     pub lane: Option<Word>,
     /// Whether the value that is being written decides if a loop goes on.
     pub is_loop_condition: bool,
+    types: HashMap<Ty, Word>,
     constants: HashMap<(Word, u64), Word>,
     capabilities: Vec<Capability>,
 }
@@ -119,6 +120,7 @@ impl<'k> Module<'k> {
             first_group: 0,
             lane: None,
             is_loop_condition: false,
+            types: HashMap::default(),
             constants: HashMap::default(),
             capabilities,
         }
@@ -216,6 +218,9 @@ impl<'k> Module<'k> {
 
     /// The id of a type. Integer types are signless: the instructions carry the signedness.
     pub fn ty(&mut self, ty: Ty) -> Word {
+        if let Some(&id) = self.types.get(&ty) {
+            return id;
+        }
         match ty {
             Ty::I8 | Ty::U8 => self.require(Capability::Int8),
             Ty::I16 | Ty::U16 => self.require(Capability::Int16),
@@ -223,11 +228,11 @@ impl<'k> Module<'k> {
             Ty::F64 => self.require(Capability::Float64),
             _ => {}
         }
-        match ty {
+        *self.types.entry(ty).or_insert(match ty {
             Ty::Bool => self.b.type_bool(),
             Ty::F32 | Ty::F64 => self.b.type_float(ty.bits(), None),
             _ => self.b.type_int(ty.bits(), 0),
-        }
+        })
     }
 
     pub fn constant(&mut self, ty: Ty, bits: u64) -> Word {

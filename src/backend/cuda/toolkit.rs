@@ -153,7 +153,7 @@ fn site_packages() -> Vec<PathBuf> {
         // It is in `bin` or `Scripts`, or at the top of an installation on Windows.
         prefixes.extend(folder.ancestors().take(2).map(PathBuf::from));
     }
-    let mut sites = variable("PYTHONPATH");
+    let mut sites = [variable("USM_SITE_PACKAGES"), variable("PYTHONPATH")].concat();
     if cfg!(windows) {
         sites.extend(prefixes.iter().map(|prefix| prefix.join(r"Lib\site-packages")));
         let users =

@@ -21,6 +21,7 @@ mod device;
 mod engine;
 #[cfg(feature = "fft")]
 mod fourier;
+mod gemm;
 mod jit;
 mod loops;
 mod math;

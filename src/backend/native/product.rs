@@ -1,9 +1,9 @@
-//! Matrix products: of floats by the gemm crate, and of integers by `loops`.
+//! Matrix products: of floats by `gemm`, and of integers by `loops`.
 
+use super::gemm::{Gemm, Matrix, Real};
 use super::loops::{Isa, Panels, multiply_integers};
 use crate::backend::library::{Matrices, Product};
 use crate::backend::threads;
-use num_complex::Complex;
 use usm_kernels::DType;
 
 /// A product with fewer multiplications than this is not worth sharing among threads.
@@ -28,10 +28,8 @@ pub fn offers(job: &Product<usize>) -> bool {
 /// The function that multiplies one batch of this type on so many threads, if there is one.
 fn routine(dtype: DType) -> Option<unsafe fn(&Product, usize, usize)> {
     Some(match dtype {
-        DType::F32 => multiply::<f32>,
-        DType::F64 => multiply::<f64>,
-        DType::Complex32 => multiply::<Complex<f32>>,
-        DType::Complex64 => multiply::<Complex<f64>>,
+        DType::F32 | DType::Complex32 => floats::<f32>,
+        DType::F64 | DType::Complex64 => floats::<f64>,
         _ if dtype != DType::Bool && !dtype.is_half() => integers,
         _ => return None,
     })
@@ -51,31 +49,28 @@ pub unsafe fn run(job: &Product) {
     }
 }
 
-unsafe fn multiply<T: num_traits::Num + 'static>(job: &Product, batch: usize, threads: usize) {
-    let Product { m, n, k, left, right, .. } = *job;
-    let start =
-        |x: Matrices| x.address.as_unified::<T>().wrapping_offset(x.strides[0] * batch as isize);
-    let result = job.result.as_unified::<T>().wrapping_add(batch * m * n);
-    let threads =
-        if threads > 1 { gemm::Parallelism::Rayon(threads) } else { gemm::Parallelism::None };
-    let ([_, left_rows, left_columns], [_, right_rows, right_columns]) =
-        (left.strides, right.strides);
+/// `T` is the type of an element, or of its parts.
+unsafe fn floats<T: Real>(job: &Product, batch: usize, threads: usize) {
+    let (Product { m, n, k, left, right, .. }, parts) = (*job, job.dtype.parts());
+    let from_row = |x: Matrices, row: usize| {
+        let [batches, rows, columns] = x.strides.map(|stride| stride * parts as isize);
+        let offset = batches * batch as isize + rows * row as isize;
+        Matrix { first: x.address.as_unified::<T>().wrapping_offset(offset), rows, columns }
+    };
     let bands = if job.is_symmetric { (m / BAND).clamp(1, MAX_BANDS) } else { 1 };
     let height = m.div_ceil(bands).next_multiple_of(32);
     for top in (0..m).step_by(height) {
         let bottom = m.min(top + height);
-        // SAFETY: `run`'s caller promises that all three matrices are valid. The result is not
-        // read.
-        #[rustfmt::skip]
-        unsafe {
-            gemm::gemm(
-                bottom - top, if job.is_symmetric { bottom } else { n }, k,
-                result.add(top * n), 1, n as isize, false,
-                start(left).offset(top as isize * left_rows), left_columns, left_rows,
-                start(right), right_columns, right_rows,
-                T::zero(), T::one(), false, false, false, threads,
-            );
+        let product = Gemm {
+            sizes: [bottom - top, if job.is_symmetric { bottom } else { n }, k],
+            left: from_row(left, top),
+            right: from_row(right, 0),
+            result: job.result.as_unified::<T>().wrapping_add((batch * m + top) * n * parts),
+            pitch: n * parts,
+            threads,
         };
+        // SAFETY: `run`'s caller promises that all three matrices are valid.
+        unsafe { if parts == 1 { product.real(false) } else { product.complex() } }
     }
 }
 

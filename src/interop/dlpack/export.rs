@@ -6,7 +6,7 @@ use crate::backend::UsmKind;
 use crate::backend::dlpack::{CUDA, CUDA_HOST, CUDA_MANAGED, ONE_API};
 use crate::error::{Error, Result};
 use crate::layout::Layout;
-use crate::runtime::{Owner, Queue, Region, Strided};
+use crate::runtime::{MemorySpace, Owner, Queue, Region, Strided};
 use ndarray::Order;
 use std::ptr::null_mut;
 
@@ -166,9 +166,9 @@ fn strides(layout: &Layout) -> impl Iterator<Item = i64> {
 }
 
 impl DlpackTensor {
-    /// What `__dlpack_device__` says of a region.
-    pub(crate) fn device_of(region: &Region) -> (i32, i32) {
-        let dl_device = DlDevice::of(&region.queue, region.kind);
+    /// What `__dlpack_device__` says of memory in a space.
+    pub(crate) fn device_in(space: &MemorySpace) -> (i32, i32) {
+        let dl_device = DlDevice::of(&space.queue, space.kind);
         (dl_device.device_type, dl_device.device_id)
     }
 

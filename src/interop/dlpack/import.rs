@@ -18,26 +18,34 @@ impl DlpackTensor {
             let reason = "the tensor is read-only: import it with `UsmCow::from_dlpack`";
             return Err(Error::malformed(op, "flags", reason));
         }
-        check_dtype(spec, tensor.dtype)?;
+        let dtype = self.dtype(op)?;
+        if dtype != spec.dtype {
+            return Err(Error::malformed(
+                op,
+                "dtype",
+                format!("it is {dtype}, not {}", spec.dtype),
+            ));
+        }
         // SAFETY: `self` owns the tensor, which is valid.
         let footprint = unsafe { footprint(spec, &tensor) }?;
-        let (base, kind) = locate(op, tensor.device, &footprint, queue)?;
+        let (base, kind) = locate_foreign(op, self.device(), &footprint, queue)?;
         // Only the pointer of such a tensor shows which device its number stands for.
         if kind == UsmKind::Device && !footprint.is_empty() {
             tensor.device.remember_sycl_number(queue.device());
         }
         footprint.adopt(queue.clone(), base, kind, Box::new(self))
     }
-}
 
-fn check_dtype(spec: ImportSpec, found: DataType) -> Result<()> {
-    let DataType { code, bits, lanes } = found;
-    let name = match DType::ALL.into_iter().find(|&dtype| DataType::of(dtype) == found) {
-        Some(dtype) if dtype == spec.dtype => return Ok(()),
-        Some(dtype) => dtype.to_string(),
-        None => format!("code {code} with {bits} bits and {lanes} lanes"),
-    };
-    Err(Error::malformed(spec.op, "dtype", format!("it is {name}, not {}", spec.dtype)))
+    pub(crate) fn dtype(&self, op: &'static str) -> Result<DType> {
+        let found @ DataType { code, bits, lanes } = self.tensor().dtype;
+        DType::ALL.into_iter().find(|&dtype| DataType::of(dtype) == found).ok_or_else(|| {
+            Error::malformed(
+                op,
+                "dtype",
+                format!("no array holds code {code} with {bits} bits and {lanes} lanes"),
+            )
+        })
+    }
 }
 
 /// # Safety
@@ -91,12 +99,13 @@ fn claimed_kind(op: &'static str, dl_device: DlDevice, queue: &Queue) -> Result<
 }
 
 /// A position in a tensor's allocation, and its kind of memory, if the queue can use it in place.
-fn locate(
+pub(crate) fn locate_foreign(
     op: &'static str,
-    dl_device: DlDevice,
+    (device_type, device_id): (i32, i32),
     footprint: &Footprint,
     queue: &Queue,
 ) -> Result<(UsmPointer, UsmKind)> {
+    let dl_device = DlDevice { device_type, device_id };
     let claimed = claimed_kind(op, dl_device, queue)?;
     if footprint.is_empty() {
         return Ok((UsmPointer::DANGLING, claimed));

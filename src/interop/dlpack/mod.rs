@@ -9,3 +9,5 @@ mod tensor;
 
 pub use export::DlpackOptions;
 pub use tensor::DlpackTensor;
+
+pub(crate) use import::locate_foreign;

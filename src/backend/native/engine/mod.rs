@@ -14,11 +14,11 @@ mod masks;
 mod prefetch;
 
 use super::program::Program;
-use crate::backend::{Outcome, threads};
+use crate::backend::{Fault, Outcome, interrupt, threads};
 use interpret::DISPATCH_COST;
 use machine::Machine;
 use std::ops::Range;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 /// The work that justifies waking one more thread, in additions of `f32`. In the sum of two arrays
 /// it is 150,000 elements, or about 30 µs.
@@ -39,8 +39,7 @@ pub(super) unsafe fn launch(
     let least_work = (program.cost * (group_size + DISPATCH_COST)).saturating_mul(groups);
     if groups > 1 && least_work >= 2 * WORK_PER_THREAD {
         let threads = if program.has_loops { usize::MAX } else { least_work / WORK_PER_THREAD };
-        launch.share(machine, 0, program.entry, threads);
-        return Ok(());
+        return launch.share(machine, 0, program.entry, threads);
     }
     // Trip counts are unknown, so the launch starts on this thread with a budget of fuel: the work
     // that would justify a second thread, split evenly among the groups. If a group runs out, it
@@ -52,8 +51,7 @@ pub(super) unsafe fn launch(
         let fuel = if group + 1 < groups { allowance } else { usize::MAX };
         // SAFETY: the machine was set up for this launch, which the caller vouches for.
         if let Some(paused) = unsafe { machine.run(program, program.entry, fuel) } {
-            launch.share(machine, group, paused, usize::MAX);
-            return Ok(());
+            return launch.share(machine, group, paused, usize::MAX);
         }
     }
     machine.release();
@@ -79,9 +77,20 @@ impl Launch<'_> {
     }
 
     /// Finishes `group`, which `machine` has run up to `position`, and the groups after it.
-    fn share(&self, mut machine: Box<Machine>, group: usize, position: usize, threads: usize) {
+    fn share(
+        &self,
+        mut machine: Box<Machine>,
+        group: usize,
+        position: usize,
+        threads: usize,
+    ) -> Outcome {
         let threads = threads.min(threads::count()).min(self.groups - group);
-        let queue = Queue { next: AtomicUsize::new(group + 1), end: self.groups, threads };
+        let queue = Queue {
+            next: AtomicUsize::new(group + 1),
+            end: self.groups,
+            threads,
+            is_interrupted: false.into(),
+        };
         // A worker that finds no memory leaves its share to the others.
         let work = || _ = self.machine().map(|machine| self.drain(machine, &queue));
         threads::fork_join(threads - 1, &work, || {
@@ -89,10 +98,16 @@ impl Launch<'_> {
             unsafe { machine.run(self.program, position, usize::MAX) };
             self.drain(machine, &queue);
         });
+        if queue.is_interrupted.into_inner() { Err(Fault::Interrupted) } else { Ok(()) }
     }
 
     fn drain(&self, mut machine: Box<Machine>, queue: &Queue) {
         for group in std::iter::from_fn(|| queue.take()).flatten() {
+            // A group waits only for those that have started, so the rest can be left out.
+            if queue.is_interrupted.load(Ordering::Relaxed) || interrupt::is_requested() {
+                queue.is_interrupted.store(true, Ordering::Relaxed);
+                break;
+            }
             machine.enter(self.program, group);
             // SAFETY: the machine was set up for this launch, and no other runs this group.
             unsafe { machine.run(self.program, self.program.entry, usize::MAX) };
@@ -106,6 +121,7 @@ struct Queue {
     next: AtomicUsize,
     end: usize,
     threads: usize,
+    is_interrupted: AtomicBool,
 }
 
 impl Queue {

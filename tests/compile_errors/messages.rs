@@ -4,6 +4,6 @@
 #[test]
 fn errors_point_at_the_fault_and_say_what_to_use() {
     // trybuild passes if its pattern matches no file.
-    assert!(std::fs::read_dir("tests/compile_errors/cases").unwrap().next().is_some());
-    trybuild::TestCases::new().compile_fail("tests/compile_errors/cases/*.rs");
+    assert!(std::fs::read_dir("cases").unwrap().next().is_some());
+    trybuild::TestCases::new().compile_fail("cases/*.rs");
 }
