@@ -36,7 +36,7 @@ pub use algorithms::linalg::functions::{LeastSquares, NormType};
 pub use algorithms::linalg::stacks::{Diag, UPLO};
 pub use algorithms::rearrangement::Pad;
 pub use array::aliases::*;
-pub use array::{Bins, ReplayArguments, UsmMemory};
+pub use array::{Bins, NpyDraft, ReplayArguments, UsmMemory};
 pub use array::{Eval, MultiSliceArg, Unique, UsmArray, UsmCow, UsmRef, UsmView, UsmViewMut};
 #[cfg(feature = "npz")]
 pub use array::{NpzReader, NpzWriter};

@@ -41,6 +41,8 @@ elif TORCH:
     torch.set_float32_matmul_precision("highest")
     torch.backends.cudnn.allow_tf32 = False
     ON = {"device": "cuda" if WHERE == "gpu" else "cpu"}
+elif PEER == "usm_ndarray":
+    xp = importlib.import_module(PEER)
 else:
     xp = np
 f32, f64, i32, i64 = xp.float32, xp.float64, xp.int32, xp.int64
@@ -141,6 +143,8 @@ def wait(result: Any) -> Any:
         xp.cuda.Device().synchronize()
     elif TORCH and WHERE == "gpu":
         torch.cuda.synchronize()
+    elif PEER == "usm_ndarray":
+        xp.synchronize()
     return result
 
 

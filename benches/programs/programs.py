@@ -1,6 +1,6 @@
 """The programs for NumPy, JAX, CuPy and PyTorch. torch.compile compiles the functions marked @step.
 
-Usage: programs.py numpy|numba|cupy|jax.jit[:gpu]|torch[:gpu]|torch.compile[:gpu]|torch.graphs:gpu [NAME...]
+Usage: programs.py numpy|numba|usm_ndarray[:gpu]|cupy|jax.jit[:gpu]|torch[:gpu]|torch.compile[:gpu]|torch.graphs:gpu [NAME...]
 
 It prints a line of JSON for each program, and exits with 3 if the library is not installed.
 """

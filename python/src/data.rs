@@ -2,8 +2,10 @@
 
 use crate::dtype::{self, Kind};
 use crate::interpreter::{Outcome, raise};
-use crate::queue::default_queue;
+use crate::queue::{default_queue, lasting};
+use crate::scalars;
 use pyo3::Python;
+use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use usm_ndarray::dynamic::{DType, DynArray, DynExpr, Value, compute_deferred};
@@ -17,11 +19,13 @@ pub enum Data {
     /// A Python number, which takes its type from the other operands.
     Weak(Value),
     /// One element whose value the host knows. It goes with arrays on any device. NumPy's have no queue.
-    Scalar(Value, DType, Option<Queue>),
+    Scalar(Value, DType, Option<&'static Queue>),
     Array(DynArray),
     /// `x[mask]`, whose length nothing has asked for yet.
     Selection(Arc<Mutex<Selection>>),
 }
+
+pub type Operand<'a> = Cow<'a, Data>;
 
 #[derive(Clone)]
 pub struct Selection {
@@ -62,6 +66,8 @@ pub fn is_host(queue: &Queue) -> bool {
 /// A Python number as an element, unless NumPy would refuse it.
 pub fn convert(value: Value, dtype: DType) -> Outcome<Value> {
     let whole = match (value, Kind::of(dtype)) {
+        (Value::Float(_), _) if dtype == DType::F64 => return Ok(value),
+        (Value::Integer(_), _) if scalars::cast(value, dtype) == Some(value) => return Ok(value),
         (Value::Complex(_), Kind::Unsigned | Kind::Signed | Kind::Float) => {
             raise!(PyTypeError, "cannot convert a complex number to {}", dtype::name(dtype))
         }
@@ -121,23 +127,23 @@ impl Data {
         }
     }
 
-    pub fn queue(&self) -> Option<Queue> {
+    pub fn queue(&self) -> Option<&'static Queue> {
         match self {
             Self::Weak(_) => None,
-            Self::Scalar(.., queue) => queue.clone(),
-            Self::Array(array) => Some(array.queue().clone()),
-            Self::Selection(selection) => Some(locked(selection).values.queue().clone()),
+            Self::Scalar(.., queue) => *queue,
+            Self::Array(array) => Some(lasting(array.queue())),
+            Self::Selection(selection) => Some(lasting(locked(selection).values.queue())),
         }
     }
 
     /// The queue of the first array among some operands, else of the first scalar that has one.
-    pub fn queue_among(all: &[Self]) -> Option<Queue> {
+    pub fn queue_among(all: &[Operand<'_>]) -> Option<&'static Queue> {
         let first_array = all.iter().find(|data| data.value().is_none());
-        first_array.into_iter().chain(all).find_map(Self::queue)
+        first_array.into_iter().chain(all).find_map(|data| data.queue())
     }
 
     /// [`Self::queue_among`], or else the default device's.
-    pub fn queue_for(all: &[Self]) -> Outcome<Queue> {
+    pub fn queue_for(all: &[Operand<'_>]) -> Outcome<&'static Queue> {
         Self::queue_among(all).map_or_else(|| Ok(Python::attach(default_queue)?), Ok)
     }
 
@@ -146,14 +152,9 @@ impl Data {
         Ok(match self {
             Self::Array(array) => array.clone(),
             Self::Weak(value) | Self::Scalar(value, ..) => {
-                let queue = Self::queue_for(std::slice::from_ref(self))?;
-                DynExpr::full(
-                    &[],
-                    *value,
-                    Self::common_type(std::slice::from_ref(self), Some(&queue)),
-                    &queue,
-                )
-                .defer()?
+                let own = [Cow::Borrowed(self)];
+                let queue = Self::queue_for(&own)?;
+                DynExpr::full(&[], *value, Self::common_type(&own, Some(queue)), queue).defer()?
             }
             Self::Selection(selection) => {
                 let Selection { values, mask, .. } = locked(selection).clone();
@@ -188,11 +189,12 @@ impl Data {
     }
 
     /// NumPy's `result_type`.
-    pub fn common_type(all: &[Self], queue: Option<&Queue>) -> DType {
+    pub fn common_type(all: &[Operand<'_>], queue: Option<&Queue>) -> DType {
         let (mut strong, mut weak) = (DType::Bool, Kind::Bool);
         for data in all {
-            match data {
-                Self::Weak(value) => weak = weak.max(Kind::of_value(*value)),
+            match **data {
+                Self::Weak(value) => weak = weak.max(Kind::of_value(value)),
+                _ if strong == DType::Bool => strong = data.dtype(),
                 _ => strong = strong.promote(data.dtype()),
             }
         }

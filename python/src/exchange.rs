@@ -124,7 +124,7 @@ pub unsafe fn get_buffer(
     view: *mut ffi::Py_buffer,
     flags: c_int,
 ) -> Outcome<()> {
-    let (array, asks) = (this.get().array()?, |flag: c_int| flags & flag == flag);
+    let (array, asks) = (this.get().array()?.into_owned(), |flag: c_int| flags & flag == flag);
     let (size, [rows, columns]) = (
         array.dtype().size() as isize,
         [Order::RowMajor, Order::ColumnMajor].map(|it| array.is_contiguous(it)),

@@ -44,7 +44,7 @@ pub fn save_npz(
             NpzWriter::create(path)
         }?;
         for (name, array) in &members {
-            writer.add_dynamic(name, &array.get().array()?)?;
+            writer.add_dynamic(name, &*array.get().array()?)?;
         }
         Ok(writer.finish()?)
     })

@@ -1,12 +1,12 @@
 //! The engine's other methods, by their names in Rust. The package gives each NumPy's signature, and
 //! has made every axis non-negative.
 
-use crate::array::{Array, Operands, operands};
-use crate::data::{Data, convert, resolve_selections};
-use crate::dtype;
+use crate::array::{Array, operands, pair, plain_number};
+use crate::data::{Data, Operand, convert, resolve_selections};
 use crate::interpreter::{Object, Outcome, guarded, raise};
 use crate::queue::{Place, PyQueue};
 use crate::ufunc::compact;
+use crate::{dtype, small};
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 use usm_ndarray::dynamic::{DType, DynArray, DynExpr, compute_deferred};
@@ -56,15 +56,15 @@ impl<'py> Options<'_, 'py> {
 }
 
 /// The operands as expressions, of which at least one says where they run.
-fn expressions(all: &Operands) -> Outcome<Vec<DynExpr>> {
+fn expressions(all: &[Operand<'_>]) -> Outcome<Vec<DynExpr>> {
     compact(all)?;
     match all.iter().all(|data| data.value().is_some()) {
         true => all.iter().map(|data| Ok(data.array()?.expr())).collect(),
-        false => all.iter().map(Data::expr).collect(),
+        false => all.iter().map(|data| data.expr()).collect(),
     }
 }
 
-fn arrays(objects: &[Object<'_>]) -> Outcome<Operands> {
+fn arrays<'a>(objects: &'a [Object<'_>]) -> Outcome<Vec<Operand<'a>>> {
     match objects {
         [] => raise!(PyValueError, "there must be at least one array"),
         _ => Ok(operands(&Vec::from_iter(objects))?),
@@ -105,8 +105,10 @@ fn deferred(name: &str, all: &[DynExpr], with: &Options<'_, '_>) -> Outcome<Vec<
                 ("symmetric", Pad::Symmetric),
                 ("wrap", Pad::Wrap),
             ];
-            let mode =
-                if all.len() > 1 { Pad::Constant(y.item()?) } else { with.choice(1, &modes)? };
+            let mode = match with.0.get_item(1)?.cast_exact::<Array>() {
+                Ok(value) => Pad::Constant(value.get().item()?),
+                Err(_) => with.choice(1, &modes)?,
+            };
             x.pad(&with.get::<Vec<(usize, usize)>>(0)?, mode)
         }
         "tril" => x.tril(with.get(0)?),
@@ -277,11 +279,14 @@ pub fn reduce(
     })
 }
 
-pub fn product(all: &[Data]) -> Outcome<Data> {
+pub fn product(all: &[Operand<'_>]) -> Outcome<Data> {
     if all.iter().any(|data| data.ndim() == 0) {
         raise!(PyValueError, "matmul needs an axis in each operand: multiply by a scalar with `*`");
     }
     guarded(|| {
+        if let Some(sum) = small::dot(all) {
+            return Ok(sum);
+        }
         compact(all)?;
         let is_logical = all.iter().all(|data| data.dtype() == DType::Bool);
         let product = match is_logical {
@@ -295,7 +300,7 @@ pub fn product(all: &[Data]) -> Outcome<Data> {
 /// The matrix product.
 #[pyfunction]
 pub fn matmul(x: &Object<'_>, y: &Object<'_>) -> Outcome<Array> {
-    product(&operands(&[x, y])?).map(Array::from)
+    product(&pair([x, y])?).map(Array::from)
 }
 
 /// A view, or for `to_shape` a copy if it must be.
@@ -317,7 +322,7 @@ pub fn view(name: &str, array: &Array, options: &Bound<'_, PyTuple>) -> Outcome<
             _ => raise!(PyValueError, "there is no view {name}"),
         }?)
     })?;
-    Ok(Array { is_scalar: array.is_scalar && view.shape().is_empty(), ..view.into() })
+    Ok(Array::new(array.is_scalar && view.shape().is_empty(), Data::Array(view)))
 }
 
 /// An array that is all one value, or else each element's coordinate along an axis.
@@ -329,12 +334,10 @@ pub fn create(
     axis: usize,
     place: Place,
 ) -> Outcome<Array> {
-    let value = value.map(|value| operands(&[value])).transpose()?;
+    let value = value.map(plain_number).transpose()?.flatten().and_then(|data| data.value());
     guarded(|| {
         let expr = match value {
-            Some(value) => {
-                DynExpr::full(&shape, convert(value[0].expr()?.item()?, dtype)?, dtype, place.at())
-            }
+            Some(value) => DynExpr::full(&shape, convert(value, dtype)?, dtype, place.at()),
             None => {
                 DynExpr::from(usm_ndarray::indices(&shape[..], Axis(axis), place.at())).cast(dtype)
             }
@@ -353,7 +356,7 @@ pub fn scatter(
     values: &Array,
 ) -> Outcome<()> {
     let (target, axis, indices, values) =
-        (target.array()?, Axis(axis), indices.array()?, values.array()?);
+        (target.array()?, Axis(axis), &*indices.array()?, &*values.array()?);
     guarded(|| {
         compute_deferred()?;
         Ok(match name {

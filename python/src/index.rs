@@ -4,88 +4,90 @@ use crate::array::{Array, operand};
 use crate::data::{Data, convert, is_host};
 use crate::dtype::Kind;
 use crate::interpreter::{Object, Outcome, guarded, package, raise};
-use crate::scalars;
+use crate::queue::lasting;
+use crate::{scalars, small};
 use pyo3::exceptions::{PyIndexError, PyRuntimeWarning};
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyEllipsis, PyInt, PySlice, PyTuple};
 use smallvec::SmallVec;
-use usm_ndarray::dynamic::{DType, DynArray, DynExpr, Value};
-use usm_ndarray::ndarray::SliceInfoElem;
+use usm_ndarray::dynamic::{DType, DynArray, DynExpr};
+use usm_ndarray::ndarray::{Axis, SliceInfoElem};
 
 /// Reading one element of a deferred array computes it all, unless it has more elements than this.
 const MAX_COMPUTED_FOR_ONE: usize = 1 << 26;
 
-enum Subscript {
-    Element(SmallVec<[isize; 4]>),
-    View(SmallVec<[SliceInfoElem; 4]>),
-    /// It has the shape of the array.
-    Mask(DynArray),
-    Advanced,
-}
+type Coordinates = SmallVec<[isize; 4]>;
+
+/// The integers and slices of a subscript, in ndarray's form.
+type Slices = SmallVec<[SliceInfoElem; 4]>;
 
 /// The integer that NumPy would take as a basic index, if it is one.
+#[inline]
 fn integer(object: &Object<'_>) -> Outcome<Option<isize>> {
-    let too_large = || PyIndexError::new_err("the index does not fit in an integer of 64 bits");
-    if object.is_exact_instance_of::<PyInt>() {
-        return Ok(Some(object.extract().map_err(|_| too_large())?));
-    }
     let is_integer = match object.cast_exact::<Array>() {
+        _ if object.is_exact_instance_of::<PyInt>() => true,
         Ok(array) => array.get().is_scalar && array.get().data().dtype().is_integer(),
-        Err(_) => {
-            !object.is_instance_of::<PyBool>()
-                && !object.hasattr("__len__")?
-                && object.hasattr("__index__")?
-        }
+        Err(_) if object.is_instance_of::<PySlice>() || object.is_instance_of::<PyBool>() => false,
+        Err(_) => !object.hasattr("__len__")? && object.hasattr("__index__")?,
     };
-    Ok(if is_integer { Some(object.extract().map_err(|_| too_large())?) } else { None })
+    let too_large = |_| PyIndexError::new_err("the index does not fit in an integer of 64 bits");
+    Ok(if is_integer { Some(object.extract().map_err(too_large)?) } else { None })
 }
 
-fn parse(key: &Object<'_>, shape: &[usize]) -> Outcome<Subscript> {
-    let items: SmallVec<[_; 4]> = key
-        .cast::<PyTuple>()
-        .map_or_else(|_| [key.clone()].into_iter().collect(), |it| it.iter().collect());
-    let is_ellipsis = |item: &Object<'_>| item.is(&*PyEllipsis::get(key.py()));
-    let mut numbers = SmallVec::<[_; 4]>::new();
-    let (mut axes, mut ellipses) = (0, 0);
-    for item in &items {
-        if item.is_instance_of::<PySlice>() {
-            axes += 1;
-        } else if is_ellipsis(item) {
-            ellipses += 1;
-        } else if !item.is_none() {
-            let Some(number) = integer(item)? else { return advanced(&items, shape) };
-            numbers.push(number);
-            axes += 1;
+/// Calls `f` with each part of a subscript, until it gives `false`.
+#[inline(always)]
+fn all_items(key: &Object<'_>, mut f: impl FnMut(&Object<'_>) -> Outcome<bool>) -> Outcome<bool> {
+    let Ok(items) = key.cast::<PyTuple>() else { return f(key) };
+    for item in items.iter_borrowed() {
+        if !f(&item)? {
+            return Ok(false);
         }
     }
-    if axes > shape.len() {
-        raise!(
-            PyIndexError,
-            "too many indices: the array has {} axes, but {axes} were indexed",
-            shape.len()
-        );
-    } else if ellipses > 1 {
+    Ok(true)
+}
+
+/// Whether the subscript has an integer for each axis, which are then in `index`.
+#[inline(always)]
+fn is_element(key: &Object<'_>, rank: usize, index: &mut Coordinates) -> Outcome<bool> {
+    let is_integer = |item: &Object<'_>| {
+        Ok(!item.is_none() && integer(item)?.map(|at| index.push(at)).is_some())
+    };
+    Ok(all_items(key, is_integer)? && index.len() == rank)
+}
+
+/// Whether the subscript has no arrays, and so picks a view, which `info` then describes.
+#[inline(always)]
+fn is_view(key: &Object<'_>, shape: &[usize], info: &mut Slices) -> Outcome<bool> {
+    let ellipsis = PyEllipsis::get(key.py());
+    let (mut axes, mut ellipses, mut axis) = (0, 0, 0);
+    all_items(key, |item| {
+        ellipses += usize::from(item.is(&*ellipsis));
+        axes += usize::from(!item.is_none() && !item.is(&*ellipsis));
+        Ok(true)
+    })?;
+    if ellipses > 1 {
         raise!(PyIndexError, "an index can have only one ellipsis");
-    } else if numbers.len() == items.len() && axes == shape.len() {
-        return Ok(Subscript::Element(numbers));
+    } else if axes > shape.len() {
+        return Ok(false);
     }
-    let (mut info, mut numbers, mut axis) = (SmallVec::new(), numbers.into_iter(), 0);
-    for item in &items {
-        if item.is_none() {
+    let is_basic = all_items(key, |item| {
+        if let Ok(slice) = item.cast::<PySlice>() {
+            info.push(range(slice, shape[axis])?);
+            axis += 1;
+        } else if item.is_none() {
             info.push(SliceInfoElem::NewAxis);
-        } else if is_ellipsis(item) {
+        } else if item.is(&*ellipsis) {
             (axes..shape.len()).for_each(|_| info.push((..).into()));
             axis += shape.len() - axes;
         } else {
-            info.push(match item.cast::<PySlice>() {
-                Ok(slice) => range(slice, shape[axis])?,
-                Err(_) => SliceInfoElem::Index(numbers.next().expect("it was read above")),
-            });
+            let Some(at) = integer(item)? else { return Ok(false) };
+            info.push(SliceInfoElem::Index(at));
             axis += 1;
         }
-    }
+        Ok(true)
+    })?;
     (axis..shape.len()).for_each(|_| info.push((..).into()));
-    Ok(Subscript::View(info))
+    Ok(is_basic)
 }
 
 /// In ndarray's form, where a negative step walks a forward range from its end.
@@ -102,16 +104,16 @@ fn range(slice: &Bound<'_, PySlice>, len: usize) -> PyResult<SliceInfoElem> {
     })
 }
 
-fn advanced(items: &[Object<'_>], shape: &[usize]) -> Outcome<Subscript> {
-    if let [only] = items
-        && let Ok(mask) = only.cast_exact::<Array>()
-        && let Data::Array(mask) = mask.get().data()
-        && (mask.dtype(), mask.shape()) == (DType::Bool, shape)
-        && !shape.is_empty()
-    {
-        return Ok(Subscript::Mask(mask));
-    }
-    Ok(Subscript::Advanced)
+/// The subscript, if it is one array on the same queue.
+fn only_array(key: &Object<'_>, array: &DynArray) -> Outcome<Option<DynArray>> {
+    let Some(own) = key.cast_exact::<Array>().ok().filter(|_| !array.shape().is_empty()) else {
+        return Ok(None);
+    };
+    Ok(Some(own.get().array()?.into_owned()).filter(|own| own.queue() == array.queue()))
+}
+
+fn is_mask(index: &DynArray, array: &DynArray) -> bool {
+    (index.dtype(), index.shape()) == (DType::Bool, array.shape())
 }
 
 fn element(array: &DynArray, index: &[isize]) -> Outcome<DynArray> {
@@ -121,22 +123,32 @@ fn element(array: &DynArray, index: &[isize]) -> Outcome<DynArray> {
 
 pub fn get<'py>(this: &Bound<'py, Array>, key: &Object<'py>) -> Outcome<Object<'py>> {
     let (py, array) = (this.py(), this.get().array()?);
-    let (queue, shape) = (array.queue(), array.shape());
-    let result = match parse(key, shape)? {
-        Subscript::View(info) => Array::from(array.slice(info)?),
-        Subscript::Element(index) => guarded(|| {
-            let is_large = shape.iter().product::<usize>() > MAX_COMPUTED_FOR_ONE;
-            match is_host(queue) && !(is_large && array.is_deferred()) {
-                true => {
-                    Ok(Data::Scalar(array.get(&index)?, array.dtype(), Some(queue.clone())).into())
-                }
-                false => Array::deferred(&element(&array, &index)?.expr()),
+    let (queue, shape, mut index, mut info) =
+        (array.queue(), array.shape(), Coordinates::new(), Slices::new());
+    let result = if is_element(key, shape.len(), &mut index)? {
+        let scalar = |value| Data::Scalar(value, array.dtype(), Some(lasting(queue))).into();
+        let is_large = || shape.iter().product::<usize>() > MAX_COMPUTED_FOR_ONE;
+        guarded(|| match small::get(&array, &index) {
+            Some(value) => Ok(scalar(value)),
+            None if is_host(queue) && !is_large() => Ok(scalar(array.get(&index)?)),
+            None => Array::deferred(&element(&array, &index)?.expr()),
+        })?
+    } else if is_view(key, shape, &mut info)? {
+        array.slice(&info)?.into()
+    } else {
+        match only_array(key, &array)? {
+            Some(mask) if is_mask(&mask, &array) => {
+                guarded(|| Data::selection(array.expr().defer()?, mask.expr().defer()?, 0))?.into()
             }
-        })?,
-        Subscript::Mask(mask) if mask.queue() == queue => {
-            guarded(|| Data::selection(array.expr().defer()?, mask.expr().defer()?, 0))?.into()
+            Some(indices) if indices.dtype().is_integer() => guarded(|| {
+                if let Some(taken) = small::take(&array, &indices) {
+                    return Ok(taken.into());
+                }
+                let positions = indices.positions(Axis(0), shape[0])?;
+                Array::deferred(&array.expr().select(Axis(0), positions))
+            })?,
+            _ => return Ok(package!(py, "_indexing", "get").call1((this, key))?),
         }
-        _ => return Ok(package!(py, "_indexing", "get").call1((this, key))?),
     };
     Ok(Bound::new(py, result)?.into_any())
 }
@@ -146,6 +158,7 @@ fn assign(target: &DynArray, value: &Data) -> Outcome<()> {
     let value = match value {
         // It ends `x[i] += y`.
         Data::Array(array) if array.is_same_view(target) && target.is_writable() => return Ok(()),
+        _ if small::apply_into(None, [value; 2], target).is_some() => return Ok(()),
         _ => value.expr_as(target.dtype())?,
     };
     let extra = value.shape()?.len().saturating_sub(target.shape().len());
@@ -168,10 +181,9 @@ fn merged(target: &DynArray, mask: &DynArray, value: &Data) -> Outcome<Option<Dy
 
 pub fn set(this: &Bound<'_, Array>, key: &Object<'_>, object: &Object<'_>) -> Outcome<()> {
     let (py, array) = (this.py(), this.get().array()?);
-    let (subscript, value) =
-        (parse(key, array.shape())?, operand(object, || Some(array.queue().clone()))?);
+    let value = operand(object, &[this])?;
     let dtype = array.dtype();
-    if !matches!(value, Data::Weak(_))
+    if !matches!(*value, Data::Weak(_))
         && value.dtype().is_complex()
         && !matches!(Kind::of(dtype), Kind::Bool | Kind::Complex)
     {
@@ -182,26 +194,37 @@ pub fn set(this: &Bound<'_, Array>, key: &Object<'_>, object: &Object<'_>) -> Ou
             1,
         )?;
     }
-    let known: Option<Value> = match value {
+    let known = match *value {
         Data::Weak(value) => Some(convert(value, dtype)?),
-        Data::Scalar(value, ..) => scalars::cast(value, dtype),
+        Data::Scalar(value, own, _) => {
+            if own == dtype {
+                Some(value)
+            } else {
+                scalars::cast(value, dtype)
+            }
+        }
         _ => None,
     };
-    let is_done = guarded(|| {
-        match (subscript, known) {
-            (Subscript::Element(index), Some(value)) => array.set(&index, value)?,
-            (Subscript::Element(index), None) => assign(&element(&array, &index)?, &value)?,
-            (Subscript::View(info), _) => assign(&array.slice(info)?, &value)?,
-            (Subscript::Mask(mask), _) if mask.queue() == array.queue() => {
-                match merged(&array, &mask, &value)? {
-                    Some(merged) => array.defer_assign(merged)?,
-                    None => return Ok(false),
-                }
+    let (mut index, mut info) = (Coordinates::new(), Slices::new());
+    if is_element(key, array.shape().len(), &mut index)? {
+        return guarded(|| match known {
+            Some(value) => {
+                small::set(&array, &index, value).map_or_else(|| Ok(array.set(&index, value)?), Ok)
             }
-            _ => return Ok(false),
-        }
-        Ok(true)
-    })?;
+            None => assign(&element(&array, &index)?, &value),
+        });
+    } else if is_view(key, array.shape(), &mut info)? {
+        return guarded(|| assign(&array.slice(&info)?, &value));
+    }
+    let is_done = match only_array(key, &array)?.filter(|index| is_mask(index, &array)) {
+        Some(mask) => guarded(|| {
+            Ok(merged(&array, &mask, &value)?
+                .map(|it| array.defer_assign(it))
+                .transpose()?
+                .is_some())
+        })?,
+        None => false,
+    };
     if !is_done {
         package!(py, "_indexing", "set_").call1((this, key, object))?;
     }

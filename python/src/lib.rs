@@ -5,8 +5,9 @@
 //!
 //! - `interpreter`: the global lock, Ctrl-C, errors and calls to the package.
 //! - `dtype`, `queue`: element types and devices.
+//! - `scalars`: arithmetic on single elements.
 //! - `data`, `array`: what an operand is, and the class that holds one.
-//! - `scalars`, `operations`, `ufunc`: NumPy's elementwise functions.
+//! - `operations`, `small`, `ufunc`: NumPy's elementwise functions.
 //! - `index`: subscripts.
 //! - `lists`, `exchange`: Python's own containers, and memory shared with other libraries.
 //! - `functions`, `random`, `files`: the rest of the engine, by name.
@@ -26,6 +27,7 @@ mod operations;
 mod queue;
 mod random;
 mod scalars;
+mod small;
 mod ufunc;
 
 /// The compiled part of usm_ndarray.

@@ -1,11 +1,12 @@
 //! Between arrays and Python's own lists, numbers and bytes.
 
-use crate::array::{Array, operand, plain_operand, to_number};
+use crate::array::{Array, operand, plain_number, to_number};
 use crate::data::{Data, convert};
 use crate::dtype::{self, Kind};
 use crate::interpreter::{Object, Outcome, guarded, raise};
-use crate::queue::{Place, PyQueue};
+use crate::queue::{Place, PyQueue, lasting};
 use crate::scalars;
+use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyList, PyTuple};
 use usm_ndarray::dynamic::{DType, DynArray, Value};
@@ -38,11 +39,13 @@ impl Numbers<'_> {
             }
             return Ok(true);
         }
-        let data = match plain_operand(object)? {
-            None if object.hasattr("__len__")? => return Ok(false),
-            None => operand(object, || Some(self.place.0.clone()))?,
-            Some(data) => data,
-        };
+        if !object.is_exact_instance_of::<Array>()
+            && plain_number(object)?.is_none()
+            && object.hasattr(intern!(object.py(), "__len__"))?
+        {
+            return Ok(false);
+        }
+        let data = operand(object, &[])?.into_owned();
         let own = match data {
             Data::Weak(Value::Integer(n)) if n > i64::MAX.into() => DType::U64,
             Data::Weak(value) => Kind::of_value(value).default(Some(&self.place.0)),
@@ -101,10 +104,10 @@ pub fn scalar(
     #[pyo3(from_py_with = dtype::parse)] dtype: DType,
     queue: PyQueue,
 ) -> Outcome<Array> {
-    let Some(value) = plain_operand(number)?.and_then(|data| data.value()) else {
+    let Some(value) = plain_number(number)?.and_then(|data| data.value()) else {
         raise!(PyTypeError, "{number} is not a number")
     };
-    Ok(Data::Scalar(convert(value, dtype)?, dtype, Some(queue.0)).into())
+    Ok(Data::Scalar(convert(value, dtype)?, dtype, Some(lasting(&queue.0))).into())
 }
 
 /// A copy of elements in row-major order.

@@ -1,12 +1,12 @@
 //! The methods of the array class that loops call. The package adds the others.
 #![allow(unsafe_op_in_unsafe_fn, reason = "in what PyO3 generates inside a macro of ours")]
 
-use crate::array::{Array, operands, to_number};
-use crate::data::{Data, locked};
+use crate::array::{Array, pair, to_number};
+use crate::data::{Data, Operand, locked};
 use crate::interpreter::{Object, Outcome, guarded, package, raise};
 use crate::operations::*;
 use crate::queue::{Place, PyQueue};
-use crate::ufunc::{apply, apply_into};
+use crate::ufunc::{apply, apply_into, on_like_scalars};
 use crate::{dtype, exchange, functions, index, lists, scalars};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
@@ -17,12 +17,13 @@ use usm_ndarray::dynamic::{DType, Value};
 use usm_ndarray::ndarray::{Axis, Order};
 
 /// The result of an operator, or `NotImplemented` if the other operand is nothing like an array.
+#[inline(always)]
 fn operator<'py>(
-    pair: [&Object<'py>; 2],
-    f: impl FnOnce(&[Data]) -> Outcome<Data>,
+    both: [&Object<'py>; 2],
+    f: impl FnOnce(&[Operand<'_>]) -> Outcome<Data>,
 ) -> Outcome<Object<'py>> {
-    let py = pair[0].py();
-    match operands(&pair) {
+    let py = both[0].py();
+    match pair(both) {
         Ok(all) => Ok(Array::from(f(&all)?).into_bound_py_any(py)?),
         Err(error) if error.is_instance_of::<PyTypeError>(py) => {
             Ok(py.NotImplemented().into_bound(py))
@@ -32,7 +33,10 @@ fn operator<'py>(
 }
 
 fn binary<'py>(operation: &Operation, pair: [&Object<'py>; 2]) -> Outcome<Object<'py>> {
-    operator(pair, |all| apply(operation, all))
+    match on_like_scalars(operation, pair) {
+        Some(scalar) => Ok(Array::new(true, scalar).into_bound_py_any(pair[0].py())?),
+        None => operator(pair, |all| apply(operation, all)),
+    }
 }
 
 fn in_place<'py>(
@@ -43,13 +47,15 @@ fn in_place<'py>(
     if this.get().is_scalar {
         return binary(operation, [this, other]);
     }
-    let all = operands(&[this, other])?;
+    let all = pair([this, other])?;
     // `x[mask] += y` needs no compaction, since nothing else has the selection.
-    if all[0].as_selection().is_some()
-        && let result @ Data::Selection(_) = apply(operation, &all)?
-        && result.dtype() == all[0].dtype()
+    if let Data::Selection(own) = &*all[0]
+        && all[0].as_selection().is_some()
+        && let Data::Selection(result) = apply(operation, &all)?
+        && locked(&result).values.dtype() == all[0].dtype()
     {
-        this.get().replace(result);
+        let result = locked(&result).clone();
+        let _old = std::mem::replace(&mut *locked(own), result);
         return Ok(this.clone().into_any());
     }
     apply_into(operation, &all, this.get()).map(|()| this.clone().into_any())
@@ -70,9 +76,9 @@ impl Array {
 
     /// Its element, for a conversion that takes only an array with no axes.
     fn number(&self) -> Outcome<Value> {
-        match self.data() {
+        match *self.data() {
             Data::Scalar(value, ..) => Ok(value),
-            data if data.ndim() == 0 => self.item(),
+            ref data if data.ndim() == 0 => self.item(),
             _ => raise!(PyTypeError, "only an array with no axes converts to a Python number"),
         }
     }
@@ -120,9 +126,9 @@ methods! {
     {
         #[new]
         #[pyo3(signature = (*arguments, **options), text_signature = "(shape, dtype=float)")]
-        fn new(arguments: &Bound<'_, PyTuple>, options: Option<&Bound<'_, PyDict>>) -> Outcome<Self> {
+        fn empty(arguments: &Bound<'_, PyTuple>, options: Option<&Bound<'_, PyDict>>) -> Outcome<Self> {
             let empty = package!(arguments.py(), "_creation", "empty").call(arguments, options)?;
-            Ok(empty.cast::<Self>()?.get().array()?.into())
+            Ok(empty.cast::<Self>()?.get().array()?.into_owned().into())
         }
 
         fn __pow__<'py>(this: &Bound<'py, Self>, other: &Object<'py>, modulus: &Object<'py>) -> Outcome<Object<'py>> {
@@ -193,12 +199,15 @@ methods! {
         }
 
         fn __bool__(&self) -> Outcome<bool> {
-            if let Data::Scalar(Value::Bool(is), ..) = *locked(&self.data) {
-                return Ok(is);
-            } else if self.size()? != 1 {
+            if !self.is_scalar && self.size()? != 1 {
                 raise!(PyValueError, "only an array of one element has a truth value: use any() or all()");
             }
-            Ok(self.item()?.cast(DType::Bool)? == Value::Bool(true))
+            Ok(match self.item()? {
+                Value::Bool(is) => is,
+                Value::Integer(n) => n != 0,
+                Value::Float(x) => x != 0.0,
+                Value::Complex(z) => z.re != 0.0 || z.im != 0.0,
+            })
         }
 
         fn __int__<'py>(&self, py: Python<'py>) -> Outcome<Object<'py>> {
@@ -245,8 +254,8 @@ methods! {
 
         #[setter]
         fn set_shape(this: &Bound<'_, Self>, shape: &Object<'_>) -> Outcome<()> {
-            let reshaped = this.call_method1("reshape", (shape,))?.cast::<Self>()?.get().array()?;
-            if !reshaped.shares_storage(&this.get().array()?) {
+            let reshaped = this.call_method1("reshape", (shape,))?.cast::<Self>()?.get().array()?.into_owned();
+            if !reshaped.shares_storage(&*this.get().array()?) {
                 raise!(PyAttributeError, "that shape needs a copy: use `reshape`");
             }
             this.get().replace(Data::Array(reshaped));
@@ -256,7 +265,7 @@ methods! {
         /// The number of axes.
         #[getter]
         fn ndim(&self) -> usize {
-            locked(&self.data).ndim()
+            self.data().ndim()
         }
 
         /// The number of elements.
@@ -268,8 +277,7 @@ methods! {
         /// The element type.
         #[getter]
         fn dtype<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
-            let dtype = locked(&self.data).dtype();
-            dtype::to_python(py, dtype)
+            dtype::to_python(py, self.data().dtype())
         }
 
         /// The bytes from one position to the next along each axis.
@@ -282,7 +290,7 @@ methods! {
         /// The kind of memory that it is in: "device", "shared" or "host".
         #[getter]
         fn usm_type(&self) -> String {
-            let array = match self.data() {
+            let array = match self.data().into_owned() {
                 Data::Array(array) => array,
                 Data::Selection(selection) => locked(&selection).values.clone(),
                 _ => return "device".into(),
@@ -293,22 +301,22 @@ methods! {
         /// A view with the axes in reverse order.
         #[getter(T)]
         fn transposed(&self) -> Outcome<Self> {
-            Ok(Self { is_scalar: self.is_scalar, ..self.array()?.t()?.into() })
+            Ok(Self::new(self.is_scalar, Data::Array(self.array()?.t()?)))
         }
 
         /// The elements as nested lists of Python numbers.
         fn tolist<'py>(&self, py: Python<'py>) -> Outcome<Object<'py>> {
-            self.data().value().map_or_else(|| lists::to_list(py, &self.array()?), |value| Ok(to_number(py, value)?))
+            self.data().value().map_or_else(|| lists::to_list(py, &*self.array()?), |value| Ok(to_number(py, value)?))
         }
 
         /// The bytes of the elements, in row-major order.
         fn tobytes<'py>(&self, py: Python<'py>) -> Outcome<Bound<'py, PyBytes>> {
-            lists::to_bytes(py, &self.array()?)
+            lists::to_bytes(py, &*self.array()?)
         }
 
         #[getter]
         fn _queue(&self) -> Outcome<PyQueue> {
-            Data::queue_for(&[self.data()]).map(PyQueue)
+            Data::queue_for(&[self.data()]).cloned().map(PyQueue)
         }
 
         #[getter]
@@ -323,7 +331,7 @@ methods! {
         }
 
         fn _shares_storage(&self, other: &Self) -> Outcome<bool> {
-            Ok(self.array()?.shares_storage(&other.array()?))
+            Ok(self.array()?.shares_storage(&*other.array()?))
         }
 
         /// A deferred copy, in any type. It keeps the order of the axes in memory.
@@ -338,7 +346,7 @@ methods! {
                     None => Data::Array(data.array()?.expr().cast(dtype).defer()?),
                 })
             })?;
-            Ok(Self { is_scalar: self.is_scalar, ..data.into() })
+            Ok(Self::new(self.is_scalar, data))
         }
 
         fn _copy_to(&self, place: Place) -> Outcome<Self> {
@@ -360,12 +368,12 @@ methods! {
         }
 
         fn _capsule<'py>(&self, py: Python<'py>, device: (i32, i32), is_versioned: bool) -> Outcome<Object<'py>> {
-            exchange::to_capsule(py, &self.array()?, device, is_versioned)
+            exchange::to_capsule(py, &*self.array()?, device, is_versioned)
         }
 
         /// Lends it for as long as this object lives, and gives its allocation and its offset in that.
         fn _lend(&self, py: Python<'_>) -> Outcome<(usize, isize)> {
-            let loan = exchange::lend(py, &self.array()?)?;
+            let loan = exchange::lend(py, &*self.array()?)?;
             let interface = self.loan.get_or_init(|| loan.into()).interface();
             Ok((interface.data, interface.offset))
         }

@@ -61,6 +61,12 @@ fn if_inexact(x: &DynExpr, kind: Kind, f: fn(&DynExpr) -> DynExpr) -> DynExpr {
     if kind >= Kind::Float { f(x) } else { x.clone() }
 }
 
+/// At an infinite real part the standard gives the zero the sign of `y`, where C gives that of `sin 2y`.
+fn complex_tanh(z: &DynExpr) -> DynExpr {
+    let (tanh, y) = (z.tanh(), z.im());
+    (z.re().is_infinite() & y.is_finite()).if_else(tanh.re().with_im(y * 0), tanh)
+}
+
 operations! {
     ADD "add" Same add |x, y; kind| if kind == Kind::Bool { x | y } else { x + y };
     SUBTRACT "subtract" Number subtract |x, y| x - y;
@@ -129,7 +135,7 @@ operations! {
     ARCTAN "arctan" Float none |x| x.atan();
     SINH "sinh" Float none |x| x.sinh();
     COSH "cosh" Float none |x| x.cosh();
-    TANH "tanh" Float none |x| x.tanh();
+    TANH "tanh" Float none |x; kind| if kind == Kind::Complex { complex_tanh(x) } else { x.tanh() };
     ARCSINH "arcsinh" Float none |x| x.asinh();
     ARCCOSH "arccosh" Float none |x| x.acosh();
     ARCTANH "arctanh" Float none |x| x.atanh();

@@ -3,6 +3,7 @@
 use crate::interpreter::{Outcome, Raised, package, raise};
 use pyo3::prelude::*;
 use std::collections::BTreeMap;
+use std::sync::OnceLock;
 use usm_ndarray::{Capsule, Device, Queue, UsmKind};
 
 #[pyclass(frozen, eq, hash, from_py_object, name = "Queue", module = "usm_ndarray._core")]
@@ -27,9 +28,25 @@ impl Place {
     }
 }
 
+/// The same queue with no count of references, which would show in the cost of a scalar. The package
+/// keeps every device for ever anyway.
+pub fn lasting(queue: &Queue) -> &'static Queue {
+    #[derive(Default)]
+    struct Link(OnceLock<(Queue, Box<Link>)>);
+    static FIRST: Link = Link(OnceLock::new());
+    let mut link = &FIRST;
+    loop {
+        let (known, next) = link.0.get_or_init(|| (queue.clone(), Box::default()));
+        if known == queue {
+            return known;
+        }
+        link = next;
+    }
+}
+
 /// The queue of the package's default device.
-pub fn default_queue(py: Python<'_>) -> PyResult<Queue> {
-    Ok(package!(py, "_devices", "default_queue").call0()?.extract::<PyQueue>()?.0)
+pub fn default_queue(py: Python<'_>) -> PyResult<&'static Queue> {
+    Ok(lasting(&package!(py, "_devices", "default_queue").call0()?.extract::<PyQueue>()?.0))
 }
 
 #[pymethods]

@@ -46,12 +46,12 @@ fn draw<T: Float>(
 #[pymethods]
 impl Philox {
     #[new]
-    fn new(seed: u64) -> Self {
-        Self(Mutex::new(Rng::new(seed)))
+    fn new(seed: u64, draws: u64) -> Self {
+        Self(Mutex::new(Rng::from_state([seed, draws])))
     }
 
-    fn copy(&self) -> Self {
-        Self(Mutex::new(locked(&self.0).clone()))
+    fn __getnewargs__(&self) -> (u64, u64) {
+        locked(&self.0).state().into()
     }
 
     /// A sample of a distribution, whose parameters have the type that is given.

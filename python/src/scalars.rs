@@ -10,6 +10,7 @@ use usm_ndarray::dynamic::{DType, Value, Value::*};
 pub type OnHost = fn(&[Value]) -> Option<Value>;
 
 /// Converted as an array's element is: an integer wraps.
+#[inline]
 pub fn cast(value: Value, dtype: DType) -> Option<Value> {
     let unused = 128 - 8 * dtype.size().min(8);
     match (value, Kind::of(dtype)) {

@@ -1,14 +1,15 @@
 //! Applies an elementwise function to operands by NumPy's rules, and stores its result.
 
-use crate::array::{Array, Operands, operands};
-use crate::data::{Data, convert, is_host};
+use crate::array::{Array, operand, operands, pair};
+use crate::data::{Data, Operand, convert, is_host};
 use crate::dtype::{self, Kind};
 use crate::interpreter::{Object, Outcome, Raised, guarded, package, raise};
 use crate::operations::{self, Operation, Rule};
-use crate::scalars;
+use crate::{scalars, small};
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyTuple};
+use pyo3::types::{PyDict, PyFloat, PyInt, PyTuple};
 use smallvec::SmallVec;
+use std::borrow::Cow;
 use usm_ndarray::Queue;
 use usm_ndarray::dynamic::{DType, DynArray, DynExpr, Value};
 
@@ -17,7 +18,11 @@ use usm_ndarray::dynamic::{DType, DynArray, DynExpr, Value};
 const MAX_SELECTION_OPERATIONS: usize = 16;
 
 /// The type that the operands are converted to.
-fn operand_type(operation: &Operation, all: &[Data], queue: Option<&Queue>) -> Outcome<DType> {
+fn operand_type(
+    operation: &Operation,
+    all: &[Operand<'_>],
+    queue: Option<&Queue>,
+) -> Outcome<DType> {
     let common = Data::common_type(&all[usize::from(operation.rule == Rule::Choose)..], queue);
     Ok(match (operation.rule, Kind::of(common)) {
         (Rule::Logical, _) => DType::Bool,
@@ -36,34 +41,70 @@ fn operand_type(operation: &Operation, all: &[Data], queue: Option<&Queue>) -> O
 }
 
 /// The result, if the host knows every operand and can compute it.
-fn on_host(operation: &Operation, all: &[Data]) -> Option<Data> {
+fn on_host(operation: &Operation, all: &[Operand<'_>]) -> Option<Data> {
     let mut values = [all[0].value()?, all.last()?.value()?];
     let queue = Data::queue_among(all)?;
-    let dtype = operand_type(operation, all, Some(&queue)).ok()?;
+    let dtype = operand_type(operation, all, Some(queue)).ok()?;
     if operation.rule != Rule::Compare || !matches!(values, [Value::Integer(_), Value::Integer(_)])
     {
         for (value, data) in values.iter_mut().zip(all) {
-            *value = match data {
-                Data::Scalar(_, own, _) if *own == dtype => *value,
+            *value = match **data {
+                Data::Scalar(_, own, _) if own == dtype => *value,
                 Data::Weak(_) => convert(*value, dtype).ok()?,
                 _ => scalars::cast(*value, dtype)?,
             };
         }
     }
-    Some(match (operation.on_host)(values.get(..all.len())?)? {
-        is @ Value::Bool(_) => Data::Scalar(is, DType::Bool, Some(queue)),
-        value => Data::Scalar(scalars::cast(value, dtype)?, dtype, Some(queue)),
+    as_scalar((operation.on_host)(values.get(..all.len())?)?, dtype, queue)
+}
+
+/// [`on_host`] for the common case of a loop over elements: a real scalar, and one of its type or a
+/// Python number. Making operands of them would take longer than the rest.
+#[inline(always)]
+pub fn on_like_scalars(operation: &Operation, both: [&Object<'_>; 2]) -> Option<Data> {
+    let scalar = |object: &Object<'_>| object.cast_exact::<Array>().ok()?.get().scalar();
+    let (dtype, queue) = scalar(both[0]).or_else(|| scalar(both[1])).map(|it| (it.1, it.2))?;
+    match (operation.rule, Kind::of(dtype)) {
+        (
+            Rule::Same | Rule::Number | Rule::Widened | Rule::Compare,
+            Kind::Unsigned | Kind::Signed | Kind::Float,
+        )
+        | (Rule::Double, Kind::Float) => {}
+        _ => return None,
+    }
+    let value = |object: &Object<'_>| match scalar(object) {
+        Some((value, own, _)) => (own == dtype).then_some(value),
+        None if object.is_exact_instance_of::<PyInt>() => {
+            convert(Value::Integer(object.extract::<i64>().ok()?.into()), dtype).ok()
+        }
+        None if dtype == DType::F64 => {
+            Some(Value::Float(object.cast_exact::<PyFloat>().ok()?.value()))
+        }
+        None => None,
+    };
+    as_scalar((operation.on_host)(&[value(both[0])?, value(both[1])?])?, dtype, queue)
+}
+
+#[inline(always)]
+fn as_scalar(result: Value, dtype: DType, queue: &'static Queue) -> Option<Data> {
+    Some(match result {
+        Value::Bool(_) => Data::Scalar(result, DType::Bool, Some(queue)),
+        _ => Data::Scalar(scalars::cast(result, dtype)?, dtype, Some(queue)),
     })
 }
 
 /// A comparison of integers that no integer type holds both of, if it is one.
-fn mixed_comparison(operation: &Operation, all: &[Data], dtype: DType) -> Outcome<Option<DynExpr>> {
+fn mixed_comparison(
+    operation: &Operation,
+    all: &[Operand<'_>],
+    dtype: DType,
+) -> Outcome<Option<DynExpr>> {
     let does_not_fit =
         |data: &Data| matches!(data, Data::Weak(value) if value.cast(dtype).is_err());
     let compare = |each: &dyn Fn(&Data) -> Outcome<DynExpr>| {
         Ok::<_, Raised>((operation.build)(&[each(&all[0])?, each(&all[1])?], Kind::Float))
     };
-    if dtype.is_integer() && all.iter().any(does_not_fit) {
+    if dtype.is_integer() && all.iter().any(|data| does_not_fit(data)) {
         return compare(&|data| match *data {
             Data::Weak(Value::Integer(n)) if does_not_fit(data) => {
                 Ok(DynExpr::from(n as f64 * f64::INFINITY))
@@ -72,7 +113,7 @@ fn mixed_comparison(operation: &Operation, all: &[Data], dtype: DType) -> Outcom
         })
         .map(Some);
     }
-    let is_signed = |data: &&Data| Kind::of(data.dtype()) == Kind::Signed;
+    let is_signed = |data: &&Operand<'_>| Kind::of(data.dtype()) == Kind::Signed;
     let Some(signed) = all
         .iter()
         .find(is_signed)
@@ -105,7 +146,7 @@ fn simple_power(base: &DynExpr, exponent: &Data, kind: Kind) -> Outcome<Option<D
     })
 }
 
-fn expression(operation: &Operation, all: &[Data], queue: &Queue) -> Outcome<DynExpr> {
+fn expression(operation: &Operation, all: &[Operand<'_>], queue: &Queue) -> Outcome<DynExpr> {
     let dtype = operand_type(operation, all, Some(queue))?;
     if operation.rule == Rule::Compare
         && let Some(mixed) = mixed_comparison(operation, all, dtype)?
@@ -129,15 +170,19 @@ fn expression(operation: &Operation, all: &[Data], queue: &Queue) -> Outcome<Dyn
 }
 
 /// The same function of what selections select from, if they all have one mask.
-fn on_selections(operation: &Operation, all: &[Data], queue: &Queue) -> Outcome<Option<Data>> {
-    let (mut common, mut count, mut whole) = (None::<DynArray>, 1, Operands::new());
+fn on_selections(
+    operation: &Operation,
+    all: &[Operand<'_>],
+    queue: &Queue,
+) -> Outcome<Option<Data>> {
+    let (mut common, mut count, mut whole) = (None::<DynArray>, 1, Vec::new());
     for data in all {
         whole.push(match data.as_selection() {
             Some((values, mask, operations))
                 if common.as_ref().is_none_or(|it| it.expr().is_same(&mask.expr())) =>
             {
                 (common, count) = (Some(mask), count + operations);
-                Data::Array(values)
+                Cow::Owned(Data::Array(values))
             }
             _ if data.ndim() == 0 => data.clone(),
             _ => return Ok(None),
@@ -148,29 +193,31 @@ fn on_selections(operation: &Operation, all: &[Data], queue: &Queue) -> Outcome<
 }
 
 /// Compacts every selection. That computes deferred arrays, so it comes before any is read.
-pub fn compact(all: &[Data]) -> Outcome<()> {
+pub fn compact(all: &[Operand<'_>]) -> Outcome<()> {
     all.iter()
-        .filter(|data| matches!(data, Data::Selection(_)))
+        .filter(|data| matches!(***data, Data::Selection(_)))
         .try_for_each(|data| data.array().map(drop))
 }
 
-pub fn apply(operation: &Operation, all: &[Data]) -> Outcome<Data> {
+pub fn apply(operation: &Operation, all: &[Operand<'_>]) -> Outcome<Data> {
     if let Some(scalar) = on_host(operation, all) {
         return Ok(scalar);
     }
     let queue = Data::queue_for(all)?;
     guarded(|| {
-        if all.iter().any(|data| matches!(data, Data::Selection(_))) {
-            if let Some(selection) = on_selections(operation, all, &queue)? {
+        if let Some(array) = small::apply(operation, all) {
+            return Ok(Data::Array(array));
+        } else if all.iter().any(|data| matches!(**data, Data::Selection(_))) {
+            if let Some(selection) = on_selections(operation, all, queue)? {
                 return Ok(selection);
             }
             compact(all)?;
         }
-        let expr = expression(operation, all, &queue)?;
+        let expr = expression(operation, all, queue)?;
         if all.iter().any(|data| data.value().is_none()) {
             return Ok(Data::Array(expr.defer()?));
         }
-        let expr = DynExpr::full(&[], true, DType::Bool, &queue).if_else(&expr, &expr);
+        let expr = DynExpr::full(&[], true, DType::Bool, queue).if_else(&expr, &expr);
         Ok(if is_host(&queue) {
             Data::Scalar(expr.item()?, expr.dtype()?, Some(queue))
         } else {
@@ -180,9 +227,14 @@ pub fn apply(operation: &Operation, all: &[Data]) -> Outcome<Data> {
 }
 
 /// Computes into an existing array, whose type may be narrower but not of a lower kind.
-pub fn apply_into(operation: &Operation, all: &[Data], out: &Array) -> Outcome<()> {
+pub fn apply_into(operation: &Operation, all: &[Operand<'_>], out: &Array) -> Outcome<()> {
     let target = out.array()?;
     guarded(|| {
+        if let [x, y] = all
+            && small::apply_into(Some(operation), [x, y], &target).is_some()
+        {
+            return Ok(());
+        }
         compact(all)?;
         let expr = expression(operation, all, target.queue())?;
         let (from, to) = (expr.dtype()?, target.dtype());
@@ -226,17 +278,25 @@ impl Ufunc {
     ) -> Outcome<Object<'py>> {
         let (py, operation) = (this.py(), this.get().0);
         let objects: SmallVec<[_; 3]> = arguments.iter().collect();
-        let out = objects.get(operation.arity).and_then(|out| out.cast_exact::<Array>().ok());
-        if options.is_some() || objects.len() != operation.arity + usize::from(out.is_some()) {
-            return Ok(
-                package!(py, "_ufuncs", "call_with_options").call((this, arguments), options)?
-            );
+        if options.is_none() && objects.len() == operation.arity {
+            let result = match &objects[..] {
+                [x] => apply(operation, &[operand(x, &[])?]),
+                [x, y] => apply(operation, &pair([x, y])?),
+                _ => apply(operation, &operands(&Vec::from_iter(&objects))?),
+            };
+            return Ok(Bound::new(py, Array::from(result?))?.into_any());
         }
-        let all = operands(&SmallVec::<[_; 3]>::from_iter(&objects))?;
-        match out {
-            Some(out) => apply_into(operation, &all[..operation.arity], out.get())
-                .map(|()| out.clone().into_any()),
-            None => Ok(Bound::new(py, Array::from(apply(operation, &all)?))?.into_any()),
+        if let ([inputs @ .., out], None) = (&objects[..], options)
+            && let Ok(array) = out.cast_exact::<Array>()
+            && inputs.len() == operation.arity
+        {
+            apply_into(
+                operation,
+                &operands(&Vec::from_iter(&objects))?[..inputs.len()],
+                array.get(),
+            )?;
+            return Ok(out.clone());
         }
+        Ok(package!(py, "_ufuncs", "call_with_options").call((this, arguments), options)?)
     }
 }

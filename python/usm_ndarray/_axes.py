@@ -13,16 +13,18 @@ ShapeLike: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
 
 def integers(numbers: ShapeLike) -> tuple[int, ...]:
     """One integer or several, as a tuple."""
-    if isinstance(numbers, Sequence) or getattr(numbers, "ndim", 0) > 0:
+    if type(numbers) is int:
+        return (numbers,)
+    if isinstance(numbers, (tuple, list, Sequence)) or getattr(numbers, "ndim", 0) > 0:
         return tuple(map(operator.index, numbers))  # type: ignore[arg-type]
     return (operator.index(numbers),)
 
 
 def as_shape(shape: ShapeLike) -> tuple[int, ...]:
     lengths = integers(shape)
-    if any(length < 0 for length in lengths):
+    if lengths and min(lengths) < 0:
         raise ValueError(f"shape {lengths} has a negative length")
-    if math.prod(length or 1 for length in lengths) >= 1 << 63:
+    if math.prod(filter(None, lengths)) >= 1 << 63:
         raise ValueError(f"shape {lengths} is too large")
     return lengths
 

@@ -159,6 +159,8 @@ def asarray(
         )
         if is_homeless and copy is not False:
             device = Device(device)
+        if is_homeless and copy:
+            usm_type = usm_type or "device"
     given, wanted = x, x.device if device is None else Device(device)
     if wanted is not x.device or usm_type not in (None, x.usm_type):
         if dtype is not None and _dtypes.dtype(dtype).itemsize < x.itemsize:

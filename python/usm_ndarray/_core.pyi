@@ -129,8 +129,7 @@ class Queue:
 
 @final
 class Philox:
-    def __new__(cls, seed: int) -> Self: ...
-    def copy(self) -> Philox: ...
+    def __new__(cls, seed: int, draws: int) -> Self: ...
     def draw(
         self,
         name: str,

@@ -363,7 +363,7 @@ def diag(v: ArrayLike, /, k: int = 0) -> ndarray:
         raise ValueError(f"diag takes a vector or a matrix, not shape {array.shape}")
     if array.ndim == 2:
         return array.diagonal(k)
-    (row,) = _core.compute("pad", [array, array.dtype(0)], [(max(k, 0), max(-k, 0))])
+    (row,) = _core.compute("pad", [array], [(max(k, 0), max(-k, 0))], array.dtype(0))
     return choose(
         _diagonal_numbers(len(row), None, array.device) == k, row, array.dtype(0)
     )

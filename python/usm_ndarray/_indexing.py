@@ -124,8 +124,6 @@ def _parse(x: ndarray, key: Any) -> _Advanced:
 
 
 def get(x: ndarray, key: Any) -> ndarray:
-    if type(key) is ndarray and key.dtype.kind in "iu" and x.ndim:
-        return _core.compute("select", [x, key._positions(0, len(x))], 0)[0]
     view, axes, positions, shape, first = _parse(x, key)
     if not axes:
         return view
@@ -317,11 +315,11 @@ def argwhere(x: ArrayLike, /) -> ndarray:
     return _core.compute("stack", nonzero(x), 1)[0]
 
 
-def where(condition: ArrayLike, /, *choices: ArrayLike) -> Any:
-    """`where(condition, x, y)` is `x` where the condition is true, and `y` elsewhere. With no choices it is `nonzero`."""
-    if len(choices) == 1:
-        raise ValueError("either both or neither of x and y must be given")
-    return choose(condition, *choices) if choices else nonzero(condition)
+def where(condition: ArrayLike, x1: ArrayLike = None, x2: ArrayLike = None, /) -> Any:
+    """`x1` where the condition is true, and `x2` elsewhere. With neither it is `nonzero`."""
+    if (x1 is None) != (x2 is None):
+        raise ValueError("either both or neither of x1 and x2 must be given")
+    return nonzero(condition) if x1 is None else choose(condition, x1, x2)
 
 
 def select(

@@ -251,7 +251,7 @@ def pad(
     if mode != "constant":
         return _core.compute("pad", [x], widths, mode)[0]
     if isinstance(constant_values, int | float | complex):
-        return _core.compute("pad", [x, x.dtype(constant_values)], widths)[0]
+        return _core.compute("pad", [x], widths, x.dtype(constant_values))[0]
     for axis, values in enumerate(_pairs(constant_values, x.ndim)):
         for side, value in zip(
             ((widths[axis][0], 0), (0, widths[axis][1])), values, strict=True

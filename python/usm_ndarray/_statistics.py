@@ -260,7 +260,8 @@ def histogram(
         count,
         range and (range[0], range[1]),
     )
-    return counts / diff(edges) / counts.sum() if density else counts, edges
+    counts = counts / diff(edges) / counts.sum() if density else counts
+    return counts, edges if count else asarray(bins, device=counts.device)
 
 
 def histogram2d(

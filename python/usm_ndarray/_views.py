@@ -153,6 +153,8 @@ def squeeze(x: ArrayLike, /, axis: Axes = None) -> ndarray:
 def flip(x: ArrayLike, /, axis: Axes = None) -> ndarray:
     """With the elements along some axes in reverse order."""
     array = asarray(x)
+    if axis is None:
+        return array[(slice(None, None, -1),) * array.ndim]
     key = [slice(None)] * array.ndim
     for at in as_axes(axis, array.ndim):
         key[at] = slice(None, None, -1)

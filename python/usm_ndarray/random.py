@@ -66,12 +66,7 @@ class Generator:
     """A source of random arrays, which are on `device`, or else on the default one."""
 
     def __init__(self, seed: Any = None, *, device: object = None) -> None:
-        self._bits, self._device = _core.Philox(_key(seed)), device
-
-    def __deepcopy__(self, memo: object) -> "Generator":
-        twin = Generator(0, device=self._device)
-        twin._bits = self._bits.copy()
-        return twin
+        self._bits, self._device = _core.Philox(_key(seed), 0), device
 
     def _parameter(self, value: ArrayLike, least: float = -math.inf) -> Any:
         x = (
@@ -308,7 +303,7 @@ class RandomState(Generator):
 
     def seed(self, seed: Any = None) -> None:
         """Starts again from a seed."""
-        self._bits = _core.Philox(_key(seed))
+        self._bits = _core.Philox(_key(seed), 0)
 
     def rand(self, *shape: int) -> ndarray:
         """`random`, with a length for each axis."""

@@ -33,8 +33,8 @@ type Parameters = AssertUnwindSafe<([Graph; 2], u64)>;
 /// The state of a counter-based generator.
 #[derive(Clone)]
 pub(crate) struct Philox {
-    key: u64,
-    draws: u64,
+    pub key: u64,
+    pub draws: u64,
     parameters: Option<Arc<Parameters>>,
 }
 

@@ -22,6 +22,7 @@ pub(crate) mod host;
 mod iterators;
 mod memory;
 pub(crate) mod npy;
+mod npy_parts;
 #[cfg(feature = "npz")]
 mod npz;
 mod operands;
@@ -46,3 +47,4 @@ pub use slicing::MultiSliceArg;
 pub use types::{UsmArray, UsmCow, UsmRef, UsmView, UsmViewMut};
 
 use crate::layout::shape::dimension;
+pub use npy_parts::NpyDraft;

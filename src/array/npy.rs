@@ -111,10 +111,22 @@ pub(crate) fn load(
     space: &MemorySpace,
 ) -> Result<Output> {
     let (header, used) = NpyHeader::decode(reader).map_err(|error| context.error(error))?;
-    let (bytes, dtype) = header.check(context, wanted, len.saturating_sub(used))?;
-    let order = Order::column_major(header.is_column_major());
+    let (_, dtype) = header.check(context, wanted, len.saturating_sub(used))?;
+    load_elements(context, reader, &header, (header.shape(), dtype), space)
+}
+
+/// Reads the elements of a checked shape, in the order and the byte order of a header.
+pub(super) fn load_elements(
+    context: ErrorContext<'_>,
+    reader: &mut dyn Read,
+    header: &NpyHeader,
+    (shape, dtype): (&[usize], DType),
+    space: &MemorySpace,
+) -> Result<Output> {
+    let (order, bytes) =
+        (Order::column_major(header.is_column_major()), shape::count(shape) * dtype.size());
     // SAFETY: the loop writes every byte, or else the array is dropped.
-    let output = unsafe { uninitialized(context.op, header.shape(), order, dtype, space) }?;
+    let output = unsafe { uninitialized(context.op, shape, order, dtype, space) }?;
     let mut buffer = vec![0; bytes.min(CHUNK)];
     for at in (0..bytes).step_by(CHUNK) {
         let chunk = &mut buffer[..CHUNK.min(bytes - at)];
@@ -134,9 +146,20 @@ pub(super) fn store(
     raw: &Strided,
 ) -> Result<()> {
     shape::check(context.op, raw.shape(), raw.dtype.size())?;
-    let mut put = |bytes: &[u8]| writer.write_all(bytes).map_err(|error| context.io(error));
     let order = own_order(raw);
-    put(&NpyHeader::encode(raw.dtype, raw.shape(), order))?;
+    writer
+        .write_all(&NpyHeader::encode(raw.dtype, raw.shape(), order))
+        .map_err(|error| context.io(error))?;
+    store_elements(context, writer, raw, (order, false))
+}
+
+/// Writes the elements in an order, and in the other byte order if it `is_swapped`.
+pub(super) fn store_elements(
+    context: ErrorContext<'_>,
+    writer: &mut dyn Write,
+    raw: &Strided,
+    (order, is_swapped): (Order, bool),
+) -> Result<()> {
     let source = match order.is_row_major() {
         true => raw.clone(),
         false => raw.with_layout(raw.layout.reindex(&Reindex::transpose(raw.shape()))),
@@ -149,8 +172,8 @@ pub(super) fn store(
         with_contiguous(chunk, Order::RowMajor, |from| unsafe {
             raw.queue().download(to, from.address(), bytes)
         })?;
-        normalise(&mut buffer, raw.dtype, false);
-        put(&buffer)
+        normalise(&mut buffer, raw.dtype, is_swapped);
+        writer.write_all(&buffer).map_err(|error| context.io(error))
     })
 }
 

@@ -1,4 +1,4 @@
-//! Lets an interpreter's Ctrl-C end a long evaluation, between two work-groups or two launches.
+//! Lets an interpreter's Ctrl-C end a long evaluation, between two launches or inside one on the host.
 
 use std::cell::Cell;
 use std::time::{Duration, Instant};

@@ -20,6 +20,7 @@ impl DynArray {
     /// assert_eq!(a.dtype(), DType::I32);
     /// # Ok::<(), usm_ndarray::Error>(())
     /// ```
+    #[inline]
     pub fn dtype(&self) -> DType {
         DType::from_raw(self.dtype)
     }
@@ -33,6 +34,7 @@ impl DynArray {
     /// assert_eq!(a.shape(), [2]);
     /// # Ok::<(), usm_ndarray::Error>(())
     /// ```
+    #[inline]
     pub fn shape(&self) -> &[usize] {
         &self.layout.shape
     }
@@ -46,6 +48,7 @@ impl DynArray {
     /// assert_eq!(a.strides(), [1]);
     /// # Ok::<(), usm_ndarray::Error>(())
     /// ```
+    #[inline]
     pub fn strides(&self) -> &[isize] {
         &self.layout.strides
     }
@@ -59,6 +62,7 @@ impl DynArray {
     /// assert_eq!(a.queue(), &queue);
     /// # Ok::<(), usm_ndarray::Error>(())
     /// ```
+    #[inline]
     pub fn queue(&self) -> &Queue {
         &self.storage.space.queue
     }
@@ -72,6 +76,7 @@ impl DynArray {
     /// assert_eq!(a.kind(), UsmKind::Device);
     /// # Ok::<(), usm_ndarray::Error>(())
     /// ```
+    #[inline]
     pub fn kind(&self) -> UsmKind {
         self.storage.space.kind
     }
@@ -85,6 +90,7 @@ impl DynArray {
     /// assert!(!a.broadcast(&[3, 2])?.is_writable());
     /// # Ok::<(), usm_ndarray::Error>(())
     /// ```
+    #[inline]
     pub fn is_writable(&self) -> bool {
         self.is_writable
     }

@@ -57,6 +57,7 @@ static BATCH: ReentrantMutex<Batch> = ReentrantMutex::new(Batch {
     has_grown: Cell::new(false),
 });
 
+#[inline]
 pub(super) fn lock() -> ReentrantMutexGuard<'static, Batch> {
     BATCH.try_lock().unwrap_or_else(|| blocking(true, || BATCH.lock()))
 }
@@ -190,8 +191,12 @@ impl Batch {
     }
 
     /// Makes the deferred write, if there is one. Its target keeps any error but an interruption.
-    fn make_write(&self) -> Result<()> {
-        let Some(write) = self.write.take() else { return Ok(()) };
+    #[inline]
+    pub fn make_write(&self) -> Result<()> {
+        self.write.take().map_or(Ok(()), |write| self.make(write))
+    }
+
+    fn make(&self, write: Box<Write>) -> Result<()> {
         let Write { storage, layout, value } = &*write;
         let written = self.prepare_write(storage, Some(value.clone())).and_then(|value| {
             let value = value.expect("it was given");
@@ -231,6 +236,12 @@ impl Batch {
 
     /// Computes a batch. It gives `value` back as [`Self::prepare_write`] does.
     fn compute(&self, needed: Needed<'_>, value: Option<Graph>) -> Result<Option<Graph>> {
+        if self.deferred.borrow().iter().all(|storage| storage.strong_count() == 0) {
+            self.deferred.borrow_mut().clear();
+            self.chunker.replace(Chunker::START);
+            RETAINED_BYTES.store(0, Relaxed);
+            return Ok(value);
+        }
         let define = |storage: Arc<Storage>| storage.definition().map(|graph| (storage, graph));
         let live: Vec<_> = self.deferred.borrow().iter().filter_map(Weak::upgrade).collect();
         let (mut wanted, mut left_out): (Vec<Definition>, Vec<_>) =

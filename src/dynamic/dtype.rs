@@ -141,6 +141,7 @@ impl DType {
     /// assert_eq!(DType::ComplexF32.size(), 8);
     /// ```
     #[doc(alias = "itemsize")]
+    #[inline]
     pub fn size(self) -> usize {
         self.raw().size()
     }
@@ -155,8 +156,9 @@ impl DType {
     /// ```
     #[doc(alias = "result_type", alias = "promote_types")]
     #[must_use]
+    #[inline]
     pub fn promote(self, other: Self) -> Self {
-        Self::from_raw(promote(self.raw(), other.raw()))
+        if self == other { self } else { Self::from_raw(promote(self.raw(), other.raw())) }
     }
 
     /// That of a real or imaginary part, or else the type itself.
@@ -176,6 +178,7 @@ impl DType {
     /// # use usm_ndarray::dynamic::DType;
     /// assert!(DType::U8.is_integer() && !DType::Bool.is_integer());
     /// ```
+    #[inline]
     pub fn is_integer(self) -> bool {
         Kind::of(self.raw()) == Kind::Integer
     }
@@ -186,6 +189,7 @@ impl DType {
     /// # use usm_ndarray::dynamic::DType;
     /// assert!(DType::F16.is_float());
     /// ```
+    #[inline]
     pub fn is_float(self) -> bool {
         self.raw().is_float()
     }
@@ -196,6 +200,7 @@ impl DType {
     /// # use usm_ndarray::dynamic::DType;
     /// assert!(DType::ComplexF64.is_complex());
     /// ```
+    #[inline]
     pub fn is_complex(self) -> bool {
         self.raw().is_complex()
     }

@@ -1,6 +1,7 @@
 //! Between dynamic arrays and the host.
 
 use super::hooks::is_synchronous;
+use super::storage::State;
 use super::{DType, DynArray, DynExpr, Value, batch};
 use crate::algorithms::selection::as_indices;
 use crate::array::host::with_contiguous;
@@ -10,8 +11,9 @@ use crate::expr::Typed;
 use crate::graph::Graph;
 use crate::layout::{Layout, Shape, Strides, shape};
 use crate::plan;
-use crate::runtime::{MemorySpace, Placement};
+use crate::runtime::{MemorySpace, Placement, is_recording};
 use ndarray::{Axis, Order};
+use std::sync::Arc;
 use usm_kernels::ops::Reducer;
 
 impl DynArray {
@@ -56,6 +58,56 @@ impl DynArray {
         }
     }
 
+    /// A row-major array whose elements hold anything.
+    ///
+    /// ```
+    /// # use usm_ndarray::{dynamic::*, prelude::*};
+    /// let a = unsafe { DynArray::uninitialized(&[2], DType::U8, &Queue::new()?) }?;
+    /// a.assign(3)?;
+    /// assert_eq!(a.to_string(), "[3, 3]");
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Only a [device error](Error#device-errors).
+    ///
+    /// # Safety
+    /// No element is read before it is written.
+    #[doc(alias = "empty")]
+    pub unsafe fn uninitialized(shape: &[usize], dtype: DType, at: impl Placement) -> Result<Self> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            plan::uninitialized(
+                "uninitialized",
+                shape,
+                Order::RowMajor,
+                dtype.raw(),
+                &MemorySpace::of(at),
+            )
+        }
+        .typed()
+    }
+
+    /// The pointer to its first element, as [`UsmRef::as_ptr`](crate::UsmRef::as_ptr) gives it. It
+    /// does not wait for queued work.
+    ///
+    /// ```
+    /// # use usm_ndarray::{dynamic::*, prelude::*};
+    /// let a = DynArray::from(UsmArray::from_slice(&[1u8, 2], &Queue::new()?)?);
+    /// assert_eq!(a.slice(s![1..])?.as_ptr()?, a.as_ptr()?.wrapping_add(1));
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Those of computing it, if it is deferred.
+    pub fn as_ptr(&self) -> Result<*mut u8> {
+        let batch = batch::lock();
+        batch.force(&self.storage)?;
+        self.storage.with_stored(|stored| {
+            (stored.region.start + self.layout.offset * self.dtype.size()).as_ptr()
+        })
+    }
+
     /// Copies its elements to the host, as [`from_bytes`](Self::from_bytes) takes them.
     ///
     /// ```
@@ -82,6 +134,33 @@ impl DynArray {
                 array.queue().download(bytes.as_mut_ptr(), from.address(), bytes.len())
             })
         })
+    }
+
+    /// The pointer to its first element, if the host can read it now with no wait: it is on `native`,
+    /// and is not deferred. With `is_write` it must also be writable, and read by no expression.
+    ///
+    /// That holds within [`exclusively`](super::exclusively), until an array is written or an
+    /// expression made.
+    ///
+    /// ```
+    /// # use usm_ndarray::{dynamic::*, prelude::*};
+    /// let a = DynArray::from(UsmArray::from_slice(&[7u8], &Queue::from_filter("native")?)?);
+    /// assert_eq!(exclusively(|| a.host_pointer(false).map(|first| unsafe { *first })), Some(7));
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    pub fn host_pointer(&self, is_write: bool) -> Option<*mut u8> {
+        if !is_synchronous(self.queue()) || is_write && !self.is_writable || is_recording() {
+            return None;
+        }
+        let batch = batch::lock();
+        batch.make_write().ok()?;
+        let State::Stored(stored) = &mut *self.storage.state.lock() else { return None };
+        if stored.failure.is_some() || is_write && Arc::strong_count(&stored.lease) > 1 {
+            return None;
+        } else if is_write {
+            stored.extremes = None;
+        }
+        Some((stored.region.start + self.layout.offset * self.dtype.size()).as_ptr())
     }
 
     /// The view of one element. A negative index counts from the end.

@@ -88,7 +88,9 @@ pub(super) fn common_type(
             Source::Weak(value) => weak = weak.max(value.kind()),
             Source::Graph(graph) => {
                 let own = graph.dtype()?;
-                strong = Some(strong.map_or(own, |other| promote(other, own)));
+                strong = Some(
+                    strong.filter(|&other| other != own).map_or(own, |other| promote(other, own)),
+                );
                 float = if graph.widest_float() == DType::F32 { DType::F32 } else { float };
             }
         }

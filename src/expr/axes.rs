@@ -4,7 +4,17 @@ use ndarray::{Axis, Dimension, IxDyn};
 
 /// One axis, or an array or a slice of them. It is sealed.
 #[expect(private_bounds, reason = "it is sealed")]
-pub trait Axes: Sealed {}
+pub trait Axes: Sealed {
+    /// The axes, in order.
+    ///
+    /// ```
+    /// # use usm_ndarray::{Axes, prelude::*};
+    /// assert_eq!(Axis(1).to_slice(), [Axis(1)]);
+    /// ```
+    fn to_slice(&self) -> &[Axis] {
+        self.as_axes()
+    }
+}
 
 pub(crate) trait Sealed: Sized {
     fn as_axes(&self) -> &[Axis];

@@ -43,6 +43,35 @@ impl Rng {
         Self(Philox::new(seed))
     }
 
+    /// Its seed and its count of draws, for a checkpoint.
+    ///
+    /// ```
+    /// # use usm_ndarray::prelude::*;
+    /// assert_eq!(Rng::new(7).state(), [7, 0]);
+    /// ```
+    #[inline]
+    pub fn state(&self) -> [u64; 2] {
+        [self.0.key, self.0.draws]
+    }
+
+    /// The generator that goes on from a [`state`](Self::state).
+    ///
+    /// ```
+    /// # use usm_ndarray::prelude::*;
+    /// # let queue = Queue::new()?;
+    /// let mut rng = Rng::new(7);
+    /// let _first = rng.uniform::<f32, _>(5, &queue);
+    /// let restored = Rng::from_state(rng.state()).uniform::<f32, _>(5, &queue);
+    /// assert_eq!(restored.to_vec()?, rng.uniform::<f32, _>(5, &queue).to_vec()?);
+    /// # Ok::<(), usm_ndarray::Error>(())
+    /// ```
+    #[inline]
+    pub fn from_state([seed, draws]: [u64; 2]) -> Self {
+        let mut rng = Self::new(seed);
+        rng.0.draws = draws;
+        rng
+    }
+
     /// Uniformly distributed over `[0, 1)`, with the same bits on every device.
     ///
     /// ```

@@ -126,6 +126,12 @@ impl Plan {
         let Some(Steps { steps, mut slots }) = Steps::new(order, queue)? else {
             return Ok(Self { stages: None, slots: 0 });
         };
+        // One that can never be allocated fails now, and not after all the steps before it.
+        for &bytes in
+            slots.iter().flatten().filter(|&&it| it > queue.device().max_allocation_bytes())
+        {
+            queue.allocate(bytes, UsmKind::Device)?;
+        }
         compile_together(&steps, queue)?;
         order.nodes.iter().for_each(|node| _ = node.plans.fetch_add(1, Ordering::Relaxed));
         order.outputs.iter().for_each(|&at| slots[at] = None);

@@ -21,6 +21,7 @@ pub enum Ty {
 
 impl Ty {
     /// Bytes in one value.
+    #[inline]
     pub const fn size(self) -> usize {
         match self {
             Self::Bool | Self::I8 | Self::U8 => 1,
@@ -31,21 +32,25 @@ impl Ty {
     }
 
     /// Bits in one value.
+    #[inline]
     pub const fn bits(self) -> u32 {
         self.size() as u32 * 8
     }
 
     /// Whether this is `f32` or `f64`.
+    #[inline]
     pub const fn is_float(self) -> bool {
         matches!(self, Self::F32 | Self::F64)
     }
 
     /// Whether this is an integer type.
+    #[inline]
     pub const fn is_int(self) -> bool {
         !self.is_float() && !matches!(self, Self::Bool)
     }
 
     /// Whether this is a signed integer type.
+    #[inline]
     pub const fn is_signed(self) -> bool {
         matches!(self, Self::I8 | Self::I16 | Self::I32 | Self::I64)
     }

@@ -51,6 +51,10 @@ impl Replacement {
         Ok((Self { temporary, target }, file))
     }
 
+    pub fn temporary(&self) -> &Path {
+        &self.temporary
+    }
+
     /// Puts the file that `begin` gave in the target's place.
     pub fn commit(mut self, file: File) -> io::Result<()> {
         // Otherwise a power cut could keep the rename and lose the data.

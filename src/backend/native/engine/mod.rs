@@ -24,6 +24,9 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 /// it is 150,000 elements, or about 30 µs.
 const WORK_PER_THREAD: usize = 1 << 20;
 
+/// The work between two looks at whether a launch is interrupted: a few milliseconds.
+const WORK_PER_POLL: usize = 1 << 26;
+
 /// Runs all the groups of a launch, and returns when they are done.
 ///
 /// # Safety
@@ -48,7 +51,7 @@ pub(super) unsafe fn launch(
     let allowance = if program.has_loops { allowance / groups } else { 0 };
     for group in 0..groups {
         machine.enter(program, group);
-        let fuel = if group + 1 < groups { allowance } else { usize::MAX };
+        let fuel = if group + 1 < groups { allowance } else { WORK_PER_POLL };
         // SAFETY: the machine was set up for this launch, which the caller vouches for.
         if let Some(paused) = unsafe { machine.run(program, program.entry, fuel) } {
             return launch.share(machine, group, paused, usize::MAX);
@@ -79,7 +82,7 @@ impl Launch<'_> {
     /// Finishes `group`, which `machine` has run up to `position`, and the groups after it.
     fn share(
         &self,
-        mut machine: Box<Machine>,
+        machine: Box<Machine>,
         group: usize,
         position: usize,
         threads: usize,
@@ -94,8 +97,8 @@ impl Launch<'_> {
         // A worker that finds no memory leaves its share to the others.
         let work = || _ = self.machine().map(|machine| self.drain(machine, &queue));
         threads::fork_join(threads - 1, &work, || {
-            // SAFETY: the machine goes on from where it stopped in this launch.
-            unsafe { machine.run(self.program, position, usize::MAX) };
+            let mut machine = machine;
+            self.finish_group(&mut machine, position, &queue);
             self.drain(machine, &queue);
         });
         if queue.is_interrupted.into_inner() { Err(Fault::Interrupted) } else { Ok(()) }
@@ -103,16 +106,28 @@ impl Launch<'_> {
 
     fn drain(&self, mut machine: Box<Machine>, queue: &Queue) {
         for group in std::iter::from_fn(|| queue.take()).flatten() {
-            // A group waits only for those that have started, so the rest can be left out.
-            if queue.is_interrupted.load(Ordering::Relaxed) || interrupt::is_requested() {
-                queue.is_interrupted.store(true, Ordering::Relaxed);
+            if queue.is_interrupted.load(Ordering::Relaxed) {
                 break;
             }
             machine.enter(self.program, group);
-            // SAFETY: the machine was set up for this launch, and no other runs this group.
-            unsafe { machine.run(self.program, self.program.entry, usize::MAX) };
+            self.finish_group(&mut machine, self.program.entry, queue);
         }
         machine.release();
+    }
+
+    /// Runs the machine's group on from `position`, until it ends or the launch is interrupted. A
+    /// group that waits for an abandoned one does so in a loop, and so ends too.
+    fn finish_group(&self, machine: &mut Machine, mut position: usize, queue: &Queue) {
+        loop {
+            if queue.is_interrupted.load(Ordering::Relaxed) || interrupt::is_requested() {
+                return queue.is_interrupted.store(true, Ordering::Relaxed);
+            }
+            // SAFETY: the machine has got to `position` in this launch, and no other runs its group.
+            match unsafe { machine.run(self.program, position, WORK_PER_POLL) } {
+                Some(paused) => position = paused,
+                None => return,
+            }
+        }
     }
 }
 
