@@ -20,9 +20,10 @@ fn made_up(queue: &Queue) -> Result<UsmArray2<f64>> {
     (plane.dot(rng.normal::<f64, _>((2, 12), queue)) + noise).eval()
 }
 
-/// Reads a matrix of any type as `f64`.
+/// Reads a matrix of any real type as `f64`.
 fn load(path: &str, queue: &Queue) -> Result<UsmArray2<f64>> {
-    DynArray::read_npy(path, queue)?.expr().cast(DType::F64).eval()?.into_typed()
+    let samples = DynArray::read_npy(path, queue)?;
+    samples.expr().cast(samples.dtype().promote(DType::F64)).eval()?.into_typed()
 }
 
 fn run() -> Result<(), Box<dyn Error>> {

@@ -18,7 +18,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parent.parent
-CRATES = [Path("src"), Path("kernels/src"), Path("kernels/macros/src")]
+CRATES = [
+    Path("src"),
+    Path("kernels/src"),
+    Path("kernels/macros/src"),
+    Path("mpi/src"),
+    Path("python/src"),
+]
 LAYERS = Path("docs/architecture.md")
 
 COMMENT_OR_LITERAL = re.compile(

@@ -58,6 +58,15 @@ need_numpy() {
     pip_install numpy==2.4.6
 }
 
+need_python_tests() {
+    pip_install pytest==9.2.0 array-api-strict==2.6.1 scipy==1.17.1 scikit-learn==1.9.1
+}
+
+# The mpi crate makes its bindings with libclang.
+need_mpi() {
+    need_packages libopenmpi-dev openmpi-bin libclang1-15 libclang-common-15-dev
+}
+
 need_spirv_val() {
     command -v spirv-val >/dev/null || need_packages spirv-tools
 }
@@ -102,4 +111,25 @@ need_lavapipe() {
     fetch_conda lavapipe mesa-lavapipe=26.2.3 vulkan-validation-layers libvulkan-loader
     mkdir -p "$LAVAPIPE/loader"
     ln -sf ../lib/libvulkan.so.1 ../lib/libVkLayer_khronos_validation.so "$LAVAPIPE/loader"
+}
+
+# It is 3 GB, and its libraries lie in the environment's own `lib`.
+need_dpnp() {
+    need_venv
+    [[ -d $RUNTIMES/dpnp ]] || python3 -m venv "$RUNTIMES/dpnp"
+    "$RUNTIMES/dpnp/bin/python" -m pip install --quiet --disable-pip-version-check \
+        dpnp==0.20.0 dpctl==0.22.1 intel-opencl-rt pytest==9.2.0
+}
+
+need_pytorch() {
+    fetch_conda pytorch pytorch-cpu=2.13.0 numpy pytest
+}
+
+# The oldest Rust that the crates build with, with the libraries of other targets.
+need_oldest_rust() {
+    local version
+    version=$(sed -n 's/^rust-version = "\(.*\)"/\1.0/p' Cargo.toml)
+    need_packages qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross
+    fetch_conda rust "rust=$version" --no-deps \
+        rust-std-{{x86_64,aarch64}-unknown-linux-gnu,x86_64-pc-windows-msvc,x86_64-apple-darwin}="$version"
 }

@@ -21,6 +21,8 @@ def integers(numbers: ShapeLike) -> tuple[int, ...]:
 
 
 def as_shape(shape: ShapeLike) -> tuple[int, ...]:
+    if type(shape) is int and 0 <= shape < 1 << 63:
+        return (shape,)
     lengths = integers(shape)
     if lengths and min(lengths) < 0:
         raise ValueError(f"shape {lengths} has a negative length")

@@ -58,11 +58,12 @@ def full(
         return in_order(
             _core.view("broadcast", value, lengths)._cast(value.dtype), order
         )[...]
-    if dtype is None:
-        is_inexact = isinstance(fill_value, float | complex)
+    if dtype is None and type(fill_value) is float:
+        dtype = _dtypes.default_float(device)
+    elif dtype is None:
         dtype = (
-            _dtypes.result_type(_dtypes.default_float(device), fill_value)
-            if is_inexact
+            _dtypes.result_type(_dtypes.default_float(device), 1j)
+            if type(fill_value) is complex
             else type(fill_value)
         )
     if order == "F":

@@ -86,7 +86,8 @@ def of_queue(queue: _core.Queue, sycl_queue: Any = None) -> Device:
 
 
 def _open(name: str | None) -> Device:
-    if "opencl" in (name or os.environ.get("USM_DEVICE", "")).lower():
+    entries = (name or os.environ.get("USM_DEVICE", "")).split(",")
+    if not all(entry.startswith(("native", "cuda", "vulkan")) for entry in entries):
         _sycl.load()
     queue = _core.Queue(name)
     theirs = _sycl.twin(queue) if queue.filter_string.startswith("opencl") else None
@@ -104,6 +105,7 @@ def place(device: object, usm_type: str | None = None) -> tuple[_core.Queue, str
 
 def devices() -> tuple[Device, ...]:
     """Every usable device."""
+    _sycl.load()
     return tuple(map(Device, _core.devices()[0]))
 
 

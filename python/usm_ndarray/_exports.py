@@ -11,10 +11,11 @@ from ._imports import CPU, ONE_API
 
 def dlpack_device(x: ndarray) -> tuple[int, int]:
     """DLPack's type and number of its device."""
-    kind, number = x._dlpack_device()
-    if kind == ONE_API and x.device.sycl_queue is not None:
-        return kind, _sycl.load().get_devices().index(x.device.sycl_queue.sycl_device)
-    return kind, number
+    theirs = x.device.sycl_queue
+    if theirs is None:
+        return x._dlpack_device()
+    # As for dpnp's own arrays, whatever the kind of memory.
+    return ONE_API, _sycl.load().get_devices().index(theirs.sycl_device)
 
 
 def dlpack(

@@ -96,6 +96,7 @@ def from_cuda(obj: Any) -> ndarray:
         not is_read_only,
     )
     failure = BufferError("there is no CUDA device")
+    _sycl.load()
     for name in (name for name in _core.devices()[0] if name.startswith("cuda")):
         queue = Device(name)._queue
         try:

@@ -15,9 +15,16 @@ _GET_NATIVE = "_ZNK4sycl3_V17context9getNativeEv"
 
 @functools.cache
 def load() -> Any:
-    """The module, or None. Importing it also loads the OpenCL loader that came with it."""
-    is_there = sys.platform == "linux" and importlib.util.find_spec("dpctl")
-    return importlib.import_module("dpctl") if is_there else None
+    """The module, or None. It also loads the OpenCL loader that came with it.
+
+    A process has one loader, and the system's may not find dpctl's runtime. So this comes before
+    the engine looks for OpenCL devices.
+    """
+    if sys.platform != "linux" or not importlib.util.find_spec("dpctl"):
+        return None
+    dpctl = importlib.import_module("dpctl")
+    dpctl.get_devices()
+    return dpctl
 
 
 @functools.cache

@@ -32,7 +32,14 @@ def crate_with(features: list[str], target: Path) -> Crate:
         rustdoc = Path(folder, "rustdoc")
         rustdoc.write_text('#!/bin/sh\nRUSTC_BOOTSTRAP=1 exec rustdoc "$@"\n')
         rustdoc.chmod(0o755)
-        cargo = ["cargo", "rustdoc", "--quiet", "--lib", "--no-default-features"]
+        cargo = [
+            "cargo",
+            "rustdoc",
+            "--quiet",
+            "--package=usm-ndarray",
+            "--lib",
+            "--no-default-features",
+        ]
         flags = [
             "-Zunstable-options",
             "--output-format=json",

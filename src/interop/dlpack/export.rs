@@ -125,7 +125,7 @@ impl DlpackOptions {
         let is_possible = match (device_type, on_device.device_type) {
             (CUDA | CUDA_MANAGED, CUDA) => is_mapped && device_id == on_device.device_id,
             (CUDA_HOST, CUDA) => is_mapped && device_id == 0,
-            (ONE_API, ONE_API) => device_id >= 0,
+            (ONE_API) => device_id >= 0,
             _ => is_mapped && asked == DlDevice::HOST,
         };
         if asked == own || is_possible {
@@ -173,7 +173,8 @@ impl DlpackTensor {
     }
 
     /// `owner` keeps the array alive, and unless it is read-only, is its only user. The offset is
-    /// folded into the pointer, since some consumers ignore `byte_offset`.
+    /// folded into the pointer, since some consumers ignore `byte_offset`. Only dpnp needs a pointer
+    /// to the lowest element, which is another where a stride is negative.
     pub(crate) fn export(
         array: &Strided,
         owner: Owner,
@@ -189,14 +190,19 @@ impl DlpackTensor {
         let mut numbers: Vec<_> =
             layout.shape.iter().map(|&len| len as i64).chain(strides(layout)).chain([0]).collect();
         let shape = numbers.as_mut_ptr();
+        let below = match device.device_type == ONE_API && !layout.is_empty() {
+            true => (layout.offset - layout.span().start) * array.dtype.size(),
+            false => 0,
+        };
+        let lowest = || array.first().as_ptr().wrapping_sub(below).cast();
         let tensor = Tensor {
-            data: if layout.is_empty() { null_mut() } else { array.first().as_ptr().cast() },
+            data: if layout.is_empty() { null_mut() } else { lowest() },
             device,
             ndim: rank as i32,
             dtype: DataType::of(array.dtype),
             shape,
             strides: shape.wrapping_add(rank),
-            byte_offset: 0,
+            byte_offset: below as u64,
         };
         let flags =
             (u64::from(is_read_only) * abi::READ_ONLY) | (u64::from(is_copied) * abi::IS_COPIED);
