@@ -69,7 +69,10 @@ struct Readme;
 
 #[cfg(doctest)]
 #[doc = include_str!("../docs/science.md")]
-struct Science;
+#[doc = include_str!("../docs/memory.md")]
+#[doc = include_str!("../docs/interop.md")]
+#[doc = include_str!("../docs/architecture.md")]
+struct Manual;
 
 #[cfg(all(doctest, feature = "npz"))]
 #[doc = include_str!("../docs/guide.md")]

@@ -125,7 +125,7 @@ impl DlpackOptions {
         let is_possible = match (device_type, on_device.device_type) {
             (CUDA | CUDA_MANAGED, CUDA) => is_mapped && device_id == on_device.device_id,
             (CUDA_HOST, CUDA) => is_mapped && device_id == 0,
-            (ONE_API) => device_id >= 0,
+            (ONE_API, ONE_API) => device_id >= 0,
             _ => is_mapped && asked == DlDevice::HOST,
         };
         if asked == own || is_possible {
