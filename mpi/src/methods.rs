@@ -249,7 +249,7 @@ methods! {
     ///
     /// `f` is called on slices along the split axis. Its result must have that axis in the same place,
     /// and each position along it must depend on that position alone.
-    fn map_blocks[U: Element, E: Dimension](x, f: impl for<'b> Fn(Expr<'b, T, D>) -> Expr<'b, U, E> + 'static) -> (U, E) where [D: 'static, E: 'static] {
+    fn map_blocks[U: Element, E: Dimension + 'static](x, f: impl for<'b> Fn(Expr<'b, T, D>) -> Expr<'b, U, E> + 'static) -> (U, E) where [D: 'static] {
         x.and_then(|node| {
             let mapped = x.unary("map_blocks", move |x| erased(f(x.typed())));
             let shape = &mapped.node()?.shape;

@@ -64,7 +64,7 @@ fn if_inexact(x: &DynExpr, kind: Kind, f: fn(&DynExpr) -> DynExpr) -> DynExpr {
 /// At an infinite real part the standard gives the zero the sign of `y`, where C gives that of `sin 2y`.
 fn complex_tanh(z: &DynExpr) -> DynExpr {
     let (tanh, y) = (z.tanh(), z.im());
-    (z.re().is_infinite() & y.is_finite()).if_else(tanh.re().with_im(y * 0), tanh)
+    (z.re().is_infinite() & y.is_finite()).if_else(tanh.re().with_im(y * 0.0), tanh)
 }
 
 operations! {

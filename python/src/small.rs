@@ -95,8 +95,8 @@ unsafe fn map<T: Real>(
     for (row, out) in out.chunks_exact_mut(columns.max(1)).enumerate() {
         let (a, b) = (x.at(row, 0), y.at(row, 0));
         let mut with_steps = |[m, n]: [isize; 2]| {
-            // SAFETY: the caller's promise.
             (0..).zip(&mut *out).for_each(|(at, out)| {
+                // SAFETY: the caller's promise.
                 _ = out.write(unsafe { f(*a.offset(at * m), *b.offset(at * n)) })
             })
         };

@@ -218,7 +218,7 @@ pub fn apply(operation: &Operation, all: &[Operand<'_>]) -> Outcome<Data> {
             return Ok(Data::Array(expr.defer()?));
         }
         let expr = DynExpr::full(&[], true, DType::Bool, queue).if_else(&expr, &expr);
-        Ok(if is_host(&queue) {
+        Ok(if is_host(queue) {
             Data::Scalar(expr.item()?, expr.dtype()?, Some(queue))
         } else {
             Data::Array(expr.defer()?)

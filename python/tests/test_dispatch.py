@@ -19,13 +19,16 @@ Y = X @ np.arange(6.0) + rng.normal(size=200)
 def exports(monkeypatch):
     """The sizes of the arrays that leave the device, other than as one number."""
     sizes = []
-    for name in ("__array__", "__dlpack__", "tolist", "tobytes", "_copy_to"):
 
-        def counted(x, *arguments, method=getattr(xp.ndarray, name), **options):
+    def counted(method):
+        def call(x, *arguments, **options):
             sizes.extend([x.size] * (x.size > 1 and x.device is xp.Device()))
             return method(x, *arguments, **options)
 
-        monkeypatch.setattr(xp.ndarray, name, counted)
+        return call
+
+    for name in ("__array__", "__dlpack__", "tolist", "tobytes", "_copy_to"):
+        monkeypatch.setattr(xp.ndarray, name, counted(getattr(xp.ndarray, name)))
     return sizes
 
 

@@ -51,7 +51,7 @@ def test_results(source):
 
 @pytest.mark.parametrize("source", lines("errors.txt"))
 def test_errors_come_on_their_own_line(source):
-    with pytest.raises(Exception) as theirs:  # noqa: B017
+    with pytest.raises(Exception) as theirs:
         exec(source, names(np))
     expected = [cls for cls in theirs.type.__mro__ if cls.__module__ == "builtins"]
     with pytest.raises(expected[0]) as ours:

@@ -107,7 +107,7 @@ def test_seeds_and_permutations():
 
 def test_special_functions():
     theirs, x = need("scipy.special"), np.linspace(0.05, 0.95, 7)
-    for name in "digamma erf erfc erfinv expit gammaln i0 i1 j0 j1 k0 k1 logsumexp ndtr softmax y0 y1".split():
+    for name in xp.special.__all__:
         assert_same(
             getattr(xp.special, name)(xp.array(x)), getattr(theirs, name)(x), slack=8
         )

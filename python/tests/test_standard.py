@@ -133,7 +133,21 @@ def test_python_numbers_are_weak(name):
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize(
-    "name", "all any argmax argmin count_nonzero max mean min prod std sum var".split()
+    "name",
+    [
+        "all",
+        "any",
+        "argmax",
+        "argmin",
+        "count_nonzero",
+        "max",
+        "mean",
+        "min",
+        "prod",
+        "std",
+        "sum",
+        "var",
+    ],
 )
 def test_reductions(name):
     def call(m, rng, x):

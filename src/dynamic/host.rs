@@ -128,8 +128,8 @@ impl DynArray {
                 format!("shape {:?} of {} is not {} bytes", self.shape(), self.dtype, bytes.len());
             return Err(Error::invalid("copy_to_bytes", reason));
         }
-        // SAFETY: the source is as long as the bytes.
         self.read(|array| {
+            // SAFETY: the source is as long as the bytes.
             with_contiguous(array, Order::RowMajor, |from| unsafe {
                 array.queue().download(bytes.as_mut_ptr(), from.address(), bytes.len())
             })
