@@ -27,6 +27,8 @@ def test_another_thread_runs_during_a_computation_and_can_interrupt_it():
     script = f"""
 import os, signal, threading
 import usm_ndarray as xp
+# A job in the background inherits a SIGINT that is ignored.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 kept = xp.arange(10_000) + 1
 threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
 try:

@@ -48,6 +48,7 @@ struct KeyEncoding<U> {
     flip: U,
     nan: U,
     /// Whether elements are their own keys and have no payload, and the CPU has AVX-512.
+    #[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
     may_quicksort: bool,
 }
 
