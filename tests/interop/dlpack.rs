@@ -80,7 +80,7 @@ fn numbers(numbers: &'static [i64]) -> *const i64 {
     numbers.as_ptr()
 }
 
-/// The flags, the address and the strides of a matrix.
+/// The flags, the first element's address and the strides of a matrix.
 type Seen = (u64, usize, [i64; 2]);
 
 /// What a consumer sees, and the tensor again.
@@ -89,8 +89,12 @@ fn inspect(tensor: DlpackTensor) -> Result<(Seen, DlpackTensor)> {
     // SAFETY: the tensor is ours until it is handed back.
     unsafe {
         let Versioned { version, flags, tensor, .. } = *raw.cast();
-        assert_eq!((version[0], tensor.ndim, tensor.byte_offset), (1, 2, 0));
-        Ok(((flags, tensor.data, *tensor.strides.cast()), DlpackTensor::from_raw(raw)?))
+        let (shape, strides): ([i64; 2], [i64; 2]) = (*tensor.shape.cast(), *tensor.strides.cast());
+        // A `kDLOneAPI` tensor points to its lowest element, as dpnp needs, and any other to its first.
+        let below: i64 = (0..2).map(|axis| (shape[axis] - 1) * (-strides[axis]).max(0)).sum();
+        let offset = if tensor.device[0] == 14 { below as usize * size_of::<i32>() } else { 0 };
+        assert_eq!((version[0], tensor.ndim, tensor.byte_offset), (1, 2, offset as u64));
+        Ok(((flags, tensor.data + offset, strides), DlpackTensor::from_raw(raw)?))
     }
 }
 
