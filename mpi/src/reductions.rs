@@ -12,11 +12,6 @@ const MAX_GATHERED: usize = 1 << 17;
 /// A reduction that keeps its axes.
 pub type Reducer = fn(&DynExpr, &[Axis]) -> DynExpr;
 
-/// The type in which partial results are kept.
-fn accumulator(dtype: DType) -> DType {
-    if dtype.is_float() { dtype.promote(DType::F32) } else { dtype }
-}
-
 impl Graph {
     pub fn cast(&self, dtype: DType) -> Self {
         self.unary("cast", move |x| x.cast(dtype))
@@ -78,7 +73,7 @@ impl Graph {
             if node.len() == 0 {
                 return Ok(Self::replicated(Some(self.cluster()), first(&self.model()?, axes)));
             }
-            let partials = self.cast(accumulator(node.dtype)).partials(what, own, reducers);
+            let partials = self.cast(node.dtype.accumulator()).partials(what, own, reducers);
             let (len, shape) = (partials.node()?.len(), &partials.node()?.shape);
             let longest =
                 (0..shape.len()).filter(|&other| other != axis).max_by_key(|&other| shape[other]);
@@ -113,7 +108,7 @@ impl Graph {
                 None => self.unary((what, axes), move |x| local(x, &own)),
                 Some(_) if node.len() == 0 => Self::replicated(Some(self.cluster()), model),
                 Some(_) => global(
-                    &self.cast(accumulator(node.dtype)),
+                    &self.cast(node.dtype.accumulator()),
                     axes.iter().map(|axis| node.shape[axis.index()]).product(),
                 )
                 .cast(dtype),
@@ -204,7 +199,7 @@ impl Graph {
                     let description = (node.shape.clone(), dtype, Some(split.clone()));
                     Ok(Self::collective(
                         op,
-                        vec![x.cast(accumulator(node.dtype))],
+                        vec![x.cast(node.dtype.accumulator())],
                         description,
                         move |cluster, x| {
                             let axis = Axis(split.axis);

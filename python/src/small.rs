@@ -152,7 +152,7 @@ pub fn apply(operation: &Operation, all: &[Operand<'_>]) -> Option<DynArray> {
     let (like, kind) = match (&**x, &**y) {
         (Data::Array(x), Data::Array(y)) if x.queue() == y.queue() => {
             let is_smaller = (x.shape().len(), x.shape()) < (y.shape().len(), y.shape());
-            (if is_smaller { y } else { x }, common_kind(x, y))
+            (if is_smaller { y } else { x }, x.kind().coerce(y.kind()))
         }
         (Data::Array(_), Data::Array(_)) => return None,
         (Data::Array(array), _) | (_, Data::Array(array)) => (array, array.kind()),
@@ -164,11 +164,6 @@ pub fn apply(operation: &Operation, all: &[Operand<'_>]) -> Option<DynArray> {
         (_, DType::F32) => typed::<f32>(operation, [x, y], like, kind),
         _ => typed::<f64>(operation, [x, y], like, kind),
     }
-}
-
-/// The kind of memory that the engine gives a result of both.
-fn common_kind(x: &DynArray, y: &DynArray) -> UsmKind {
-    if x.kind() == UsmKind::Device || y.kind() == UsmKind::Host { x.kind() } else { y.kind() }
 }
 
 /// The elements of a vector of floats at a vector of indices, if all are in range.
@@ -184,7 +179,7 @@ pub fn take(array: &DynArray, indices: &DynArray) -> Option<DynArray> {
             // SAFETY: as above.
             taken.push(unsafe { *from.at(0, index.filter(|&index| index < len)?) });
         }
-        stored(&taken, indices, common_kind(x, indices))
+        stored(&taken, indices, x.kind().coerce(indices.kind()))
     }
     match (array.dtype(), indices.dtype()) {
         (DType::F32, DType::I64) => typed::<f32, i64>(array, indices),

@@ -57,8 +57,6 @@ def test_from_numpy(take, dtype, key):
     ],
 )
 def test_to_numpy(take, usm_type, key):
-    if IS_CUDA and usm_type == "shared":
-        pytest.skip("CUDA's managed memory is not available everywhere")
     ours = xp.asarray(xp.arange(12.0), usm_type=usm_type).reshape(3, 4)[key]
     assert_shared(ours, take(ours))
 

@@ -65,6 +65,14 @@ def size(x: ArrayLike, axis: int | None = None) -> int:
     return array.size if axis is None else array.shape[as_axis(axis, array.ndim)]
 
 
+def _inferred(x: ndarray, lengths: tuple[int, ...]) -> tuple[int, ...]:
+    """Replaces the -1 by the length that gives the array's size."""
+    others = -math.prod(lengths)
+    if [n for n in lengths if n < 1] != [-1] or x.size % others:
+        raise ValueError(f"cannot reshape an array of shape {x.shape} to {lengths}")
+    return tuple([x.size // others if n == -1 else n for n in lengths])
+
+
 def reshape(
     x: ArrayLike, /, shape: ShapeLike, order: str = "C", *, copy: bool | None = None
 ) -> ndarray:
@@ -72,16 +80,8 @@ def reshape(
     x, lengths = asarray(x), integers(shape)
     if order == "F" or (order == "A" and x._flags()[:2] == (False, True)):
         return reshape(x.T, lengths[::-1], copy=copy).T
-    if (
-        lengths.count(-1) == 1
-        and (others := -math.prod(lengths)) > 0
-        and x.size % others == 0
-    ):
-        lengths = tuple(
-            x.size // others if length == -1 else length for length in lengths
-        )
-    if min(lengths, default=0) < 0:
-        raise ValueError(f"cannot reshape an array of shape {x.shape} to {lengths}")
+    if lengths and min(lengths) < 0:
+        lengths = _inferred(x, lengths)
     result = _core.view("to_shape", x, lengths)
     if copy is False and not result._shares_storage(x):
         raise ValueError(f"shape {lengths} needs a copy of this array")

@@ -14,6 +14,22 @@ pub enum UsmKind {
     Host,
 }
 
+impl UsmKind {
+    /// The kind of a result whose operands have these two: device memory if either is that, else
+    /// shared, else host.
+    ///
+    /// ```
+    /// # use usm_ndarray::UsmKind;
+    /// assert_eq!(UsmKind::Host.coerce(UsmKind::Shared), UsmKind::Shared);
+    /// ```
+    #[doc(alias = "get_coerced_usm_type")]
+    #[must_use]
+    #[inline]
+    pub fn coerce(self, other: Self) -> Self {
+        std::cmp::min_by_key(self, other, |kind| *kind as u8)
+    }
+}
+
 impl fmt::Display for UsmKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {

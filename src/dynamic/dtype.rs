@@ -172,6 +172,18 @@ impl DType {
         Self::from_raw(self.raw().real())
     }
 
+    /// The type that the partial results of a reduction are kept in: `f32` for the 16-bit floats,
+    /// or else the type itself.
+    ///
+    /// ```
+    /// # use usm_ndarray::dynamic::DType;
+    /// assert_eq!(DType::F16.accumulator(), DType::F32);
+    /// ```
+    #[must_use]
+    pub fn accumulator(self) -> Self {
+        Self::from_raw(self.raw().accumulator())
+    }
+
     /// Whether it is a signed or an unsigned integer.
     ///
     /// ```

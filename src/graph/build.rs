@@ -43,16 +43,16 @@ fn common_order<'n>(nodes: impl Iterator<Item = &'n Arc<Node>>) -> Option<Order>
     orders.reduce(|a, b| Order::column_major(a.is_column_major() && b.is_column_major()))
 }
 
-/// The one queue of some nodes, with device memory if any has that, else shared, else host.
+/// The one queue of some nodes, and their coerced kind of memory.
 #[inline(always)]
 fn common_space(op: &'static str, nodes: &[Arc<Node>]) -> Result<Option<MemorySpace>> {
     let mut common: Option<(&Queue, UsmKind)> = None;
     for (queue, kind) in nodes.iter().filter_map(|node| node.space()) {
-        let (first, least) = common.get_or_insert((queue, kind));
+        let (first, coerced) = common.get_or_insert((queue, kind));
         if *first != queue {
             return Err(Error::mixed_queues(op, first, queue));
         }
-        *least = std::cmp::min_by_key(*least, kind, |kind| *kind as u8);
+        *coerced = coerced.coerce(kind);
     }
     Ok(common.map(|(queue, kind)| MemorySpace { queue: queue.clone(), kind }))
 }

@@ -31,7 +31,7 @@ offered! {
     x.cast::<f16>(), x.cast::<Complex<f32>>(), x.cast::<Complex<f64>>(), x.cast::<i32>(),
     f32::EPSILON, i32::MAX, std::f32::consts::E, std::f32::consts::PI, f32::INFINITY, f32::NAN,
     Device::all(), queue.device().has_f64(), x.queue(), matches!(error, Error::MixedQueues { .. }),
-    (x + y).eval()?.kind(), "shared".parse::<UsmKind>(), UsmArray::from_ndarray(host, queue),
+    x.kind().coerce(y.kind()), "shared".parse::<UsmKind>(), UsmArray::from_ndarray(host, queue),
     x.copy_to(queue), x.to_ndarray(), x.as_ndarray(), x.to_owned(), x.as_standard_layout(),
     UsmArray::<f32, Ix2>::from_dlpack(tensor, queue), x.dlpack_device(), format!("{a}"),
     format!("{a:?}"), format!("{a:8.3}"), UsmArray::<f32, _>::zeros(3, queue),
