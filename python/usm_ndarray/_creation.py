@@ -66,11 +66,10 @@ def full(
             if type(fill_value) is complex
             else type(fill_value)
         )
+    at = place(device, usm_type)
     if order == "F":
-        return _core.create(
-            lengths[::-1], fill_value, dtype, 0, place(device, usm_type)
-        ).T
-    return _core.create(lengths, fill_value, dtype, 0, place(device, usm_type))
+        return _core.create(lengths[::-1], fill_value, dtype, 0, at).T
+    return _core.create(lengths, fill_value, dtype, 0, at)
 
 
 def zeros(

@@ -94,13 +94,18 @@ def _open(name: str | None) -> Device:
     return of_queue(queue) if theirs is None else Device(theirs)
 
 
+def resolve(device: object) -> Device:
+    """`Device(device)`, in a third of the time for the default."""
+    return _BY_NAME[None] if device is None and None in _BY_NAME else Device(device)
+
+
 def default_queue() -> _core.Queue:
-    return Device()._queue
+    return resolve(None)._queue
 
 
 def place(device: object, usm_type: str | None = None) -> tuple[_core.Queue, str]:
     """Where a new array goes, as the engine takes it."""
-    return Device(device)._queue, usm_type or "device"
+    return resolve(device)._queue, usm_type or "device"
 
 
 def devices() -> tuple[Device, ...]:

@@ -174,7 +174,7 @@ def _of(x: Any) -> dtype:
 
 
 def default_float(device: object = None) -> dtype:
-    return float64 if _devices.Device(device).has_float64 else float32
+    return float64 if _devices.resolve(device).has_float64 else float32
 
 
 def isdtype(dtype: dtype, kind: dtype | str | tuple[dtype | str, ...]) -> builtins.bool:
