@@ -153,6 +153,27 @@ fn a_long_chain_on_one_array_repeats_its_kernels() {
 }
 
 #[test]
+fn a_chain_of_dependent_reductions_takes_a_few_to_a_kernel() {
+    on_own_queues(|queue| {
+        let (mut expected, x) = matrix(queue, 3, 200)?;
+        let (mut chain, mut compiles) = (x.expr(), Vec::new());
+        for steps in 1..=80 {
+            chain = chain.max_keep(Axis(1)) - &chain;
+            let greatest = expected.fold_axis(Axis(1), f32::MIN, |a, b| a.max(*b));
+            expected = greatest.insert_axis(Axis(1)) - expected;
+            if steps % 40 == 0 {
+                let (count, result) = launches(queue, || chain.clone().eval())?;
+                assert_eq!(result.to_ndarray()?, expected);
+                assert!(count >= steps / 4, "{count} kernels");
+                compiles.push(queue.stats().compiles);
+            }
+        }
+        assert_eq!(compiles[0], compiles[1]);
+        Ok(())
+    });
+}
+
+#[test]
 fn a_deep_graph_is_split_and_nothing_recurses() {
     on_every_device(|queue| {
         let a = UsmArray::from_slice(&[1, 2, 3], queue)?;

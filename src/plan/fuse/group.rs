@@ -16,6 +16,10 @@ use usm_kernels::{DType, Profile};
 /// The most arrays that one kernel reads. A GPU holds a vector of each in registers.
 const MAX_READS: usize = 48;
 
+/// The most reductions in one kernel of which each needs the one before. Unless the row stays in
+/// registers, a pass recomputes all earlier ones, so code and work grow with the square of this.
+const MAX_NESTING: usize = 4;
+
 /// The axes that a reduction or a scan runs along, apart from those of length 1.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Row {
@@ -151,14 +155,14 @@ impl FusionGroup {
             && factor * self.used.bytes + more.bytes + overhead <= profile.argument_bytes
     }
 
-    /// How a reduction over `row` can join the kernel, if it can, for a use at `map`. `is_in_row`
-    /// says that the use is inside a reduction or scan of the kernel's row, so that it takes an
-    /// extra pass. `cost` is that of one element, if its operands are much smaller than the result.
+    /// How a reduction over `row` can join the kernel, if it can, for a use at `map`. `nesting`
+    /// is the use's: above 0, the reduction takes an extra pass. `cost` is that of one element, if its
+    /// operands are much smaller than the result.
     pub fn fusion(
         &self,
         row: &Row,
         map: &AxisMap,
-        (is_in_row, cost): (bool, Option<usize>),
+        (nesting, cost): (usize, Option<usize>),
         profile: &Profile,
     ) -> Option<Fusion> {
         let nest = &self.nest;
@@ -169,6 +173,7 @@ impl FusionGroup {
         let is_outer = self.scatter.is_none() && moves & !nest.axis_set(AxisKind::Outer) == 0;
         let is_small = len.saturating_mul(nest.points(AxisKind::Outer)) <= MAX_RESIDENT_ROW;
         let fits = is_small || len <= longest_resident(profile, row.is_contiguous);
+        let has_pass = nesting == 0 || fits && nesting < MAX_NESTING;
         let repeated = members(broadcast_axes).map(|axis| nest.axes[axis].extent);
         match &self.row {
             _ if len == 1 => Some(Fusion::Unrolled),
@@ -178,10 +183,10 @@ impl FusionGroup {
                 Some(Fusion::OuterToRow(broadcast_axes))
             }
             _ if broadcast_axes != 0 => None,
-            Some(own) if is_outer && own == row && (fits || !is_in_row) => Some(Fusion::SameRow),
+            Some(own) if is_outer && own == row && has_pass => Some(Fusion::SameRow),
             _ => {
                 // Inside another reduction, a stored result could be far larger than the operands.
-                let is_nested = is_in_row
+                let is_nested = nesting > 0
                     && cost.is_some_and(|cost| {
                         self.used.cost + len.saturating_mul(cost).min(MAX_COST) < MAX_COST * 7 / 8
                     });

@@ -98,13 +98,13 @@ impl Fuser<'_, '_> {
                     .fusion(
                         &row_of(node, axes).1,
                         map,
-                        (each.is_in_row, self.broadcast_cost(at)),
+                        (each.nesting, self.broadcast_cost(at)),
                         self.profile,
                     )
                     .is_some(),
                 (Kind::Reduce { .. }, None) => false,
                 (_, map) => Row::along(node).is_none_or(|row| {
-                    map.and_then(|map| group.scan_fusion(&row, map, each.is_in_row)).is_some()
+                    map.and_then(|map| group.scan_fusion(&row, map, each.nesting > 0)).is_some()
                 }),
             }
     }

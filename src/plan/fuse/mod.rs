@@ -167,9 +167,9 @@ impl Fuser<'_, '_> {
         });
         let map = IndexMap::from(self.group(step).identity());
         let term = if let Kind::Copy | Kind::Piece { .. } = node.kind {
-            self.request(self.order.inputs(at)[0], step, map.clone(), false)
+            self.request(self.order.inputs(at)[0], step, map.clone(), 0)
         } else {
-            self.request(at, step, map.clone(), false);
+            self.request(at, step, map.clone(), 0);
             let own = self.states[at].uses.pop().expect("the use just made");
             self.inline(at, &own);
             own.term

@@ -31,14 +31,14 @@ pub(super) struct Use {
     pub map: IndexMap,
     /// The kernel's placeholder term for the value.
     pub term: usize,
-    /// Whether it feeds a reduction or scan of the kernel's row.
-    pub is_in_row: bool,
+    /// The most reductions or scans of the kernel's row on any path from it to a result.
+    pub nesting: usize,
 }
 
 impl Use {
     /// The use that a kernel would make of a node of its own shape, to store it.
     pub fn of_result(step: usize, group: &FusionGroup) -> Self {
-        Self { step, map: group.identity().into(), term: usize::MAX, is_in_row: false }
+        Self { step, map: group.identity().into(), term: usize::MAX, nesting: 0 }
     }
 }
 
@@ -111,22 +111,22 @@ impl<'a, 'g> Fuser<'a, 'g> {
 
     /// Records a use of a node, and returns the term that will hold its value. A view is resolved
     /// to the node that it views.
-    pub fn request(&mut self, at: usize, step: usize, map: IndexMap, is_in_row: bool) -> usize {
+    pub fn request(&mut self, at: usize, step: usize, map: IndexMap, nesting: usize) -> usize {
         let node = self.order.nodes[at];
         if let Kind::View(view) = &node.kind {
-            return self.request(self.order.inputs(at)[0], step, map.then(view), is_in_row);
+            return self.request(self.order.inputs(at)[0], step, map.then(view), nesting);
         }
         let uses = &mut self.states[at].uses;
         let index = *self.requests.entry((at, step, map.clone())).or_insert(uses.len());
         if let Some(old) = uses.get_mut(index) {
-            old.is_in_row |= is_in_row;
+            old.nesting = old.nesting.max(nesting);
             return old.term;
         }
         let (argument, group) = (as_argument(node, &map), self.group(step));
         group.used.reads += argument.reads;
         group.used.bytes += argument.bytes;
         let term = group.reserve(node.dtype);
-        self.states[at].uses.push(Use { step, map, term, is_in_row });
+        self.states[at].uses.push(Use { step, map, term, nesting });
         term
     }
 }

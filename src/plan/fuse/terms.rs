@@ -19,7 +19,7 @@ impl Fuser<'_, '_> {
         let order = self.order;
         let request = |&input: &usize| {
             let map = usage.map.then(&broadcast_map(order.nodes[at], order.nodes[input]));
-            self.request(input, usage.step, map, usage.is_in_row)
+            self.request(input, usage.step, map, usage.nesting)
         };
         order.inputs(at)[which].iter().map(request).collect()
     }
@@ -42,14 +42,14 @@ impl Fuser<'_, '_> {
     fn along_row(&mut self, at: usize, usage: &Use) -> SmallVec<[usize; 3]> {
         let (node, map, group) = (self.order.nodes[at], &usage.map.affine, self.group(usage.step));
         let row = Row::along(node).expect("it has a row");
-        let fusion = group.scan_fusion(&row, map, usage.is_in_row).expect("it was found to fit");
+        let fusion = group.scan_fusion(&row, map, usage.nesting > 0).expect("it was found to fit");
         group.admit(fusion, &row.1, map);
-        self.inputs(at, 0..node.inputs.len(), &Use { is_in_row: true, ..usage.clone() })
+        self.inputs(at, 0..node.inputs.len(), &Use { nesting: usage.nesting + 1, ..usage.clone() })
     }
 
     /// Inlines a node into one of its uses, which records uses of its inputs.
     pub(super) fn inline(&mut self, at: usize, usage: &Use) {
-        let (node, Use { step, map, is_in_row, .. }) = (self.order.nodes[at], usage);
+        let (node, Use { step, map, nesting, .. }) = (self.order.nodes[at], usage);
         let (order, inputs) = (self.order, self.order.inputs(at));
         let term = match node.kind {
             Kind::Scalar(..) => {
@@ -85,7 +85,7 @@ impl Fuser<'_, '_> {
                     inner.varies |= own.moves();
                     inner.is_irregular |= own.is_irregular || self.estimates[index].reads_memory;
                 }
-                Term::Op(Op::Cast, [self.request(source, *step, inner, *is_in_row)][..].into())
+                Term::Op(Op::Cast, [self.request(source, *step, inner, *nesting)][..].into())
             }
             Kind::Scatter(ref scatter) => {
                 self.group(*step).scatter = Some(scatter.combiner);
@@ -107,10 +107,10 @@ impl Fuser<'_, '_> {
             Kind::Custom(f) => Term::Custom(f, self.inputs(at, 0..node.inputs.len(), usage)),
             Kind::Reduce { reducer, axes, keep } => {
                 let ((long, row), map) = (row_of(node, axes), &map.affine);
-                let (profile, nesting) = (self.profile, (*is_in_row, self.broadcast_cost(at)));
+                let (profile, context) = (self.profile, (*nesting, self.broadcast_cost(at)));
                 let group = self.group(*step);
                 let fusion =
-                    group.fusion(&row, map, nesting, profile).expect("it was found to fit");
+                    group.fusion(&row, map, context, profile).expect("it was found to fit");
                 let own = group.admit(fusion, &row, map);
                 let rank = node.inputs[0].shape.len();
                 let left = (0..rank).filter(|axis| keep || axes >> axis & 1 == 0).enumerate();
@@ -120,7 +120,12 @@ impl Fuser<'_, '_> {
                 reduced.links.into_iter().for_each(|link| inner.add(link));
                 let is_unrolled = matches!(fusion, Fusion::Unrolled);
                 let request = |&input: &usize| {
-                    self.request(input, *step, inner.clone().into(), *is_in_row || !is_unrolled)
+                    self.request(
+                        input,
+                        *step,
+                        inner.clone().into(),
+                        nesting + usize::from(!is_unrolled),
+                    )
                 };
                 let operands: SmallVec<_> = inputs.iter().map(request).collect();
                 match is_unrolled {
