@@ -51,7 +51,8 @@ fn it_says_why_a_device_or_the_default_is_missing() {
 fn it_says_what_to_install() {
     let no_drivers = crate::Folder::new();
     let vendors = no_drivers.path("").into_os_string().into_string().unwrap();
-    let (status, text) = run(&[], &[("OCL_ICD_VENDORS", &vendors), ("USM_DEVICE", "")]);
+    let hidden = [("OCL_ICD_VENDORS", &*vendors), ("OCL_ICD_FILENAMES", ""), ("USM_DEVICE", "")];
+    let (status, text) = run(&[], &hidden);
     assert!(status == 0 && text.contains("opencl: not available"), "{text}");
     assert!(text.to_lowercase().contains("pocl"), "{text}");
 }

@@ -219,6 +219,20 @@ fn a_broadcast_tensor_can_be_read_but_not_written() {
 }
 
 #[test]
+fn a_negative_stride_may_come_as_cupy_gives_it() {
+    on_every_device(|queue| {
+        let block = iota(queue)?;
+        let reversed = produce(&block, |m| {
+            m.tensor.strides = numbers(&[(-12i64 as u64 / 4) as i64, 1]);
+            m.tensor.byte_offset = 12;
+        })?;
+        let imported = UsmCow::<i32, Ix2>::from_dlpack(reversed, queue)?;
+        assert_eq!(imported.to_vec()?, [3, 4, 5, 0, 1, 2]);
+        Ok(())
+    });
+}
+
+#[test]
 fn a_malformed_tensor_names_its_field_and_is_deleted_once() {
     on_every_device(|queue| {
         let block = iota(queue)?;

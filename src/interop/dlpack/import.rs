@@ -68,7 +68,14 @@ unsafe fn footprint(spec: ImportSpec, tensor: &Tensor) -> Result<Footprint> {
     let shape = read(tensor.shape).map_or(Err("the pointer is null".into()), convert::<usize>);
     let shape = shape.map_err(|reason| bad("shape", reason))?;
     let strides = read(tensor.strides).map(convert::<isize>).transpose();
-    let strides = strides.map_err(|reason| bad("strides", reason))?;
+    let mut strides = strides.map_err(|reason| bad("strides", reason))?;
+    // CuPy divides a negative stride in bytes by the element's size as if it were unsigned.
+    let size = spec.dtype.size();
+    for stride in strides.iter_mut().flatten() {
+        if let Some(bytes) = stride.cast_unsigned().checked_mul(size) {
+            *stride = bytes.cast_signed() / size as isize;
+        }
+    }
     let first = match tensor.data as usize {
         0 => Some(0),
         data => {
