@@ -16,8 +16,16 @@ use usm_kernels::ops::{Custom, Op};
 const MAX_SMALL_LEN: usize = 1 << 12;
 
 /// An expression of any element type and rank, or the first error in building it.
-#[derive(Clone)]
+///
+/// The algorithms make thousands of calls on it, so its commonest methods are never inlined, which shortens the build.
 pub struct Graph(Result<Arc<Node>, Arc<Error>>);
+
+impl Clone for Graph {
+    #[inline(never)]
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
 
 impl From<Result<Graph>> for Graph {
     fn from(result: Result<Graph>) -> Self {
@@ -174,7 +182,10 @@ impl Graph {
 
     /// The graph that `build` makes from this one's node, unless there is an error already.
     pub(crate) fn and_then(&self, build: impl FnOnce(&Arc<Node>) -> Result<Self>) -> Self {
-        self.0.as_ref().map_or_else(|_| self.clone(), |node| build(node).into())
+        match &self.0 {
+            Ok(node) => build(node).into(),
+            Err(_) => self.clone(),
+        }
     }
 
     /// The graph that `build` makes from the nodes of these, unless one has an error.
@@ -356,41 +367,49 @@ impl Graph {
     }
 
     /// An operator of one operand that keeps its type.
+    #[inline(never)]
     pub(crate) fn unary(&self, op: Op) -> Self {
         Self::op(op, None, [self.clone()])
     }
 
     /// An operator of two operands that keeps their type.
+    #[inline(never)]
     pub(crate) fn binary(&self, op: Op, other: &Self) -> Self {
         Self::op(op, None, [self.clone(), other.clone()])
     }
 
     /// An operator of one operand that gives `bool`.
+    #[inline(never)]
     pub(crate) fn predicate(&self, op: Op) -> Self {
         Self::op(op, Some(DType::Bool), [self.clone()])
     }
 
     /// An operator of two operands that gives `bool`.
+    #[inline(never)]
     pub(crate) fn compare(&self, op: Op, other: &Self) -> Self {
         Self::op(op, Some(DType::Bool), [self.clone(), other.clone()])
     }
 
     /// `yes` where this is true, and `no` elsewhere.
+    #[inline(never)]
     pub(crate) fn if_else(&self, yes: &Self, no: &Self) -> Self {
         Self::op(Op::IfElse, None, [self.clone(), yes.clone(), no.clone()])
     }
 
     /// A scalar of this graph's type, which for an integer type must be one of its values.
+    #[inline(never)]
     pub(crate) fn constant(&self, x: f64) -> Self {
         self.and_then(|node| Ok(Self::scalar(Scalar::nearest(node.dtype, x))))
     }
 
     /// A scalar of this graph's integer type.
+    #[inline(never)]
     pub(crate) fn integer(&self, n: usize) -> Self {
         self.and_then(|node| Ok(Self::scalar(Scalar::integer(node.dtype, n as i128))))
     }
 
     /// Rust's `as`.
+    #[inline(never)]
     pub(crate) fn cast(&self, dtype: DType) -> Self {
         match &self.0 {
             Ok(node) if node.dtype == dtype => self.clone(),

@@ -21,10 +21,19 @@ macro_rules! functions {
             /// # Safety
             /// The library gives these names the types that are declared for them.
             unsafe fn find(library: &'static libloading::Library) -> Result<Self, String> {
+                // One type of pointer, so that the lookup is compiled once.
+                let address = |name: &str| {
+                    // SAFETY: every function has an address.
+                    let found = unsafe { library.get::<*const ()>(name) };
+                    found.map(|address| *address).map_err(|_| format!("it has no {name}"))
+                };
                 Ok(Self {
                     // SAFETY: the caller's promise, and the library is never unloaded.
-                    $($name: *unsafe { library.get(stringify!($name)) }
-                        .map_err(|_| concat!("it has no ", stringify!($name)))?,)*
+                    $($name: unsafe {
+                        std::mem::transmute::<*const (), unsafe extern "system" fn($($ty),*) -> $result>(
+                            address(stringify!($name))?,
+                        )
+                    },)*
                 })
             }
 

@@ -60,8 +60,13 @@ impl Context {
     }
 
     /// Makes a call with this context current, and leaves any graph capture unharmed.
-    #[inline]
     pub fn enter(&self, call: impl FnOnce() -> Code) -> Result<(), Code> {
+        let mut call = Some(call);
+        self.enter_relaxed(&mut || call.take().expect("it is called once")())
+    }
+
+    #[inline(never)]
+    fn enter_relaxed(&self, call: &mut dyn FnMut() -> Code) -> Result<(), Code> {
         self.enter_to_launch(|| relaxed(call))
     }
 

@@ -31,7 +31,10 @@ pub struct Component {
 impl Component {
     /// Loads each copy that may be of a major version up to `newest`, as it is asked for: those on
     /// the library path, and then those in [`folders`](Self::folders). The caller checks versions.
-    pub fn copies(&self, newest: i32) -> impl Iterator<Item = (PathBuf, &'static Library)> {
+    pub fn copies(
+        &self,
+        newest: i32,
+    ) -> Box<dyn Iterator<Item = (PathBuf, &'static Library)> + '_> {
         let majors = move || (OLDEST..=newest).rev();
         let names = majors().map(|major| versioned(self.stem, major - self.lag) + self.ending());
         let names =
@@ -41,7 +44,9 @@ impl Component {
             let paths = self.folders(major).into_iter().map(move |folder| folder.join(&name));
             paths.filter(|path| path.is_file()).inspect(move |path| self.preload(path, major))
         });
-        names.chain(installed).filter_map(|path| open(&path).map(|library| (path, library)))
+        Box::new(
+            names.chain(installed).filter_map(|path| open(&path).map(|library| (path, library))),
+        )
     }
 
     /// The first copy that suits CUDA `newest`, or what to install. `open` gives a copy's functions

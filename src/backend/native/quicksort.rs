@@ -206,9 +206,9 @@ unsafe fn network<K: Key, const N: usize>(from: *const K, to: *mut K, len: usize
             *vector = K::load(from.wrapping_add(at * K::LANES), count(at));
         }
         macro_rules! merges {
-            ($($size:literal: $($distance:literal)*;)*) => { $(if $size <= N * K::LANES {
-                exchange::<K, N, { $size - 1 }>(&mut keys);
-                $(exchange::<K, N, $distance>(&mut keys);)*
+            ($($size:literal: $($distance:literal)*;)*) => { $(if const { $size <= N * K::LANES } {
+                exchange::<K, N>(&mut keys, $size - 1);
+                $(exchange::<K, N>(&mut keys, $distance);)*
             })* };
         }
         merges!(2:; 4: 1; 8: 2 1; 16: 4 2 1; 32: 8 4 2 1; 64: 16 8 4 2 1; 128: 32 16 8 4 2 1; 256: 64 32 16 8 4 2 1;);
@@ -225,18 +225,25 @@ unsafe fn network<K: Key, const N: usize>(from: *const K, to: *mut K, len: usize
     }
 }
 
-/// Orders each key `i` and key `i ^ XOR`.
+/// Orders each key `i` and key `i ^ xor`, which is a constant.
 #[inline(always)]
-unsafe fn exchange<K: Key, const N: usize, const XOR: usize>(keys: &mut [__m512i; N]) {
-    let (old, top) = (*keys, 1 << XOR.ilog2());
+unsafe fn exchange<K: Key, const N: usize>(keys: &mut [__m512i; N], xor: usize) {
+    // The greater key of a pair has this bit in its number: that of its vector, or of its lane.
+    let (old, top) = (*keys, 1 << xor.ilog2());
+    let upper_lanes = !(u32::MAX / ((1 << (top / N)) + 1));
     for at in 0..N {
-        let is_upper = |lane: &usize| (lane * N + at) & top != 0;
-        let upper = (0..K::LANES).filter(is_upper).fold(0, |mask, lane| mask | 1 << lane);
-        let other = old[at ^ (XOR % N)];
+        let upper = if top >= N {
+            upper_lanes
+        } else if at & top != 0 {
+            u32::MAX
+        } else {
+            0
+        };
+        let other = old[at ^ (xor % N)];
         // SAFETY: the CPU has AVX-512.
         unsafe {
             let other =
-                if XOR < N { other } else { K::permute(|lane| lane ^ (XOR / N), other, other) };
+                if xor < N { other } else { K::permute(|lane| lane ^ (xor / N), other, other) };
             keys[at] = K::pick(upper, old[at], other);
         }
     }

@@ -12,6 +12,8 @@ pub(super) enum Level {
     Avx512,
 }
 
+pub(super) const BASELINE_FMA: bool = cfg!(any(target_arch = "aarch64", target_feature = "fma"));
+
 /// An instruction set that this CPU has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Isa(Level);
@@ -69,7 +71,7 @@ macro_rules! versions {
         $vis fn $name<$T: $bound>(isa: Isa) -> unsafe fn($($ty),*) $(-> $result)? {
             unsafe fn baseline<$T: $bound>($($arg: $ty),*) $(-> $result)? {
                 #[allow(dead_code)]
-                const FMA: bool = cfg!(any(target_arch = "aarch64", target_feature = "fma"));
+                const FMA: bool = super::isa::BASELINE_FMA;
                 #[allow(dead_code)]
                 const AVX2: bool = false;
                 $body

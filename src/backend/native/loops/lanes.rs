@@ -115,18 +115,23 @@ impl Mask {
             unsafe { std::slice::from_raw_parts(self.bits.add(self.start), self.end - self.start) };
         // Iterating over the set bits of a word mispredicts once per word, not at every other lane.
         for (first, bits) in (self.start..).step_by(64).zip(bits.chunks(64)) {
-            let (eights, rest) = bits.as_chunks();
-            let packed = |eight: &[u8; 8]| {
-                u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56
-            };
-            let word = rest.iter().rfold(0, |word, &bit| word << 1 | u64::from(bit));
-            let mut word = eights.iter().rfold(word, |word, eight| word << 8 | packed(eight));
+            let mut word = packed(bits);
             while word != 0 {
                 f(first + word.trailing_zeros() as usize);
                 word &= word - 1;
             }
         }
     }
+}
+
+/// Up to 64 bytes that are 0 or 1, as the bits of a word.
+#[inline(never)]
+fn packed(bits: &[u8]) -> u64 {
+    let (eights, rest) = bits.as_chunks();
+    let byte =
+        |eight: &[u8; 8]| u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56;
+    let word = rest.iter().rfold(0, |word, &bit| word << 1 | u64::from(bit));
+    eights.iter().rfold(word, |word, eight| word << 8 | byte(eight))
 }
 
 /// Runs a block with `at` as the first lane of each chunk in a range, which must span at least one

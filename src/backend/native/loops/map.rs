@@ -1,7 +1,7 @@
 //! The one loop behind every elementwise instruction.
 
-use super::Isa;
 use super::cache::Ahead;
+use super::isa::{BASELINE_FMA, Isa, Level};
 use super::lanes::{CHUNK, Lane, Source, for_chunks};
 use std::mem::MaybeUninit;
 
@@ -63,7 +63,11 @@ impl Handler {
         let widest = size_of::<O::A>().max(size_of::<O::Out>());
         Self {
             vector: map::<O>(isa),
-            scalar: scalar::<O>(isa),
+            scalar: match isa.level() {
+                Level::Baseline => scalar::<O, BASELINE_FMA>,
+                #[cfg(target_arch = "x86_64")]
+                Level::Avx2 | Level::Avx512 => scalar_avx2::<O>,
+            },
             cost: widest.div_ceil(4) as u32,
             prefetch_lines: O::PREFETCH_LINES,
         }
@@ -112,9 +116,17 @@ versions! {
             }
         }
     }
+}
 
-    unsafe fn scalar<O: Op>(a: u64, b: u64, c: u64) -> u64 {
-        let (a, b, c) = (O::A::from_scalar(a), O::B::from_scalar(b), O::C::from_scalar(c));
-        if O::needs_fallback(a, b) { O::fallback(a, b) } else { O::apply::<FMA>(a, b, c) }.to_scalar()
-    }
+#[inline(always)]
+fn scalar<O: Op, const FMA: bool>(a: u64, b: u64, c: u64) -> u64 {
+    let (a, b, c) = (O::A::from_scalar(a), O::B::from_scalar(b), O::C::from_scalar(c));
+    if O::needs_fallback(a, b) { O::fallback(a, b) } else { O::apply::<FMA>(a, b, c) }.to_scalar()
+}
+
+/// AVX-512 adds nothing for scalars, so this serves it too.
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx2,fma,f16c,bmi1,bmi2")]
+unsafe fn scalar_avx2<O: Op>(a: u64, b: u64, c: u64) -> u64 {
+    scalar::<O, true>(a, b, c)
 }
