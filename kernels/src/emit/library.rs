@@ -1,7 +1,7 @@
 //! The float primitives that are library functions, by their names in C and in `OpenCL.std`.
 
 use crate::ir::{Binary, Unary};
-use rspirv::spirv::OpenclStd100Op as Std;
+use spirv::OpenclStd100Op as Std;
 
 pub type Function = (&'static str, Std);
 

@@ -10,13 +10,14 @@ mod common;
 mod library;
 mod spirv;
 mod spirv_atomic;
+mod spirv_builder;
 mod spirv_opaque;
 mod spirv_value;
 mod spirv_vulkan;
 mod vectorizer;
 mod vulkan;
 
+pub use self::spirv::{spirv, spirv_assembly, vulkan_spirv};
 pub use c::{Dialect, c_source};
 pub use common::entry_point;
-pub use spirv::{spirv, spirv_assembly, vulkan_spirv};
 pub use vulkan::Vulkan;

@@ -1,48 +1,47 @@
 //! IR as SPIR-V: what differs for Vulkan. Arguments are push constants, global memory is reached by
 //! buffer device addresses, and local memory holds unsigned integers, since its pointers have no casts.
 
-use super::spirv::{Emitted, Module};
+use super::spirv::Module;
+use super::spirv_builder::Literal;
 use super::vulkan::Vulkan;
 use crate::ir::{Binary, Memory, Param, Ty, Value};
-use rspirv::dr::Operand;
-use rspirv::spirv::{
-    BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, GlslStd450Op as Glsl,
-};
-use rspirv::spirv::{MemoryAccess, MemorySemantics, Op, Scope, StorageClass, Word};
+use spirv::{BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, GlslStd450Op as Glsl};
+use spirv::{MemoryAccess, MemorySemantics, Op, Scope, StorageClass, Word};
 
 impl Module<'_> {
     /// Declares the push constants, and reads each argument.
-    pub fn read_arguments(&mut self, target: Vulkan) -> Emitted<()> {
+    pub fn read_arguments(&mut self, target: Vulkan) {
         let (kernel, total) = (self.kernel, 1 + Vulkan::argument_words(self.kernel).sum::<usize>());
         let (pushed, word) = (target.pushed(total), self.ty(Ty::U32));
         let count = total.min(target.push_words);
-        let block = self.b.type_struct(vec![word; count]);
-        self.b.decorate(block, Decoration::Block, []);
+        let block = self.b.ty(Op::TypeStruct, &[&&vec![word; count][..]]);
+        self.b.emit(Op::Decorate, &[&block, &Decoration::Block]);
         (0..count as u32).for_each(|at| {
-            self.b.member_decorate(block, at, Decoration::Offset, [Operand::LiteralBit32(4 * at)])
+            self.b.emit(
+                Op::MemberDecorate,
+                &[&block, &Literal(at), &Decoration::Offset, &Literal(4 * at)],
+            )
         });
         let (constants, pointer) = (
             self.global(block, StorageClass::PushConstant),
-            self.b.type_pointer(None, StorageClass::PushConstant, word),
+            self.b.pointer(StorageClass::PushConstant, word),
         );
         let mut words = Vec::new();
         for at in 0..count {
             let at = self.constant(Ty::U32, at as u64);
-            let member = self.b.access_chain(pointer, None, constants, [at])?;
-            words.push(self.op(Op::Load, Ty::U32, &[member])?);
+            let member = self.b.value(Op::AccessChain, pointer, &[&constants, &at]);
+            words.push(self.op(Op::Load, Ty::U32, &[member]));
         }
         if pushed < total {
-            let rest = self.packed(Ty::U64, Ty::U32, &words.split_off(pushed))?;
+            let rest = self.packed(Ty::U64, Ty::U32, &words.split_off(pushed));
             for at in 0..total - pushed {
                 let offset = self.constant(Ty::U64, 4 * at as u64);
-                let pointer = self.physical(rest, offset, word)?;
-                words.push(self.b.load(
+                let pointer = self.physical(rest, offset, word);
+                words.push(self.b.value(
+                    Op::Load,
                     word,
-                    None,
-                    pointer,
-                    Some(MemoryAccess::ALIGNED),
-                    [Operand::LiteralBit32(4)],
-                )?);
+                    &[&pointer, &Literal(MemoryAccess::ALIGNED.bits()), &Literal(4)],
+                ));
             }
         }
         self.first_group = words[0];
@@ -51,35 +50,41 @@ impl Module<'_> {
             let ty = if let Param::Scalar(ty) = *param { ty } else { Ty::U64 };
             let value = match ty {
                 _ if len == 2 || ty.is_float() => {
-                    self.packed(ty, Ty::U32, &words[next..next + len])?
+                    self.packed(ty, Ty::U32, &words[next..next + len])
                 }
-                _ => self.convert(words[next], Ty::U32, ty)?,
+                _ => self.convert(words[next], Ty::U32, ty),
             };
             self.params.push(value);
             next += len;
         }
-        Ok(())
     }
 
     /// The value of type `ty` that has the bits of some parts, lowest first.
-    fn packed(&mut self, ty: Ty, part: Ty, parts: &[Word]) -> Emitted {
-        let whole = self.joined(part, parts)?;
+    fn packed(&mut self, ty: Ty, part: Ty, parts: &[Word]) -> Word {
+        let whole = self.joined(part, parts);
         self.op(Op::Bitcast, ty, &[whole])
     }
 
     /// The specialisation constant for the size of a work-group, and the built-in that it sets.
     pub fn declare_group_size(&mut self) -> Word {
         let (word, one) = (self.ty(Ty::U32), self.constant(Ty::U32, 1));
-        let size = self.b.spec_constant_bit32(word, self.kernel.group_size.unwrap_or(1) as u32);
-        self.b.decorate(size, Decoration::SpecId, [Operand::LiteralBit32(Vulkan::GROUP_SIZE_ID)]);
-        let triple = self.b.type_vector(word, 3);
-        let sizes = self.b.spec_constant_composite(triple, [size, one, one]);
-        self.b.decorate(sizes, Decoration::BuiltIn, [Operand::BuiltIn(BuiltIn::WorkgroupSize)]);
+        let size = self.b.declare(
+            Op::SpecConstant,
+            word,
+            &[&Literal(self.kernel.group_size.unwrap_or(1) as u32)],
+        );
+        self.b.emit(Op::Decorate, &[&size, &Decoration::SpecId, &Literal(Vulkan::GROUP_SIZE_ID)]);
+        let triple = self.b.vector(word, 3);
+        let sizes = self.b.declare(Op::SpecConstantComposite, triple, &[&size, &one, &one]);
+        self.b.emit(Op::Decorate, &[&sizes, &Decoration::BuiltIn, &BuiltIn::WorkgroupSize]);
         size
     }
 
     pub fn declare_vulkan_entry(&mut self, function: Word, target: Vulkan) {
-        self.b.entry_point(ExecutionModel::GLCompute, function, "main", self.globals.clone());
+        self.b.emit(
+            Op::EntryPoint,
+            &[&ExecutionModel::GLCompute, &function, &"main", &&self.globals[..]],
+        );
         let has_f64 = self.kernel.values.contains(&Ty::F64);
         for (width, keeps_subnormals) in
             [32, 64].into_iter().zip(target.keeps_subnormals).take(1 + usize::from(has_f64))
@@ -95,17 +100,17 @@ impl Module<'_> {
             ];
             for (_, capability, mode) in modes.into_iter().filter(|it| it.0) {
                 self.require(capability);
-                self.b.execution_mode(function, mode, [width]);
+                self.b.emit(Op::ExecutionMode, &[&function, &mode, &Literal(width)]);
             }
         }
     }
 
-    fn physical(&mut self, base: Word, bytes: Word, pointee: Word) -> Emitted {
+    fn physical(&mut self, base: Word, bytes: Word, pointee: Word) -> Word {
         let (address, pointer) = (
-            self.op(Op::IAdd, Ty::U64, &[base, bytes])?,
-            self.b.type_pointer(None, StorageClass::PhysicalStorageBuffer, pointee),
+            self.op(Op::IAdd, Ty::U64, &[base, bytes]),
+            self.b.pointer(StorageClass::PhysicalStorageBuffer, pointee),
         );
-        Ok(self.b.convert_u_to_ptr(pointer, None, address)?)
+        self.b.value(Op::ConvertUToPtr, pointer, &[&address])
     }
 
     /// A pointer to the element `offset` past an index. In global memory it points to `pointee`.
@@ -114,7 +119,7 @@ impl Module<'_> {
         memory: Memory,
         (index, offset): (Value, usize),
         pointee: Word,
-    ) -> Emitted {
+    ) -> Word {
         let (element, own) = (self.kernel.element(memory), self.kernel.ty(index));
         let (array, class) = match memory {
             Memory::Local(at) => (self.locals[at as usize], StorageClass::Workgroup),
@@ -126,31 +131,24 @@ impl Module<'_> {
                     _ => {}
                 }
                 let (index, size) = (
-                    self.convert(self.id(index), own, Ty::I64)?,
+                    self.convert(self.id(index), own, Ty::I64),
                     self.constant(Ty::I64, element.size() as u64),
                 );
-                let bytes = self.binary(Binary::Mul, Ty::I64, index, size)?;
-                let bytes = self.varying(bytes, Ty::I64)?;
+                let bytes = self.binary(Binary::Mul, Ty::I64, index, size);
+                let bytes = self.varying(bytes, Ty::I64);
                 return self.physical(self.params[at as usize], bytes, pointee);
             }
         };
         let (index, offset) =
-            (self.convert(self.id(index), own, Ty::I32)?, self.constant(Ty::I32, offset as u64));
-        let (index, pointer) = (
-            self.binary(Binary::Add, Ty::I32, index, offset)?,
-            self.b.type_pointer(None, class, pointee),
-        );
-        Ok(self.b.access_chain(pointer, None, array, [index])?)
+            (self.convert(self.id(index), own, Ty::I32), self.constant(Ty::I32, offset as u64));
+        let (index, pointer) =
+            (self.binary(Binary::Add, Ty::I32, index, offset), self.b.pointer(class, pointee));
+        self.b.value(Op::AccessChain, pointer, &[&array, &index])
     }
 
     /// The flags of an access of so many bytes, with their operands. Barriers order only the accesses
     /// that are not private.
-    pub fn vulkan_access(
-        &self,
-        memory: Memory,
-        bytes: usize,
-        is_volatile: bool,
-    ) -> (Option<MemoryAccess>, Option<Operand>) {
+    pub fn vulkan_access(&self, memory: Memory, bytes: usize, is_volatile: bool) -> Vec<Literal> {
         let (mut access, is_global) = (MemoryAccess::empty(), matches!(memory, Memory::Param(_)));
         access.set(MemoryAccess::ALIGNED, is_global);
         access.set(MemoryAccess::VOLATILE, is_volatile);
@@ -158,7 +156,7 @@ impl Module<'_> {
             MemoryAccess::NON_PRIVATE_POINTER,
             !self.kernel.is_constant(memory) && !matches!(memory, Memory::Private(_)),
         );
-        (Some(access), is_global.then_some(Operand::LiteralBit32(bytes as u32)))
+        [Literal(access.bits()), Literal(bytes as u32)][..1 + usize::from(is_global)].to_vec()
     }
 
     /// How `count` elements are accessed: the accesses, the type of their components, and the number
@@ -178,24 +176,25 @@ impl Module<'_> {
         index: Value,
         count: usize,
         is_volatile: bool,
-    ) -> Emitted<Vec<Word>> {
+    ) -> Vec<Word> {
         let (element, (accesses, unit, width), mut values) =
             (self.kernel.element(memory), self.accesses(memory, count), Vec::new());
-        let (ty, (access, alignment)) = (
+        let (ty, access) = (
             self.vector(unit, width),
             self.vulkan_access(memory, width * unit.size(), is_volatile),
         );
         for offset in 0..accesses {
-            let pointer = self.vulkan_pointer(memory, (index, offset), ty)?;
-            let whole = self.b.load(ty, None, pointer, access, alignment.clone())?;
-            for part in self.split(unit, whole, width)? {
+            let pointer = self.vulkan_pointer(memory, (index, offset), ty);
+            let whole = self.b.value(Op::Load, ty, &[&pointer, &&access[..]]);
+            for part in self.split(unit, whole, width) {
                 let each = unit.size() / element.size();
                 let ty = self.vector(element, each);
-                let part = if unit == element { part } else { self.b.bitcast(ty, None, part)? };
-                values.extend(self.split(element, part, each)?);
+                let part =
+                    if unit == element { part } else { self.b.value(Op::Bitcast, ty, &[&part]) };
+                values.extend(self.split(element, part, each));
             }
         }
-        Ok(values)
+        values
     }
 
     pub fn vulkan_store(
@@ -204,27 +203,25 @@ impl Module<'_> {
         index: Value,
         values: &[Word],
         is_volatile: bool,
-    ) -> Emitted<()> {
+    ) {
         let (element, (_, unit, width)) =
             (self.kernel.element(memory), self.accesses(memory, values.len()));
-        let (ty, (access, alignment)) = (
+        let (ty, access) = (
             self.vector(unit, width),
             self.vulkan_access(memory, width * unit.size(), is_volatile),
         );
         let pack = |parts: &[Word]| {
-            if unit == element { Ok(parts[0]) } else { self.packed(unit, element, parts) }
+            if unit == element { parts[0] } else { self.packed(unit, element, parts) }
         };
-        let units =
-            values.chunks(unit.size() / element.size()).map(pack).collect::<Emitted<Vec<_>>>()?;
+        let units = values.chunks(unit.size() / element.size()).map(pack).collect::<Vec<_>>();
         for (offset, parts) in units.chunks(width).enumerate() {
             let (pointer, whole) =
-                (self.vulkan_pointer(memory, (index, offset), ty)?, self.joined(unit, parts)?);
-            self.b.store(pointer, whole, access, alignment.clone())?;
+                (self.vulkan_pointer(memory, (index, offset), ty), self.joined(unit, parts));
+            self.b.emit(Op::Store, &[&pointer, &whole, &&access[..]]);
         }
-        Ok(())
     }
 
-    pub fn vulkan_barrier(&mut self, scope: Scope) -> Emitted<()> {
+    pub fn vulkan_barrier(&mut self, scope: Scope) {
         use MemorySemantics as Order;
         let order = Order::ACQUIRE_RELEASE
             | Order::WORKGROUP_MEMORY
@@ -233,26 +230,26 @@ impl Module<'_> {
             | Order::MAKE_VISIBLE;
         let (scope, order) =
             (self.constant(Ty::U32, scope as u64), self.constant(Ty::U32, order.bits().into()));
-        Ok(self.b.control_barrier(scope, scope, order)?)
+        self.b.emit(Op::ControlBarrier, &[&scope, &scope, &order])
     }
 
-    pub fn shuffle_xor(&mut self, ty: Ty, value: Word, mask: u32) -> Emitted {
+    pub fn shuffle_xor(&mut self, ty: Ty, value: Word, mask: u32) -> Word {
         self.require(Capability::GroupNonUniformShuffle);
         let (ty, scope, mask) = (
             self.ty(ty),
             self.constant(Ty::U32, Scope::Subgroup as u64),
             self.constant(Ty::U32, mask.into()),
         );
-        Ok(self.b.group_non_uniform_shuffle_xor(ty, None, scope, value, mask)?)
+        self.b.value(Op::GroupNonUniformShuffleXor, ty, &[&scope, &value, &mask])
     }
 
-    pub fn ballot(&mut self, is_set: Word) -> Emitted {
+    pub fn ballot(&mut self, is_set: Word) -> Word {
         self.require(Capability::GroupNonUniformBallot);
-        self.vulkan_barrier(Scope::Subgroup)?;
+        self.vulkan_barrier(Scope::Subgroup);
         let (words, scope) =
             (self.vector(Ty::U32, 4), self.constant(Ty::U32, Scope::Subgroup as u64));
-        let all = self.b.group_non_uniform_ballot(words, None, scope, is_set)?;
-        Ok(self.split(Ty::U32, all, 4)?[0])
+        let all = self.b.value(Op::GroupNonUniformBallot, words, &[&scope, &is_set]);
+        self.split(Ty::U32, all, 4)[0]
     }
 }
 

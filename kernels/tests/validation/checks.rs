@@ -2,6 +2,7 @@
 
 use crate::Case;
 use crate::nvrtc::Nvrtc;
+use rspirv::binary::Disassemble;
 use rspirv::dr::Operand;
 use rspirv::spirv::{Capability, ExecutionMode};
 use std::io::Write;
@@ -39,6 +40,14 @@ pub fn opencl(cases: &[Case]) {
     for Case { label, kernel, has_f64_operand } in cases {
         let words = spirv(kernel).unwrap_or_else(|why| panic!("{label}: {why}"));
         let module = rspirv::dr::load_words(&words).unwrap();
+        let (ours, theirs) =
+            (usm_kernels::emit::spirv_assembly(kernel).unwrap(), module.disassemble());
+        let theirs = theirs.lines().filter(|line| !line.starts_with(';'));
+        assert_eq!(ours.lines().count(), theirs.clone().count(), "{label}");
+        for (ours, theirs) in ours.split_whitespace().zip(theirs.flat_map(str::split_whitespace)) {
+            let is_same_number = ours.parse::<f64>().is_ok_and(|x| theirs.parse() == Ok(x));
+            assert!(ours == theirs || is_same_number, "{label}: {ours} is not {theirs}");
+        }
         let declares = |what| module.global_inst_iter().any(|line| line.operands.contains(&what));
         assert!(declares(Operand::ExecutionMode(ExecutionMode::ContractionOff)), "{label}");
         let source =
