@@ -15,7 +15,7 @@
 //! | makes one pass over strided rows | `ThreadPerInterleavedChunk` |
 //!
 //! The thresholds are heuristics. `scripts/yardstick.py --cliffs` times the shapes that they
-//! separate, and `docs/performance.md` has its figures for an H100.
+//! separate, and `docs/performance.md` has its figures for an H200.
 
 use super::access::{is_row_contiguous, widest_vector};
 use super::choice::{Choice, MAX_RESIDENT_ROW, MIN_CHUNK, floor_pow2};
