@@ -58,6 +58,24 @@ fn halve<O: Operator, const N: usize>(totals: &mut [O::T; CHUNK]) {
     }
 }
 
+/// The chunk from `at` on, with `identity` in each lane that is not active.
+///
+/// # Safety
+/// The operand is valid under the mask, and `at` is not before its start.
+#[inline(never)]
+unsafe fn active_lanes<T: Lane>(from: Source, mask: &Mask, at: usize, identity: T) -> [T; CHUNK] {
+    let mut lanes = [identity; CHUNK];
+    for (lane, value) in (at..mask.end).zip(&mut lanes) {
+        // SAFETY: the lane is within the mask.
+        unsafe {
+            if mask.is_dense() || *mask.bits.add(lane) != 0 {
+                *value = from.lane(lane);
+            }
+        }
+    }
+    lanes
+}
+
 versions! {
     unsafe fn reduce<O: Operator>(from: Source, mask: &Mask, identity: u64, ahead: Ahead) -> u64 {
         let identities = [O::T::from_scalar(identity); CHUNK];
@@ -94,15 +112,8 @@ versions! {
             at += CHUNK;
         }
         while at < mask.end {
-            let mut some = identities;
-            for (lane, value) in (at..mask.end).zip(&mut some) {
-                // SAFETY: the lane is within the mask.
-                unsafe {
-                    if mask.is_dense() || *mask.bits.add(lane) != 0 {
-                        *value = from.lane(lane);
-                    }
-                }
-            }
+            // SAFETY: the operand is valid under the mask.
+            let some = unsafe { active_lanes(from, mask, at, identities[0]) };
             combine::<O>(&mut totals, &some);
             std::hint::black_box(&mut totals);
             at += CHUNK;
