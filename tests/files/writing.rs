@@ -107,6 +107,10 @@ mod unix {
             return Some((folder, output.status));
         };
         let large = UsmArray::from_slice(&vec![1u8; 9 << 20], &Queue::new().unwrap()).unwrap();
+        // lavapipe's memory is a file, which it takes to have grown even where the limit forbids it.
+        // So the pool gets its staging buffers first.
+        large.queue().wait().unwrap();
+        large.write_npy(Folder::new().path("whole.npy")).unwrap();
         let limit = |bytes| libc::rlimit { rlim_cur: bytes, rlim_max: bytes };
         // SAFETY: each call only changes a setting of this process, which runs no other test.
         unsafe {
