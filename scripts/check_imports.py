@@ -22,6 +22,7 @@ CRATES = [
     Path("src"),
     Path("kernels/src"),
     Path("kernels/macros/src"),
+    Path("simd/src"),
     Path("mpi/src"),
     Path("python/src"),
 ]

@@ -1,6 +1,5 @@
 //! The CPU as a platform with one device. Work is done by the time that it is queued.
 
-use super::loops::Isa;
 use super::{compile, engine, memory, program};
 use crate::backend::library::Job;
 use crate::backend::{Block, Capabilities, DeviceInfo, DeviceType, Outcome, Platform, Program};
@@ -10,6 +9,7 @@ use std::sync::Arc;
 use sysinfo::{CpuRefreshKind, RefreshKind, System};
 use usm_kernels::ir::Kernel;
 use usm_kernels::{Profile, Style};
+use usm_simd::Isa;
 
 pub(super) const PROFILE: Profile = Profile {
     style: Style::Lockstep,

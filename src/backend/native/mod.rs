@@ -1,5 +1,5 @@
-//! The built-in engine, a SIMD interpreter that needs no driver. Imports `usm_kernels` and the
-//! back-end traits.
+//! The built-in engine, a SIMD interpreter that needs no driver. Imports `usm_kernels`, the
+//! loops of `usm_simd` and the back-end traits.
 //!
 //! A work-group runs in lockstep on one thread, with a *lane* for each work-item. Each instruction
 //! is a SIMD loop over all of the group's lanes, as in a vectorised query engine, so the cost of
@@ -10,9 +10,7 @@
 //! - `compile`: from IR to a program.
 //! - `program`: the bytecode. Start reading here.
 //! - `jit`: machine code for sequences of simple instructions, on AVX-512.
-//! - `loops`: what the instructions call, for each instruction set.
 //! - `dense`, `fourier`, `product`, `select`, `sort`, `quicksort`: the library routines.
-//! - `math`: elementary functions that vectorise.
 
 mod compile;
 #[cfg(feature = "linalg")]
@@ -23,8 +21,6 @@ mod engine;
 mod fourier;
 mod gemm;
 mod jit;
-mod loops;
-mod math;
 mod memory;
 mod product;
 mod program;

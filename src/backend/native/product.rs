@@ -1,10 +1,10 @@
 //! Matrix products: of floats by `gemm`, and of integers by `loops`.
 
 use super::gemm::{Gemm, Matrix, Real};
-use super::loops::{Isa, Panels, multiply_integers};
 use crate::backend::library::{Matrices, Product};
 use crate::backend::threads;
 use usm_kernels::DType;
+use usm_simd::{Isa, Panels, multiply_integers};
 
 /// A product with fewer multiplications than this is not worth sharing among threads.
 const MIN_PARALLEL: usize = 1 << 21;

@@ -20,7 +20,7 @@
 //! ```
 
 use super::jit::Code;
-use super::loops::{AtomicFn, FindFn, MAX_COLUMNS, MapFn, Moves, ReduceFn, ScalarFn, ScanFn};
+use usm_simd::{AtomicFn, FindFn, MAX_COLUMNS, MapFn, Moves, ReduceFn, ScalarFn, ScanFn};
 
 /// A scalar register. It holds a uniform value in the low bits of a `u64`. The first scalar
 /// registers are the kernel's arguments.

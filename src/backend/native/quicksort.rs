@@ -252,7 +252,7 @@ unsafe fn exchange<K: Key, const N: usize>(keys: &mut [__m512i; N], xor: usize) 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::backend::native::loops::Isa;
+    use usm_simd::Isa;
 
     fn check<K: Key + std::fmt::Debug>(keys: Vec<K>, into_second: bool) {
         let (mut expected, mut buffers) = (keys.clone(), [keys.clone(), keys]);

@@ -8,13 +8,13 @@
 //! With AVX-512, wide keys that have no payload go to `quicksort`, as soon as there are enough
 //! buckets for the threads.
 
-use super::loops::Isa;
 use crate::backend::library::Sorting;
 use crate::backend::threads;
 use num_traits::{AsPrimitive, PrimInt, WrappingNeg};
 use parking_lot::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 use usm_kernels::DType;
+use usm_simd::Isa;
 
 /// The most elements for insertion sort.
 const MAX_INSERTION: usize = 40;

@@ -1,10 +1,10 @@
 //! Collects a program's instructions, labels and virtual registers. It folds constants in scalar
 //! arithmetic, and hoists whatever is invariant over a launch into the prologue.
 
-use crate::backend::native::loops::{Handler, Isa, Moves};
 use crate::backend::native::program::{Depth, Inst, Program, Reg, RegClass, Scalar, Target, Width};
 use foldhash::{HashMap, HashSet};
 use usm_kernels::ir::{Kernel, Memory, Ty};
+use usm_simd::{Handler, Isa, Moves};
 
 pub fn width(ty: Ty) -> Width {
     Width(ty.size().ilog2() as u8)

@@ -2,7 +2,6 @@
 
 use super::assembler::{padded, width};
 use super::lowering::{Location, Lowering};
-use crate::backend::native::loops;
 use crate::backend::native::program::{Inst, RegClass};
 use usm_kernels::ir::{Atomic, Memory, Ty, Value};
 
@@ -31,7 +30,7 @@ impl Lowering<'_> {
         };
         let mut operands = vec![index];
         operands.extend(values.iter().map(|&value| self.vector(value)));
-        let (f, memory) = (loops::atomic(op, ty, is_shared), self.asm.base(memory));
+        let (f, memory) = (usm_simd::atomic(op, ty, is_shared), self.asm.base(memory));
         let to = self.asm.register(RegClass::Vector(width(ty)));
         let cost = if is_shared && op.is_update() { LOCKED_COST } else { PLAIN_COST };
         self.asm.push(Inst::Atomic { f, to, memory, stride, operands: padded(&operands) }, cost);

@@ -4,10 +4,10 @@
 //! transposing pass is much faster than three strided loads. Unlike the IR's vector accesses, a
 //! merged statement may have any number of elements up to [`MAX_COLUMNS`], at any alignment.
 
-use crate::backend::native::loops::MAX_COLUMNS;
 use foldhash::HashMap;
 use smallvec::SmallVec;
 use usm_kernels::ir::{Binary, Block, Kernel, Memory, Rvalue, Stmt, Ty, Value};
+use usm_simd::MAX_COLUMNS;
 
 /// A sum of more terms than this is treated as opaque.
 const MAX_TERMS: usize = 8;

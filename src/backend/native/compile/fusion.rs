@@ -1,11 +1,11 @@
 //! The analysis for superinstructions. An operation with a single use can fuse into its user: into
 //! a store, which then needs no intermediate register, or into a second float operation, with which
-//! it shares one loop (a *pair*: see `loops::pairs`).
+//! it shares one loop (a *pair*: see `usm_simd::pairs`).
 
-use crate::backend::native::loops::PairHead;
 use crate::backend::native::program::Map;
 use std::ptr;
 use usm_kernels::ir::{Block, Kernel, Rvalue, Stmt, Value};
+use usm_simd::PairHead;
 
 /// A map that has not been emitted yet, because its only user may fuse with it.
 #[derive(Clone, Copy)]

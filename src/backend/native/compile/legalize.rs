@@ -7,9 +7,9 @@
 //! - For `jit`, `hypot` becomes the simple operations that it is made of.
 
 use super::coalesce::coalesce;
-use crate::backend::native::{loops::Isa, math::HYPOT_RANGES};
 use usm_kernels::ir::{Atomic, Binary, Block, Builtin, Compare, Kernel, Memory, Rvalue, Stmt};
 use usm_kernels::ir::{Ty, Unary, Value};
+use usm_simd::{HYPOT_RANGES, Isa};
 
 /// The private arrays come last among the result's local arrays, with their length for one lane.
 pub fn legalize(kernel: &Kernel, isa: Isa) -> Kernel {

@@ -3,11 +3,11 @@
 use super::assembler::{Assembler, padded, width};
 use super::fusion::{Deferred, UseCounts};
 use super::uniformity::Uniformity;
-use crate::backend::native::loops::{self, Handler, Isa};
 use crate::backend::native::program::{Depth, Inst, Map, Reg, RegClass, Scalar, Usage};
 use foldhash::HashMap;
 use smallvec::SmallVec;
 use usm_kernels::ir::{Binary, Kernel, Memory, Ty, Value};
+use usm_simd::{Handler, Isa};
 
 /// Where an IR value or variable is held. It follows from its uniformity class.
 #[derive(Clone, Copy)]
@@ -110,7 +110,7 @@ impl Lowering<'_> {
     }
 
     pub fn reduce(&mut self, op: Binary, ty: Ty, from: Reg) -> Scalar {
-        let (f, identity) = loops::reduction(self.isa, op, ty);
+        let (f, identity) = usm_simd::reduction(self.isa, op, ty);
         let (to, identity) = (self.asm.scalar(), self.asm.constant(identity));
         self.asm.push(Inst::Reduce { f, to, from, identity }, 1);
         to
@@ -122,7 +122,7 @@ impl Lowering<'_> {
         if ty == Ty::I64 {
             return location;
         }
-        let convert = loops::convert(self.isa, ty, Ty::I64);
+        let convert = usm_simd::convert(self.isa, ty, Ty::I64);
         match location {
             Location::Uniform(scalar) => Location::Uniform(self.asm.apply(convert, &[scalar])),
             _ => {

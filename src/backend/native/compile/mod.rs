@@ -27,9 +27,9 @@ mod usage;
 mod values;
 mod variables;
 
-use super::loops::Isa;
 use super::program::Program;
 use usm_kernels::ir::Kernel;
+use usm_simd::Isa;
 
 /// `kernel` must be valid.
 pub(super) fn compile(kernel: &Kernel, isa: Isa) -> Program {

@@ -8,10 +8,10 @@ use super::loop_fusion::has_elementary_functions;
 use super::lowering::{Location, Lowering};
 use super::uniformity::{Class, Uniformity};
 use super::usage::usages;
-use crate::backend::native::loops::{self, Isa};
 use crate::backend::native::program::{Inst, Reg, Target};
 use foldhash::HashMap;
 use usm_kernels::ir::{Binary, Block, Compare, Kernel, Rvalue, Stmt, Ty, Value};
+use usm_simd::Isa;
 
 /// Selects instructions for a legalised kernel, with a virtual register for every vector value.
 pub fn lower(kernel: &Kernel, isa: Isa) -> Assembler {
@@ -84,7 +84,7 @@ impl Lowering<'_> {
     }
 
     fn mask_where(&mut self, cond: Reg, wanted: bool, otherwise: Target) {
-        let f = loops::mask_where(self.isa, wanted).vector;
+        let f = usm_simd::mask_where(self.isa, wanted).vector;
         self.asm.push(Inst::MaskWhere { f, cond, depth: self.depth, otherwise }, 1);
     }
 

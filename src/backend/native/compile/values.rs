@@ -5,10 +5,10 @@ use super::assembler::width;
 use super::fusion::Deferred;
 use super::lowering::{Location, Lowering};
 use super::uniformity::Class;
-use crate::backend::native::loops::{self, PairHead};
 use crate::backend::native::program::{Inst, RegClass, Scalar};
 use smallvec::SmallVec;
 use usm_kernels::ir::{Binary, Builtin, Rvalue, Ty, Unary, Value};
+use usm_simd::PairHead;
 
 impl Lowering<'_> {
     pub fn rvalue(&mut self, value: Value, rvalue: &Rvalue) -> Location {
@@ -38,7 +38,7 @@ impl Lowering<'_> {
             }
             Rvalue::GroupFind(keys, wanted, index) => {
                 let (f, index) = (
-                    loops::find(isa, kernel.ty(keys)),
+                    usm_simd::find(isa, kernel.ty(keys)),
                     self.affine_parts(self.location(index)).into(),
                 );
                 let (from, wanted, to) =
@@ -56,13 +56,13 @@ impl Lowering<'_> {
             }
             Rvalue::GroupScan(a) => {
                 let (from, to) = (self.vector(a), self.asm.register(RegClass::Vector(width(ty))));
-                self.asm.push(Inst::Scan { f: loops::prefix_sum(isa, ty), to, from }, 4);
+                self.asm.push(Inst::Scan { f: usm_simd::prefix_sum(isa, ty), to, from }, 4);
                 return Location::Varying(to);
             }
             Rvalue::GroupLast(a) => {
                 let (from, to, identity) =
                     (self.vector(a), self.asm.scalar(), self.asm.constant(0));
-                self.asm.push(Inst::Reduce { f: loops::last(ty), to, from, identity }, 0);
+                self.asm.push(Inst::Reduce { f: usm_simd::last(ty), to, from, identity }, 0);
                 return Location::Uniform(to);
             }
             Rvalue::GroupReduce(op, a) => {
@@ -73,14 +73,14 @@ impl Lowering<'_> {
                 let [a, b] = [a, b].map(|v| self.scalar(v));
                 return Location::Uniform(self.asm.min(a, b));
             }
-            Rvalue::Unary(op, _) => loops::unary(isa, op, ty),
-            Rvalue::Binary(op, ..) => loops::binary(isa, op, ty),
-            Rvalue::Compare(op, a, _) => loops::compare(isa, op, kernel.ty(a)),
-            Rvalue::Fma(..) => loops::fma(isa, ty),
-            Rvalue::Select(..) => loops::select(isa, ty),
-            Rvalue::Convert(a) => loops::convert(isa, kernel.ty(a), ty),
-            Rvalue::FromHalf(_) => loops::from_half(isa),
-            Rvalue::ToHalf(_) => loops::to_half(isa),
+            Rvalue::Unary(op, _) => usm_simd::unary(isa, op, ty),
+            Rvalue::Binary(op, ..) => usm_simd::binary(isa, op, ty),
+            Rvalue::Compare(op, a, _) => usm_simd::compare(isa, op, kernel.ty(a)),
+            Rvalue::Fma(..) => usm_simd::fma(isa, ty),
+            Rvalue::Select(..) => usm_simd::select(isa, ty),
+            Rvalue::Convert(a) => usm_simd::convert(isa, kernel.ty(a), ty),
+            Rvalue::FromHalf(_) => usm_simd::from_half(isa),
+            Rvalue::ToHalf(_) => usm_simd::to_half(isa),
         };
         let operands = rvalue.operands();
         if class == Class::Uniform {
@@ -117,7 +117,7 @@ impl Lowering<'_> {
             },
             Rvalue::Binary(Binary::Shl, a, amount) if class == Class::Affine => {
                 let amount = self.scalar(amount);
-                let shift = loops::binary(self.isa, Binary::Shl, ty);
+                let shift = usm_simd::binary(self.isa, Binary::Shl, ty);
                 (a, self.asm.apply(shift, &[one, amount]), None)
             }
             Rvalue::Convert(a) | Rvalue::Bitcast(a) if class == Class::Affine => (a, one, None),
@@ -143,11 +143,11 @@ impl Lowering<'_> {
         };
         let (head, mut map) = (first.head?, first.map);
         if a == b {
-            map.f = loops::squared_difference(self.isa, ty).vector;
+            map.f = usm_simd::squared_difference(self.isa, ty).vector;
             let square = Deferred { map, head: Some(PairHead::SquaredDifference), ..first };
             return ((head, outer) == (PairHead::Sub, PairHead::Mul)).then_some(square);
         }
-        map.f = loops::pair(self.isa, head, op, is_flipped, ty).vector;
+        map.f = usm_simd::pair(self.isa, head, op, is_flipped, ty).vector;
         map.operands[2] = self.vector(other);
         Some(Deferred { map, cost: first.cost * 2, head: None })
     }

@@ -9,15 +9,13 @@
 use super::machine::{Machine, Register};
 use super::prefetch::Prefetcher;
 use crate::backend::native::jit::{FIRST_SLOT, MAX_TABLE};
-use crate::backend::native::loops::cache::{self, Ahead};
-use crate::backend::native::loops::{
-    CHUNK, MAX_COLUMNS, MapArgs, Mask, Moves, Panel, Source, ballot,
-};
 use crate::backend::native::program::{Address, FusedLoop, Inst, LoopOperand, Map, Program, Reg};
 use crate::backend::native::program::{Scalar, Usage, Width};
 use std::mem::MaybeUninit;
 use std::ops::{Index, IndexMut};
 use std::slice;
+use usm_simd::cache::{self, Ahead};
+use usm_simd::{CHUNK, MAX_COLUMNS, MapArgs, Mask, Moves, Panel, Source, ballot};
 
 /// The fixed cost of dispatching an instruction, as a number of lanes.
 pub const DISPATCH_COST: usize = 64;

@@ -3,11 +3,11 @@
 
 use super::masks::MaskLevel;
 use super::prefetch::Prefetcher;
-use crate::backend::native::loops::cache::{self, LINE};
-use crate::backend::native::loops::{CHUNK, Mask, Source};
 use crate::backend::native::program::{Program, RegClass};
 use crate::backend::{Fault, Outcome};
 use std::cell::Cell;
+use usm_simd::cache::{self, LINE};
+use usm_simd::{CHUNK, Mask, Source};
 
 /// A machine with more scratch memory than this is freed after a launch, not cached.
 const KEPT_BYTES: usize = 4 << 20;

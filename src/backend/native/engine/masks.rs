@@ -2,9 +2,9 @@
 //! < n` gives, becomes dense and needs no flags, so a kernel's own bounds check costs little. Any
 //! other mask is trimmed to the chunks that have active lanes.
 
-use crate::backend::native::loops::cache::Ahead;
-use crate::backend::native::loops::{CHUNK, MapArgs, MapFn, Mask, Source};
 use std::slice;
+use usm_simd::cache::Ahead;
+use usm_simd::{CHUNK, MapArgs, MapFn, Mask, Source};
 
 /// One entry of the mask stack.
 pub struct MaskLevel {

@@ -5,8 +5,8 @@
 //! outgrow the caches, each unit-stride load predicts its next block and queues it here. The
 //! arithmetic loops that follow take blocks from the queue, and prefetch them as they go.
 
-use crate::backend::native::loops::CHUNK;
-use crate::backend::native::loops::cache::{Ahead, CAN_STREAM, LINE, prefetch};
+use usm_simd::CHUNK;
+use usm_simd::cache::{Ahead, CAN_STREAM, LINE, prefetch};
 
 /// Prefetching starts once a launch reads this many bytes. Below that, the caches serve the sum of
 /// two arrays.

@@ -10,9 +10,9 @@ mod system;
 
 use super::compile::compile;
 use super::engine;
-use super::loops::Isa;
 use std::io::Write;
 use usm_kernels::ir::{Builder, Builtin, Kernel, Ty, Val, validate};
+use usm_simd::Isa;
 
 /// The other tests cover only the instruction sets that this CPU has, so this names the rest.
 #[test]

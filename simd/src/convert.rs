@@ -68,8 +68,8 @@ pub fn to_half(isa: Isa) -> Handler {
 /// Stable Rust has no `f16` for the vectoriser to see. Both functions are a `MapFn`.
 #[cfg(target_arch = "x86_64")]
 mod f16c {
-    use crate::backend::native::loops::MapArgs;
-    use crate::backend::native::loops::lanes::{CHUNK, for_chunks};
+    use crate::MapArgs;
+    use crate::lanes::{CHUNK, for_chunks};
     use std::arch::x86_64::*;
     use std::mem::MaybeUninit;
 

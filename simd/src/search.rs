@@ -34,8 +34,7 @@ versions! {
                 if end == at + CHUNK && !any(keys.chunk(at)) {
                     continue;
                 }
-                let is_running = |lane: usize| mask.is_dense() || *mask.bits.add(lane) != 0;
-                let mut hits = (at..end).filter(|&lane| is_running(lane) && is_hit(keys.lane(lane)));
+                let mut hits = (at..end).filter(|&lane| mask.is_active(lane) && is_hit(keys.lane(lane)));
                 if let Some(lane) = if stride < 0 { hits.next_back() } else { hits.next() } {
                     return first.wrapping_add(stride.wrapping_mul(lane as i64));
                 }

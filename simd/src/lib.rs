@@ -1,5 +1,7 @@
-//! The SIMD loops that instructions call, compiled once for each instruction set. Imports `math`
-//! and the IR's types.
+//! The SIMD loops that the built-in engine of `usm-ndarray` calls, compiled once for each
+//! instruction set.
+//!
+//! Only the optimiser makes them SIMD, so they are a crate that a profile can optimise on its own.
 //!
 //! A loop is strip-mined into chunks of [`CHUNK`] lanes and has no scalar tail: its last chunk
 //! overlaps the previous one, and a group shorter than a chunk is padded. A uniform operand is a
@@ -8,6 +10,7 @@
 //!
 //! Read in this order. A file imports only from those before it.
 //!
+//! - `math`: elementary functions that vectorise.
 //! - `isa`, `lanes`, `cache`: instruction sets, operands and masks, and cache hints.
 //! - `map`: the generic elementwise loop.
 //! - `arithmetic`, `convert`, `division`, `primitives`, `pairs`: the functions that it is
@@ -15,6 +18,7 @@
 //! - `interleaved`, `moves`, `atomics`: memory accesses.
 //! - `reduce`, `scan`, `search`: operations across lanes.
 //! - `product`: products of integer matrices.
+#![allow(missing_docs, reason = "it has no public interface")]
 
 /// Matches on a type, with `T` naming its Rust type in the body. `bits` takes every type as the
 /// unsigned integer of its size, which lets types share a loop.
@@ -56,7 +60,7 @@ macro_rules! handler {
     };
     ($isa:expr, |$a:ident: $A:ty, $b:ident: $B:ty, $c:ident: $C:ty| -> $Out:ty $body:block) => {{
         struct This;
-        impl $crate::backend::native::loops::map::Op for This {
+        impl $crate::map::Op for This {
             type A = $A;
             type B = $B;
             type C = $C;
@@ -65,7 +69,7 @@ macro_rules! handler {
             #[inline(always)]
             fn apply<const FMA: bool>($a: $A, $b: $B, $c: $C) -> $Out $body
         }
-        $crate::backend::native::loops::Handler::of::<This>($isa)
+        $crate::Handler::of::<This>($isa)
     }};
 }
 
@@ -73,12 +77,13 @@ macro_rules! handler {
 mod isa;
 mod arithmetic;
 mod atomics;
-pub(super) mod cache;
+pub mod cache;
 mod convert;
 mod division;
 mod interleaved;
 mod lanes;
 mod map;
+mod math;
 mod moves;
 mod pairs;
 mod primitives;
@@ -87,16 +92,17 @@ mod reduce;
 mod scan;
 mod search;
 
-pub(super) use atomics::{AtomicFn, atomic};
-pub(super) use convert::{convert, from_half, to_half};
-pub(super) use interleaved::{MAX_COLUMNS, Panel};
-pub(super) use isa::Isa;
-pub(super) use lanes::{CHUNK, Mask, Source};
-pub(super) use map::{Handler, MapArgs, MapFn, ScalarFn};
-pub(super) use moves::Moves;
-pub(super) use pairs::{PairHead, pair, squared_difference};
-pub(super) use primitives::{binary, compare, fma, mask_where, select, unary};
-pub(super) use product::{Panels, multiply_integers};
-pub(super) use reduce::{ReduceFn, reduction};
-pub(super) use scan::{ScanFn, last, prefix_sum};
-pub(super) use search::{FindFn, ballot, find};
+pub use atomics::{AtomicFn, atomic};
+pub use convert::{convert, from_half, to_half};
+pub use interleaved::{MAX_COLUMNS, Panel};
+pub use isa::Isa;
+pub use lanes::{CHUNK, Mask, Source};
+pub use map::{Handler, MapArgs, MapFn, ScalarFn};
+pub use math::HYPOT_RANGES;
+pub use moves::Moves;
+pub use pairs::{PairHead, pair, squared_difference};
+pub use primitives::{binary, compare, fma, mask_where, select, unary};
+pub use product::{Panels, multiply_integers};
+pub use reduce::{ReduceFn, reduction};
+pub use scan::{ScanFn, last, prefix_sum};
+pub use search::{FindFn, ballot, find};

@@ -35,19 +35,11 @@ pub fn last(ty: Ty) -> ReduceFn {
     unsafe fn last<T: Lane>(from: Source, mask: &Mask, none: u64, _: Ahead) -> u64 {
         // SAFETY: every lane is within the mask, under which the operand is valid.
         unsafe {
-            let lane = (mask.start..mask.end).rfind(|&lane| is_running(mask, lane));
+            let lane = (mask.start..mask.end).rfind(|&lane| mask.is_active(lane));
             lane.map_or(none, |lane| from.lane::<T>(lane).to_scalar())
         }
     }
     with_type!(bits ty, T => last::<T>)
-}
-
-/// # Safety
-/// The lane is within the mask.
-#[inline(always)]
-unsafe fn is_running(mask: &Mask, lane: usize) -> bool {
-    // SAFETY: the caller's promise.
-    mask.is_dense() || unsafe { *mask.bits.add(lane) != 0 }
 }
 
 unsafe fn sequential<O: Operator>(to: *mut u8, from: Source, mask: &Mask) {
@@ -104,7 +96,7 @@ unsafe fn finish<O: Operator>(
     unsafe {
         while at < mask.end {
             let (lanes, mut run) = (at..mask.end.min(at + RUN), [O::T::from_scalar(0); RUN]);
-            for lane in lanes.clone().filter(|&lane| is_running(mask, lane)) {
+            for lane in lanes.clone().filter(|&lane| mask.is_active(lane)) {
                 run[lane - at] = from.lane(lane);
             }
             let run = scan_run::<O>(run, at, &mut totals);

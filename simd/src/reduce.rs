@@ -68,7 +68,7 @@ unsafe fn active_lanes<T: Lane>(from: Source, mask: &Mask, at: usize, identity: 
     for (lane, value) in (at..mask.end).zip(&mut lanes) {
         // SAFETY: the lane is within the mask.
         unsafe {
-            if mask.is_dense() || *mask.bits.add(lane) != 0 {
+            if mask.is_active(lane) {
                 *value = from.lane(lane);
             }
         }

@@ -20,7 +20,7 @@ mod root;
 mod tests;
 mod trig;
 
-pub(super) use root::HYPOT_RANGES;
+pub use root::HYPOT_RANGES;
 
 /// A function of one argument.
 pub(crate) trait Function<T> {

@@ -54,6 +54,7 @@ pub const CAN_STREAM: bool = cfg!(target_arch = "x86_64");
 ///
 /// # Safety
 /// The ranges are valid and disjoint. Nothing reads what was written until after [`fence`].
+#[inline]
 pub unsafe fn stream(to: *mut u8, from: *const u8, bytes: usize, ahead: &[Ahead]) {
     let head = (to as usize).wrapping_neg() % LINE;
     let head = head.min(bytes);
@@ -80,6 +81,7 @@ pub unsafe fn stream(to: *mut u8, from: *const u8, bytes: usize, ahead: &[Ahead]
 }
 
 /// Orders this thread's non-temporal stores before its later stores.
+#[inline]
 pub fn fence() {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: every x86-64 has the instruction.

@@ -5,7 +5,7 @@ use super::division::{Division, Remainder};
 use super::lanes::Lane;
 use super::map::Op;
 use super::{Handler, Isa};
-use crate::backend::native::math::{self, Function, Function2};
+use crate::math::{self, Function, Function2};
 use std::marker::PhantomData;
 use usm_kernels::ir::{Binary, Compare, Ty, Unary};
 

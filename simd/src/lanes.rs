@@ -95,6 +95,14 @@ impl Mask {
         self.bits.is_null()
     }
 
+    /// # Safety
+    /// The lane is from `start` to `end`, where `bits` is valid unless it is null.
+    #[inline(always)]
+    pub(crate) unsafe fn is_active(&self, lane: usize) -> bool {
+        // SAFETY: as the caller says.
+        self.is_dense() || unsafe { *self.bits.add(lane) != 0 }
+    }
+
     /// Where the last chunk ends.
     #[inline(always)]
     pub fn padded_end(&self) -> usize {
