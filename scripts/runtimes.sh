@@ -5,7 +5,7 @@
 RUNTIMES=$PWD/.runtimes
 # Values for OCL_ICD_VENDORS. Each shows one runtime, because two PoCLs cannot share a process.
 INTEL_ICD=$RUNTIMES/intel/lib/libintelocl.so
-POCL_ICD=/etc/OpenCL/vendors/pocl.icd
+POCL_ICD=$RUNTIMES/pocl/lib/x86_64-linux-gnu/libpocl.so.2
 POCL7_ICD=$RUNTIMES/pocl7/etc/OpenCL/vendors
 LAVAPIPE=$RUNTIMES/lavapipe
 
@@ -83,8 +83,17 @@ need_intel() {
     fetch_wheels intel --prefix intel-opencl-rt==2026.2.1 intel-cmplr-lib-rt==2026.2.1
 }
 
+# PoCL spends much of each build parsing opencl-c.h, which it finds beside its library. This copy's
+# header leaves out the built-ins for vectors and images. A kernel that called one would not build.
 need_pocl() {
+    local copy=$RUNTIMES/pocl libraries=lib/x86_64-linux-gnu header=share/pocl/include/opencl-c.h
     need_packages ocl-icd-libopencl1 pocl-opencl-icd
+    [[ -e $POCL_ICD ]] && return
+    rm -rf "$copy"
+    mkdir -p "$copy/$libraries" "$copy/share"
+    cp -rs /usr/share/pocl "$copy/share"
+    sed -i -E '/__ovld.*((char|short|int|long|half|float|double)(2|3|4|8|16)\b|image).*;$/d' "$copy/$header"
+    ln -s "/usr/$libraries/"{pocl,libpocl.so.2} "$copy/$libraries"
 }
 
 # fetch_conda FOLDER PACKAGE=VERSION...: a conda environment holds its own path, so it cannot be made

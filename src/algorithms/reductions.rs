@@ -16,13 +16,7 @@ pub(crate) fn reduce(
     keep: bool,
     build: impl FnOnce(Reduction<'_>) -> Result<Graph>,
 ) -> Graph {
-    x.and_then(|node| {
-        let axes = match axes {
-            Some(axes) => shape::axis_set(op, &node.shape, axes.iter().map(|axis| axis.index()))?,
-            None => (1 << node.shape.len()) - 1,
-        };
-        build(Reduction { op, shape: &node.shape, dtype: node.dtype, axes, keep })
-    })
+    Reduction::new(op, x, axes, keep).and_then(build).into()
 }
 
 /// A reduction that is being built: the shape and type of its operand, and the axes that go.
@@ -35,7 +29,17 @@ pub(crate) struct Reduction<'s> {
     pub keep: bool,
 }
 
-impl Reduction<'_> {
+impl<'s> Reduction<'s> {
+    /// Outside `reduce`, so that a user's crate does not compile it for each type and rank.
+    fn new(op: &'static str, x: &'s Graph, axes: Option<&[Axis]>, keep: bool) -> Result<Self> {
+        let node = x.node()?;
+        let axes = match axes {
+            Some(axes) => shape::axis_set(op, &node.shape, axes.iter().map(|axis| axis.index()))?,
+            None => (1 << node.shape.len()) - 1,
+        };
+        Ok(Self { op, shape: &node.shape, dtype: node.dtype, axes, keep })
+    }
+
     /// How many elements go into each result.
     pub fn len(self) -> usize {
         members(self.axes).map(|axis| self.shape[axis]).product()
