@@ -24,8 +24,9 @@ need_packages() {
         fi
         as_root=(sudo "${as_root[@]}")
     fi
-    "${as_root[@]}" apt-get update -qq
-    "${as_root[@]}" apt-get install -qq --no-install-recommends "${missing[@]}"
+    # Checks that run side by side take turns.
+    flock /etc/apt "${as_root[@]}" apt-get update -qq
+    flock /etc/apt "${as_root[@]}" apt-get install -qq --no-install-recommends "${missing[@]}"
 }
 
 # A Python environment of our own, for pip and the linters.
@@ -37,7 +38,7 @@ need_venv() {
 
 pip_install() {
     need_venv
-    "$RUNTIMES/venv/bin/python" -m pip install --quiet --disable-pip-version-check "$@"
+    "$RUNTIMES/venv/bin/python" -m pip install --quiet --disable-pip-version-check --no-compile "$@"
 }
 
 # fetch_wheels FOLDER OPTION ARGUMENT...: the folder appears only once it is whole.

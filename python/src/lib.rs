@@ -12,6 +12,8 @@
 //! - `lists`, `exchange`: Python's own containers, and memory shared with other libraries.
 //! - `functions`, `random`, `files`: the rest of the engine, by name.
 //! - `methods`: the class's methods.
+// `cargo test --workspace --lib` ignores the manifest's `test = false`.
+#![cfg(not(test))]
 
 mod array;
 mod data;

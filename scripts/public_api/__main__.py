@@ -23,14 +23,20 @@ from .items import Crate, Entry
 SNAPSHOT = Path("tests/public_api.txt")
 # The version of rustdoc's JSON that this reads, which is that of Rust 1.95.
 FORMAT = 57
+# JSON is unstable, and cargo would build some dependencies again if it saw the variable.
+# It would too for each set of features, so it is given all, and this takes them away.
+RUSTDOC = """#!/usr/bin/env bash
+RUSTC_BOOTSTRAP=1 exec rustdoc "${@/#feature=/unused=}"
+"""
 
 
 def crate_with(features: list[str], target: Path) -> Crate:
     """The crate as rustdoc sees it with just these features."""
+    output = target / "doc/usm_ndarray.json"
+    output.unlink(missing_ok=True)
     with tempfile.TemporaryDirectory(dir=target) as folder:
-        # JSON is unstable. If cargo saw the variable, it would build some dependencies again.
         rustdoc = Path(folder, "rustdoc")
-        rustdoc.write_text('#!/bin/sh\nRUSTC_BOOTSTRAP=1 exec rustdoc "$@"\n')
+        rustdoc.write_text(RUSTDOC)
         rustdoc.chmod(0o755)
         cargo = [
             "cargo",
@@ -38,19 +44,20 @@ def crate_with(features: list[str], target: Path) -> Crate:
             "--quiet",
             "--package=usm-ndarray",
             "--lib",
-            "--no-default-features",
+            "--all-features",
         ]
         flags = [
             "-Zunstable-options",
             "--output-format=json",
             "--document-hidden-items",
+            *(f'--cfg=feature="{name}"' for name in features),
         ]
         subprocess.run(
-            [*cargo, f"--features={','.join(features)}", "--", "-Dwarnings", *flags],
+            [*cargo, "--", "-Dwarnings", *flags],
             env={**os.environ, "RUSTDOC": str(rustdoc)},
             check=True,
         )
-    crate = json.loads((target / "doc/usm_ndarray.json").read_text())
+    crate = json.loads(output.read_text())
     if crate["format_version"] != FORMAT:
         version = crate["format_version"]
         print(f"warning: rustdoc wrote format {version}, not {FORMAT}", file=sys.stderr)
