@@ -85,15 +85,17 @@ need_intel() {
 }
 
 # PoCL spends much of each build parsing opencl-c.h, which it finds beside its library. This copy's
-# header leaves out the built-ins for vectors and images. A kernel that called one would not build.
+# header leaves out the built-ins for vectors, images and conversions, which we do not call. A kernel
+# that did would not build.
 need_pocl() {
     local copy=$RUNTIMES/pocl libraries=lib/x86_64-linux-gnu header=share/pocl/include/opencl-c.h
+    local vector='(char|short|int|long|half|float|double)(2|3|4|8|16)\b'
     need_packages ocl-icd-libopencl1 pocl-opencl-icd
     [[ -e $POCL_ICD ]] && return
     rm -rf "$copy"
     mkdir -p "$copy/$libraries" "$copy/share"
     cp -rs /usr/share/pocl "$copy/share"
-    sed -i -E '/__ovld.*((char|short|int|long|half|float|double)(2|3|4|8|16)\b|image).*;$/d' "$copy/$header"
+    sed -i -E "/__ovld.*($vector|image|convert_).*;\$/d" "$copy/$header"
     ln -s "/usr/$libraries/"{pocl,libpocl.so.2} "$copy/$libraries"
 }
 

@@ -33,7 +33,7 @@ static DEVICES: LazyLock<Vec<Device>> = LazyLock::new(|| {
     devices
 });
 
-fn on_each(open: impl Fn(&Device) -> Result<Queue>, body: impl Fn(&Queue) -> Result<()>) {
+fn on_each(open: fn(&Device) -> Result<Queue>, body: &dyn Fn(&Queue) -> Result<()>) {
     for device in &*DEVICES {
         println!("on {device}");
         subnormals::note(device);
@@ -43,12 +43,12 @@ fn on_each(open: impl Fn(&Device) -> Result<Queue>, body: impl Fn(&Queue) -> Res
 
 /// Runs a test on each device's default queue, where tests share their kernels.
 pub fn on_every_device(body: impl Fn(&Queue) -> Result<()>) {
-    on_each(|device| Queue::from_filter(&device.filter_string()), body);
+    on_each(|device| Queue::from_filter(&device.filter_string()), &body);
 }
 
 /// Runs a test on a new queue for each device, whose counters it has to itself.
 pub fn on_own_queues(body: impl Fn(&Queue) -> Result<()>) {
-    on_each(own_queue, body);
+    on_each(own_queue, &body);
 }
 
 pub fn own_queue(device: &Device) -> Result<Queue> {
@@ -144,8 +144,17 @@ pub fn assert_same<T: Sample, D: Dimension>(
     expected: &ArrayRef<T, D>,
     what: impl Debug,
 ) {
-    assert_eq!(actual.shape(), expected.shape(), "{what:?}");
-    for (at, (&x, &y)) in actual.iter().zip(expected).enumerate() {
-        assert!(x.is_same(y), "{what:?} in {}: element {at} is {x:?}, not {y:?}", T::name());
+    /// It is compiled once for each type and rank, and not for each `what`.
+    #[track_caller]
+    fn compare<T: Sample, D: Dimension>(
+        xs: &ArrayRef<T, D>,
+        ys: &ArrayRef<T, D>,
+        what: &dyn Debug,
+    ) {
+        assert_eq!(xs.shape(), ys.shape(), "{what:?}");
+        for (at, (&x, &y)) in xs.iter().zip(ys).enumerate() {
+            assert!(x.is_same(y), "{what:?} in {}: element {at} is {x:?}, not {y:?}", T::name());
+        }
     }
+    compare(actual, expected, &what);
 }
